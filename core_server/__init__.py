@@ -1,0 +1,1 @@
+"""The core: everything curatorial, as service functions over one SQL database."""

@@ -1,0 +1,1 @@
+"""The digital asset store: keeps results, replays them and deposits them in an archive."""

@@ -1,0 +1,95 @@
+"""The harvester plug-in point. A harvester runs in a process of its own and knows nothing of SOAP."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from ipaddress import IPv4Network, IPv6Network
+from pathlib import Path
+from typing import Protocol
+
+from harvestry_common.plugins import load_plugin
+from harvestry_common.profile import Profile
+
+HARVESTERS = "harvestry.harvesters"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crawl:
+    name: str
+    """Starts the name of each WARC file."""
+    seeds: tuple[str, ...]
+    profile: Profile
+    allow_networks: tuple[IPv4Network | IPv6Network, ...] = ()
+    """Addresses that are not public are refused unless they are in one of these."""
+    hosts: Mapping[str, str] = field(default_factory=dict)
+    """Host names and the addresses to use for them in place of DNS."""
+    min_free_bytes: int = 0
+    """The crawl waits, and says so, while its disk has less than this free."""
+    warc_bytes: int = 10**9
+    """A WARC file is closed once it is this large."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """Totals since the crawl first began, across interruptions."""
+
+    downloaded: int = 0
+    """URLs that gave an HTTP response, whatever its status."""
+    captured: int = 0
+    """Those with a 2xx status, robots.txt aside."""
+    failed: int = 0
+    """URLs that gave no response."""
+    left_out: int = 0
+    queued: int = 0
+    bytes: int = 0
+    seconds: float = 0.0
+    waiting: str = ""
+    """Why nothing is being fetched, when that is more than the usual pause between requests."""
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    LIMIT = "limit"
+    STOPPED = "stopped"
+    SUSPENDED = "suspended"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    ending: Ending
+    progress: Progress
+    explanation: str
+    """For curators: why the crawl ended or, if it captured nothing, the cause and the remedy."""
+
+
+class Wish(StrEnum):
+    RUN = "run"
+    SUSPEND = "suspend"
+    """Return soon, ready to continue in a later call."""
+    STOP = "stop"
+    """End for good, keeping what was captured."""
+
+
+class Control(Protocol):
+    def wish(self) -> Wish:
+        """Cheap; ask several times a second."""
+
+    def report(self, progress: Progress) -> None:
+        """Call about twice a second."""
+
+
+class Harvester(Protocol):
+    def harvest(self, crawl: Crawl, folder: Path, control: Control) -> Outcome:
+        """Crawl into `folder`, continuing whatever an earlier call left there, even one that was killed.
+
+        A file named `*.warc.gz` is whole and final, and the caller may take it away at any moment.
+        `crawl.log` is in Heritrix's columns. Once the crawl has ended, a call returns the same outcome.
+        """
+
+    def salvage(self, folder: Path) -> None:
+        """Make whole `*.warc.gz` files of what a crashed crawl left, without crawling."""
+
+
+def open_harvester(name: str) -> Harvester:
+    harvester: Harvester = load_plugin(HARVESTERS, name, setting="harvester")()
+    return harvester

@@ -1,0 +1,1 @@
+"""The `harvestry` command, and the only place that wires a service together."""

@@ -1,0 +1,155 @@
+"""The command line. Each subcommand imports its modules only when it runs, so that all start quickly."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harvestry_common.errors import HarvestryError
+
+app = typer.Typer(
+    help="Harvestry: harvest websites, review them and deposit them in a digital archive.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+DEFAULT_DATA = Path("harvestry-data")
+
+Data = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder, made if need be.")]
+Ports = Annotated[
+    int,
+    typer.Option(
+        metavar="N", min=1, max=65532, help="The core's port. Replay, store and agent take the next three."
+    ),
+]
+Config = Annotated[Path, typer.Option(metavar="FILE", help="The service's settings, in TOML.")]
+Seeds = Annotated[list[str], typer.Argument(metavar="URL...", help="The seeds.")]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="ARC or WARC files, plain or gzipped.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="A profile setting, such as politeness=polite|medium|aggressive|none, scope=page|folder|host, "
+        "offsite=no, robots=ignore, max_documents=500, max_bytes=2GB, max_time=12h or max_hops=3.",
+    ),
+]
+
+
+@app.command()
+def up(
+    data: Data = DEFAULT_DATA,
+    port: Ports = 8080,
+    allow_network: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CIDR", help="Let harvests reach this private network. May be repeated."),
+    ] = None,
+) -> None:
+    """Run and supervise all three services."""
+    from harvestry.commands import up
+
+    up.run(data, port, allow_network or [])
+
+
+@app.command()
+def core(config: Config) -> None:
+    """Run the core: pages, scheduler and robots."""
+    from harvestry.commands import core
+
+    core.run(config)
+
+
+@app.command()
+def agent(config: Config) -> None:
+    """Run a harvest agent."""
+    from harvestry.commands import agent
+
+    agent.run(config)
+
+
+@app.command()
+def store(config: Config) -> None:
+    """Run the digital asset store and its replay."""
+    from harvestry.commands import store
+
+    store.run(config)
+
+
+@app.command()
+def harvest(
+    seeds: Seeds,
+    data: Data = DEFAULT_DATA,
+    port: Ports = 8080,
+    assignments: Assignments = None,
+    archive: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Endorse the result and deposit its package here.")
+    ] = None,
+) -> None:
+    """Harvest through all three services. Run it again after an interruption, and it continues."""
+    from harvestry.commands import harvest
+
+    harvest.run(seeds, data, port, assignments or [], archive)
+
+
+@app.command()
+def crawl(
+    seeds: Seeds,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the WARC files and crawl.log.")],
+    assignments: Assignments = None,
+) -> None:
+    """Run the harvester alone. Run it again after an interruption, and it continues."""
+    from harvestry.commands import crawl
+
+    crawl.run(seeds, out, assignments or [])
+
+
+@app.command()
+def index(files: Files) -> None:
+    """Print a sorted CDXJ index."""
+    from harvestry.commands import index
+
+    index.run(files)
+
+
+@app.command()
+def validate(files: Files) -> None:
+    """Check structure and digests, naming the file and offset of each fault."""
+    from harvestry.commands import validate
+
+    validate.run(files)
+
+
+@app.command()
+def replay(files: Files, port: Annotated[int, typer.Option(metavar="N", min=1, max=65535)] = 8081) -> None:
+    """Serve the files' captures at /TIMESTAMP/URL."""
+    from harvestry.commands import replay
+
+    replay.run(files, port)
+
+
+@app.command()
+def reset_password(user: Annotated[str, typer.Argument()] = "admin", data: Data = DEFAULT_DATA) -> None:
+    """Give a user a new password, random unless HARVESTRY_ADMIN_PASSWORD is set."""
+    from harvestry.commands import reset_password
+
+    reset_password.run(user, data)
+
+
+def main() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    try:
+        app(prog_name="harvestry")
+    except HarvestryError as error:
+        sys.exit(f"harvestry: {error}")
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"harvestry: {where}{error.strerror or error}.")

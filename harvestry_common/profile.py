@@ -1,0 +1,84 @@
+"""The settings of one harvest: what `--set` and the harvest form choose, and every harvester obeys."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError
+
+from harvestry_common.errors import BadSetting
+
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if match := re.fullmatch(r"(\d{1,9}) *(|s|sec|seconds?|m|min|minutes?|h|hours?|d|days?)", _word(value)):
+        return int(match[1]) * _SECONDS_IN[match[2][:1]]
+    raise ValueError("give a whole number of seconds, or a time such as 30m, 12h or 2d")
+
+
+def _word(value: str) -> str:
+    return value.strip().lower()
+
+
+_AnyCase = BeforeValidator(lambda value: _word(value) if isinstance(value, str) else value)
+
+
+class Profile(BaseModel):
+    """In every limit, 0 means none."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+
+    harvester: Annotated[str, _AnyCase] = Field("builtin", description="The harvester that does the crawl.")
+    scope: Annotated[Literal["page", "folder", "host"], _AnyCase] = Field(
+        "folder", description="Take the seed alone, all that is in or under its folder, or its whole host."
+    )
+    offsite: bool = Field(
+        True, description="Fetch images, styles and scripts that the pages take from other hosts."
+    )
+    politeness: Annotated[Literal["polite", "medium", "aggressive", "none"], _AnyCase] = Field(
+        "medium", description="How long to pause between requests to one host."
+    )
+    robots: Annotated[Literal["obey", "ignore"], _AnyCase] = Field(
+        "obey", description="Whether robots.txt binds the harvest."
+    )
+    max_documents: int = Field(100_000, ge=0, description="Stop after this many documents.")
+    max_bytes: ByteSize = Field(
+        ByteSize(10**10), ge=0, description="Stop after this much has been downloaded."
+    )
+    max_time: Annotated[int, BeforeValidator(_seconds)] = Field(
+        7 * 86400, ge=0, description="Stop after crawling for this long."
+    )
+    max_hops: int = Field(20, ge=0, description="Follow links no further than this from a seed.")
+    contact: str = Field(
+        "",
+        pattern=r"^[ -~]{0,200}$",
+        description="A web or mail address, sent in the User-Agent so that owners can reach you.",
+    )
+
+
+def make_profile(settings: Mapping[str, object]) -> Profile:
+    try:
+        return Profile.model_validate(settings)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        name = str(error["loc"][0])
+        if error["type"] == "extra_forbidden":
+            message = f"There is no setting called {name!r}. Choose from: {', '.join(Profile.model_fields)}."
+        else:
+            reason = error["msg"].removeprefix("Value error, ")
+            message = f"The setting {name} cannot be {error['input']!r}: {reason[0].lower()}{reason[1:]}."
+        raise BadSetting(message, field=name) from None
+
+
+def parse_assignments(assignments: Iterable[str]) -> Profile:
+    """Read `KEY=VALUE` words, as `--set` takes them."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise BadSetting(f"--set takes KEY=VALUE, such as politeness=polite, not {assignment!r}.")
+        settings[_word(key).replace("-", "_")] = value.strip()
+    return make_profile(settings)

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would have been skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"Nothing may be skipped in a full run. {report.longrepr[2]}"
+    return report
+
+
+def shared_folder(name):
+    if not (SHARED / name).is_dir():
+        pytest.skip(f"the public {name} are not in ../shared/{name}")
+    return SHARED / name
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return shared_folder("samples")
+
+
+@pytest.fixture(scope="session")
+def schemas():
+    return shared_folder("schemas")

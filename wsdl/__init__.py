@@ -1,0 +1,1 @@
+"""The contracts between the services, and the SOAP and MTOM layer that carries them."""
