@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -32,3 +34,22 @@ def samples():
 @pytest.fixture(scope="session")
 def schemas():
     return shared_folder("schemas")
+
+
+def program(name, package):
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    if path is None:
+        pytest.skip(f"{name} is not installed (Debian's {package}; scripts/test --all installs it)")
+    return path
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = program("chromium", "chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=["--disable-background-networking", "--disable-component-update", "--disable-quic"],
+        )

@@ -1,0 +1,156 @@
+"""Child processes that end with their parent, however it dies, and stopping cleanly on a signal."""
+
+import logging
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import ParamSpec
+
+from harvestry_common.errors import HarvestryError
+
+P = ParamSpec("P")
+
+STOP_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
+
+
+def log_as(service: str) -> None:
+    # Children inherit the name through the environment.
+    os.environ["HARVESTRY_LOGGING_AS"] = service
+    logging.basicConfig(
+        level=logging.WARNING,
+        format=f"%(asctime)s {service}: %(message)s",
+        datefmt="%Y-%m-%d %H:%M:%S",
+        force=True,
+    )
+
+
+def stop_event() -> threading.Event:
+    """An event that Ctrl-C, SIGTERM and SIGHUP set. Call it in the main thread."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            # Setting it in the handler itself would deadlock if the signal interrupted Event.wait's lock.
+            signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop
+
+
+def wait_for_stop() -> None:
+    stop = stop_event()
+    while not stop.wait(0.5):
+        pass
+
+
+class Child:
+    """Runs a module-level function in a new interpreter, in a session of its own.
+
+    The terminal's Ctrl-C therefore reaches only the parent, which stops its children in order.
+    """
+
+    def __init__(self, function: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, f"{function.__module__}:{function.__name__}"],
+            stdin=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert self._process.stdin
+        # The pipe stays open: its closing is how the child learns that the parent has gone.
+        self._lifeline = self._process.stdin
+        with suppress(BrokenPipeError):
+            pickle.dump((function, args, kwargs), self._lifeline)
+            self._lifeline.flush()
+
+    @property
+    def exit_code(self) -> int | None:
+        code = self._process.poll()
+        if code is not None:
+            with suppress(BrokenPipeError):
+                self._lifeline.close()
+        return code
+
+    def ask_to_stop(self) -> None:
+        self._process.terminate()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+def stop_all(children: Iterable[Child], seconds: float = STOP_SECONDS) -> None:
+    children = list(children)
+    for child in children:
+        child.ask_to_stop()
+    deadline = time.monotonic() + seconds
+    for child in children:
+        while child.exit_code is None:
+            if time.monotonic() > deadline:
+                child.kill()
+            time.sleep(0.02)
+
+
+def describe_exit(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
+
+
+class Supervised:
+    """A child that is started again whenever it ends, more slowly if it keeps ending."""
+
+    def __init__(self, name: str, start: Callable[[], Child]) -> None:
+        self.name = name
+        self._start = start
+        self._pause = 0.5
+        self._restart_at: float | None = None
+        self._launch()
+
+    def _launch(self) -> None:
+        self.child = self._start()
+        self._started = time.monotonic()
+        self._restart_at = None
+
+    def tend(self) -> None:
+        now = time.monotonic()
+        if self._restart_at is not None:
+            if now >= self._restart_at:
+                self._launch()
+        elif (code := self.child.exit_code) is not None:
+            self._pause = 0.5 if now - self._started > 60 else min(self._pause * 2, 30)
+            self._restart_at = now + self._pause
+            log.warning("The %s %s; it starts again in %g s.", self.name, describe_exit(code), self._pause)
+
+
+def supervise(stop: threading.Event, *supervised: Supervised) -> None:
+    try:
+        while not stop.wait(0.2):
+            for each in supervised:
+                each.tend()
+    finally:
+        stop_all(each.child for each in supervised)
+
+
+def _end_with_parent() -> None:
+    while os.read(0, 1):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(STOP_SECONDS)
+    os._exit(1)
+
+
+def _run_as_child() -> None:
+    log_as(os.environ.get("HARVESTRY_LOGGING_AS", "harvestry"))
+    function, args, kwargs = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        function(*args, **kwargs)
+    except HarvestryError as error:
+        sys.exit(f"harvestry: {error}")
+
+
+if __name__ == "__main__":
+    _run_as_child()
