@@ -1,0 +1,1 @@
+"""Links in HTML and CSS: what the crawler follows is what replay rewrites."""
