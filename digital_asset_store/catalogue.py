@@ -1,0 +1,220 @@
+"""The catalogue of one result's captures: a SQLite file that can always be rebuilt from the archives."""
+
+import logging
+import os
+import re
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from harvestry_common.cdxj import REVISIT, Entry, entries_in, read_index
+from harvestry_common.errors import Malformed, NoSpace, NotFound, Unavailable
+from harvestry_common.files import check_format, rename_durably
+from harvestry_common.warc.digests import comparable
+from harvestry_common.warc.reader import Progress, record_at
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+_WEB_HOST = re.compile(r"(?:https?|ftp)://(?:[^/?#]*@)?(\[[^\]/]*\]|[^/?#:]+)", re.IGNORECASE)
+_IS_PAGE = "status BETWEEN 200 AND 299 AND mime IN ('text/html', 'application/xhtml+xml')"
+
+_TABLES = f"""
+    PRAGMA journal_mode = OFF;
+    PRAGMA synchronous = OFF;
+    PRAGMA user_version = {FORMAT};
+    CREATE TABLE archives (id INTEGER PRIMARY KEY, path BLOB NOT NULL);
+    CREATE TABLE captures (
+        key TEXT NOT NULL, timestamp TEXT NOT NULL, url TEXT NOT NULL, host TEXT NOT NULL,
+        mime TEXT NOT NULL, status INTEGER, digest TEXT NOT NULL, revisit INTEGER NOT NULL,
+        archive INTEGER NOT NULL REFERENCES archives, offset INTEGER NOT NULL, length INTEGER NOT NULL
+    );
+"""
+# Indexes are made after the rows, which is several times quicker than keeping them up to date.
+_FINISH = f"""
+    CREATE INDEX captures_by_key ON captures (key, timestamp);
+    CREATE INDEX originals_by_digest ON captures (digest) WHERE NOT revisit;
+    UPDATE captures SET mime = coalesce(
+        (SELECT mime FROM captures AS original WHERE digest = captures.digest AND NOT revisit), mime
+    ) WHERE revisit;
+    CREATE INDEX pages_by_length ON captures (length(key), key, timestamp) WHERE {_IS_PAGE};
+    CREATE TABLE totals AS SELECT
+        count(*) AS captures, count(*) FILTER (WHERE {_IS_PAGE}) AS pages, count(DISTINCT host) AS hosts
+    FROM captures;
+"""
+_SELECT = "SELECT key, timestamp, url, mime, status, digest, revisit, archive, offset, length FROM captures"
+
+
+@dataclass(frozen=True)
+class Totals:
+    captures: int
+    pages: int
+    """Captures of HTML with a 2xx status."""
+    hosts: int
+
+
+class Capture(NamedTuple):
+    key: str
+    timestamp: str
+    url: str
+    mime: str
+    """For a revisit, that of its original, where the catalogue has it."""
+    status: int | None
+    digest: str
+    revisit: bool
+    archive: Path
+    offset: int
+    length: int
+
+
+def build_catalogue(
+    path: Path,
+    archives: Sequence[Path],
+    indexes: Mapping[str, Path] = MappingProxyType({}),
+    progress: Progress | None = None,
+) -> Totals:
+    """Catalogue the captures of web URLs in `archives`, replacing any catalogue at `path`.
+
+    `indexes` maps an archive's base name to a ready CDXJ. Other archives, and those whose index is
+    damaged, are read here. A damaged archive contributes its readable records.
+    """
+    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with closing(sqlite3.connect(temporary)) as db:
+            db.executescript(_TABLES)
+            for number, archive in enumerate(archives):
+                relative = os.path.relpath(archive.parent.resolve() / archive.name, path.parent.resolve())
+                db.execute("INSERT INTO archives VALUES (?, ?)", (number, os.fsencode(relative)))
+                _add_captures(db, number, archive, indexes.get(archive.name), progress)
+            db.executescript(_FINISH)
+            totals = Totals(*db.execute("SELECT captures, pages, hosts FROM totals").fetchone())
+        with temporary.open("rb") as file:
+            os.fsync(file.fileno())
+        rename_durably(temporary, path)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+            raise NoSpace(f"There is no room for the catalogue in {path.parent}. Free some space.") from None
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+    return totals
+
+
+def _add_captures(
+    db: sqlite3.Connection, number: int, archive: Path, index: Path | None, progress: Progress | None
+) -> None:
+    insert = "INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    if index:
+        try:
+            db.executemany(insert, _rows(number, archive, read_index(index)))
+            return
+        except Malformed as error:
+            log.warning("%s Indexing %s again.", error, archive.name)
+            db.execute("DELETE FROM captures WHERE archive = ?", (number,))
+    db.executemany(insert, _rows(number, archive, _readable_entries(archive, progress)))
+
+
+def _readable_entries(archive: Path, progress: Progress | None) -> Iterator[Entry]:
+    for entry in entries_in(archive, progress):
+        if isinstance(entry, Entry):
+            yield entry
+        else:
+            log.warning("%s", entry.describe(archive))
+
+
+def _rows(number: int, archive: Path, entries: Iterator[Entry]) -> Iterator[tuple[object, ...]]:
+    for key, timestamp, url, mime, status, digest, length, offset in entries:
+        if not (web := _WEB_HOST.match(url)):
+            continue
+        revisit = mime == REVISIT
+        if status is None and not revisit:
+            # CDXJ does not tell a resource from a metadata record about the same URL.
+            with record_at(archive, offset) as record:
+                if record.type == "metadata":
+                    continue
+            status = 200
+        host, digest = web[1].lower(), comparable(digest)
+        yield key, timestamp, url, host, mime.lower(), status, digest, revisit, number, offset, length
+
+
+class Catalogue:
+    """A catalogue opened for reading. Threads may share it."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise NotFound(f"There is no catalogue at {path}.")
+        path = path.parent.resolve() / path.name
+        self._lock = threading.Lock()
+        self._closed = False
+        # A catalogue is replaced, never changed, so SQLite need not lock it.
+        self._db = sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True, check_same_thread=False)
+        try:
+            check_format(self._query("PRAGMA user_version")[0][0], FORMAT, path)
+            archives = self._query("SELECT id, path FROM archives")
+            self.totals = Totals(*self._query("SELECT captures, pages, hosts FROM totals")[0])
+        except BaseException:
+            self.close()
+            raise
+        self._archives = {number: path.parent / os.fsdecode(relative) for number, relative in archives}
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._db.close()
+
+    def around(self, key: str, timestamp: str, count: int, url: str | None = None) -> list[Capture]:
+        """Up to `count` captures of `key` on each side of `timestamp`, oldest first; of `url` if given."""
+        match = "key = :key AND (:url IS NULL OR url = :url)"
+        values = {"key": key, "url": url, "timestamp": timestamp, "count": count}
+        before = self._captures(
+            f"{match} AND timestamp <= :timestamp ORDER BY timestamp DESC LIMIT :count", values
+        )
+        after = self._captures(f"{match} AND timestamp > :timestamp ORDER BY timestamp LIMIT :count", values)
+        return before[::-1] + after
+
+    def original_with(self, digest: str) -> Capture | None:
+        """A capture that holds the payload with this digest."""
+        found = self._captures("digest = ? AND NOT revisit LIMIT 1", (digest,)) if digest else []
+        return found[0] if found else None
+
+    def latest_in_full(self, key: str, timestamp: str, url: str) -> Capture | None:
+        """The last successful capture up to `timestamp` that is no revisit, of `url` if there is one."""
+        found = self._captures(
+            "key = ? AND timestamp <= ? AND NOT revisit AND status BETWEEN 200 AND 299 "
+            "ORDER BY url = ? DESC, timestamp DESC LIMIT 1",
+            (key, timestamp, url),
+        )
+        return found[0] if found else None
+
+    def starting_pages(self, count: int) -> list[Capture]:
+        """The first capture of the pages with the shortest addresses, which tend to be front pages."""
+        pages: dict[str, Capture] = {}
+        order = "length(key), key, timestamp"
+        for capture in self._captures(f"{_IS_PAGE} ORDER BY {order} LIMIT ?", (count * 50,)):
+            pages.setdefault(capture.key, capture)
+        return list(pages.values())[:count]
+
+    def _captures(self, condition: str, values: Sequence[object] | Mapping[str, object]) -> list[Capture]:
+        return [
+            Capture(
+                key, timestamp, url, mime, status, digest, bool(revisit), self._archives[archive], *extent
+            )
+            for key, timestamp, url, mime, status, digest, revisit, archive, *extent in self._query(
+                f"{_SELECT} WHERE {condition}", values
+            )
+        ]
+
+    def _query(self, sql: str, values: Sequence[object] | Mapping[str, object] = ()) -> list[Any]:
+        with self._lock:
+            if self._closed:
+                raise Unavailable("This catalogue has just been closed. Try again.")
+            try:
+                return self._db.execute(sql, values).fetchall()
+            except sqlite3.DatabaseError as error:
+                raise Malformed(f"The catalogue is damaged ({error}). Index the result again.") from None
