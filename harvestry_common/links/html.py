@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from harvestry_common.links.css import css_links
 
@@ -100,19 +100,24 @@ class PageLinks:
     refreshes: list[str] = field(default_factory=list)
 
 
-_ELEMENTS = ",".join([*URL_ATTRIBUTES, "base", "meta", "style", "[style]"])
+# Matching is paid for per element and selector, so these are few: each rare attribute, and the rest by tag.
+_OTHER_ELEMENTS = (
+    ":not(a,span,p,li,div,code,em):is(" + ",".join(sorted({*URL_ATTRIBUTES, "base", "meta", "style"})) + ")"
+)
 
 
 def html_links(html: str) -> PageLinks:
     found = PageLinks()
-    for element in LexborHTMLParser(html).css(_ELEMENTS):
-        tag, attributes = element.tag, element.attributes
-        if style := attributes.get("style"):
-            found.embeds.extend(css_links(style))
-        if tag == "a" and (href := attributes.get("href")):
-            # By far the commonest case, so it skips the table.
+    page = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    for anchor in page.tags("a"):
+        # By far the commonest case, so it skips the table.
+        if href := anchor.attrs.get("href") or anchor.attributes.get("xlink:href"):
             found.links.append(href)
-        elif tag in URL_ATTRIBUTES:
+    for element in page.css("[style]"):
+        found.embeds.extend(css_links(element.attributes["style"] or ""))
+    for element in page.css(_OTHER_ELEMENTS):
+        tag, attributes = element.tag or "", element.attributes
+        if tag in URL_ATTRIBUTES:
             _add_attributes(found, tag, attributes)
         elif tag == "style":
             found.embeds.extend(css_links(element.text()))

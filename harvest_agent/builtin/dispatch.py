@@ -1,0 +1,161 @@
+"""Whose turn it is: hosts rest between requests, robots.txt comes first, and failures are tried again."""
+
+import heapq
+import math
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from harvest_agent.builtin import failures
+from harvest_agent.builtin.failures import Failure
+from harvest_agent.builtin.fetch import Attempt
+from harvest_agent.builtin.frontier import PREREQUISITE, Candidate, Frontier
+from harvest_agent.builtin.politeness import POLITENESS
+from harvest_agent.builtin.response import Response
+from harvest_agent.builtin.robots import Robots
+from harvestry_common.profile import Profile
+from harvestry_common.urls import host_of, origin_of
+
+RETRY_PAUSES = (1.0, 2.0)
+MAX_RETRY_AFTER = 300
+OUTAGE_SECONDS = 600
+"""How long a server that has answered before may be unreachable, and how long it is then left alone."""
+
+_PASSING_STATUSES = (429, 502, 503, 504)
+
+
+@dataclass(slots=True)
+class _Host:
+    name: str
+    ready_at: float = 0.0
+    connections: int = 0
+    scheduled: bool = False
+    awaiting_robots: bool = False
+    held: deque[Candidate] = field(default_factory=deque)
+    """Taken from the frontier, and next in line."""
+
+
+class Dispatcher:
+    def __init__(self, profile: Profile, frontier: Frontier, robots: Robots) -> None:
+        self._politeness = POLITENESS[profile.politeness]
+        self._obey_robots = profile.robots == "obey"
+        self._frontier = frontier
+        self._robots = robots
+        self._hosts: dict[str, _Host] = {}
+        self._turns: list[tuple[float, str]] = []
+        self._answered: set[str] = set()
+        self._down_since: dict[str, float] = {}
+        self._barred: dict[str, tuple[Failure, float]] = {}
+        self._setback = ("", 0.0)
+        for name in frontier.hosts():
+            self.wake(name)
+
+    @property
+    def next_turn(self) -> float:
+        return self._turns[0][0] if self._turns else math.inf
+
+    @property
+    def setback(self) -> str:
+        """Why a host is resting for longer than politeness asks, if one is."""
+        reason, until = self._setback
+        return reason if time.monotonic() < until else ""
+
+    def wake(self, name: str) -> None:
+        """The host may have something to fetch."""
+        host = self._hosts.get(name) or self._hosts.setdefault(name, _Host(name))
+        if not host.scheduled:
+            host.scheduled = True
+            # Behind those already due, so that a host which needs no rest cannot keep the others out.
+            heapq.heappush(self._turns, (max(host.ready_at, time.monotonic()), name))
+
+    def next(self) -> tuple[Candidate, Failure | None] | None:
+        """A URL to fetch now, or one with the reason why it will not be fetched."""
+        while self.next_turn <= (now := time.monotonic()):
+            host = self._hosts[heapq.heappop(self._turns)[1]]
+            host.scheduled = False
+            if host.ready_at > now:
+                self.wake(host.name)
+            elif host.connections < self._politeness.connections and not host.awaiting_robots:
+                candidate = host.held.popleft() if host.held else self._frontier.take(host.name)
+                if candidate:
+                    self.wake(host.name)
+                    return self._admit(host, candidate, now)
+        return None
+
+    def _admit(self, host: _Host, candidate: Candidate, now: float) -> tuple[Candidate, Failure | None]:
+        if not candidate.robots_of:
+            origin = origin_of(candidate.url)
+            if origin in self._barred and now < self._barred[origin][1]:
+                return candidate, self._barred[origin][0]
+            if self._obey_robots:
+                rules = self._robots.rules_of(origin)
+                if not rules or rules.stale:
+                    host.held.appendleft(candidate)
+                    hops = candidate.hops + PREREQUISITE
+                    candidate = Candidate(
+                        f"{origin}/robots.txt", hops, candidate.url, candidate.seed, robots_of=origin
+                    )
+                elif not rules.allow(candidate.url):
+                    return candidate, failures.FORBIDDEN_BY_ROBOTS
+        host.awaiting_robots = bool(candidate.robots_of)
+        host.connections += 1
+        candidate.tries += 1
+        return candidate, None
+
+    def release(self, attempt: Attempt) -> bool:
+        """Give the host its rest after a fetch. True if the URL will be tried again."""
+        candidate, result = attempt.candidate, attempt.result
+        host = self._hosts[host_of(candidate.robots_of or candidate.url)]
+        origin, now = origin_of(candidate.url), time.monotonic()
+        pause = 0.0
+        if isinstance(result, Response) or not result.of_server:
+            rules = self._robots.rules_of(origin) if self._obey_robots else None
+            size = result.size if isinstance(result, Response) else 0
+            pause = self._politeness.pause_after(attempt.seconds, size, rules.crawl_delay if rules else 0)
+        if isinstance(result, Response):
+            self._answered.add(origin)
+            self._down_since.pop(origin, None)
+            if result.status in _PASSING_STATUSES:
+                pause = max(pause, min(result.retry_after, MAX_RETRY_AFTER))
+        trouble = self._passing_trouble(attempt, origin) if candidate.tries <= len(RETRY_PAUSES) else None
+        if trouble:
+            pause = max(pause, RETRY_PAUSES[candidate.tries - 1])
+            self._setback = (f"Waiting to try {host.name} again: {trouble}.", now + pause)
+            host.held.appendleft(candidate)
+            host.awaiting_robots &= not candidate.robots_of
+        elif isinstance(result, Failure) and result.of_server:
+            down_for = now - self._down_since.setdefault(origin, now)
+            if not self._has_answered(origin) or down_for > OUTAGE_SECONDS:
+                self.bar(origin, result)
+        host.connections -= 1
+        host.ready_at = max(host.ready_at, now + pause)
+        self.wake(host.name)
+        return bool(trouble)
+
+    def _has_answered(self, origin: str) -> bool:
+        return origin in self._answered or self._robots.rules_of(origin) is not None
+
+    def _passing_trouble(self, attempt: Attempt, origin: str) -> str | None:
+        result = attempt.result
+        if isinstance(result, Failure):
+            # Waiting out a second time-out is worth it only for a server that is known to be alive.
+            slow = result in (failures.TIMED_OUT, failures.CONNECT_TIMED_OUT) and self._has_answered(origin)
+            return result.cause if result.worth_retrying or slow else None
+        if result.status in _PASSING_STATUSES or (attempt.candidate.robots_of and result.status >= 500):
+            return failures.http_status(result.status).cause
+        return "the response broke off" if result.exchange.truncated == "disconnect" else None
+
+    def bar(self, origin: str, failure: Failure) -> None:
+        """For a while, the origin's URLs share this failure without being tried."""
+        self._barred[origin] = (failure, time.monotonic() + OUTAGE_SECONDS)
+
+    def robots_settled(self, origin: str, redirect: Candidate | None = None) -> None:
+        host = self._hosts[host_of(origin)]
+        host.awaiting_robots = False
+        if redirect:
+            host.held.appendleft(redirect)
+        elif self._obey_robots and (rules := self._robots.rules_of(origin)):
+            # Crawl-delay was not known when the host's rest was set.
+            delay = min(rules.crawl_delay, self._politeness.max_crawl_delay)
+            host.ready_at = max(host.ready_at, time.monotonic() + delay)
+        self.wake(host.name)

@@ -1,0 +1,91 @@
+"""Why a URL gave no document: as a status in crawl.log, and in words for a curator."""
+
+from dataclasses import dataclass
+from http.client import responses
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    status: int
+    """Heritrix's code."""
+    cause: str
+    remedy: str
+    worth_retrying: bool = False
+    of_server: bool = False
+    """The server could not be reached at all, so its other URLs will fare no better."""
+    by_rule: bool = False
+    """Nothing went wrong: the URL is left out on purpose."""
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.remedy}"
+
+
+_LATER = "Check that the site opens in a browser, and harvest it again when it does."
+
+NAME_NOT_FOUND = Failure(
+    -1,
+    "the host name was not found",
+    "Check its spelling, and that the site still exists.",
+    worth_retrying=True,
+    of_server=True,
+)
+REFUSED = Failure(-2, "the connection was refused", _LATER, worth_retrying=True, of_server=True)
+UNREACHABLE = Failure(
+    -2,
+    "the server could not be reached",
+    "Check that the site is up, and that no firewall keeps this machine from it.",
+    worth_retrying=True,
+    of_server=True,
+)
+TLS = Failure(
+    -2,
+    "no secure (TLS) connection could be made",
+    "If the site does not offer https, give the seed with http://.",
+    worth_retrying=True,
+    of_server=True,
+)
+DROPPED = Failure(-3, "the server closed the connection without answering", _LATER, worth_retrying=True)
+NOT_HTTP = Failure(-3, "the server's answer was not HTTP", "Check the port, and whether it needs https://.")
+CONNECT_TIMED_OUT = Failure(-4, "the connection timed out", UNREACHABLE.remedy, of_server=True)
+TIMED_OUT = Failure(-4, "the request timed out", _LATER)
+UNFETCHABLE = Failure(-7, "the address cannot be fetched", "Check it for stray characters.")
+FORBIDDEN_BY_ROBOTS = Failure(
+    -9998,
+    "robots.txt forbids it",
+    "Ask the site's owner to allow Harvestry or, if your permission covers it, set robots=ignore.",
+    by_rule=True,
+)
+
+
+def address_not_allowed(address: str) -> Failure:
+    return Failure(
+        -5002,
+        f"the address {address} is not allowed, because it is not public",
+        "If it should be harvested, the operator can list its network with --allow-network, "
+        "or in the agent's allow_networks setting.",
+        of_server=True,
+        by_rule=True,
+    )
+
+
+def robots_unavailable(cause: str) -> Failure:
+    return Failure(
+        -61,
+        f"robots.txt is unavailable ({cause}), so nothing may be fetched",
+        "Harvest again later or, if your permission covers it, set robots=ignore.",
+    )
+
+
+def http_status(status: int) -> Failure:
+    if status in (404, 410):
+        remedy = "Check the address: the page may have moved."
+    elif status in (401, 403, 407, 451):
+        remedy = "The site needs a login or turns crawlers away: ask its owner to let Harvestry in."
+    elif status == 429:
+        remedy = "Harvest again later, with politeness=polite."
+    elif status >= 500:
+        remedy = "The fault is the site's: harvest again later."
+    else:
+        remedy = "Check that the address opens in a browser."
+    phrase = f" ({responses[status]})" if status in responses else ""
+    return Failure(status, f"the server answered HTTP {status}{phrase}", remedy)

@@ -1,0 +1,114 @@
+"""The URLs met so far and those still to fetch, kept on disk so that memory does not grow with the crawl."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from hashlib import blake2b
+
+from harvest_agent.builtin.state import State
+from harvestry_common.urls import host_of
+
+LINK, EMBED, REDIRECT, PREREQUISITE = "L", "E", "R", "P"
+FRAME = "F"
+"""An embed that may be a page. crawl.log shows it as any other embed."""
+
+_REMEMBERED = 30_000
+
+
+@dataclass(slots=True)
+class Candidate:
+    url: str
+    hops: str = ""
+    """A letter for each step from the seed."""
+    via: str = ""
+    seed: int = 0
+    id: int = 0
+    tries: int = 0
+    robots_of: str = ""
+    """The origin whose robots.txt this is. Such a candidate is never in the queue."""
+
+    @property
+    def is_seed(self) -> bool:
+        """A seed, or where one redirects to."""
+        return not self.hops.strip(REDIRECT)
+
+    @property
+    def rank(self) -> int:
+        # Requisites go first, so that the pages of a crawl that is cut short are whole.
+        return int(self.hops.endswith(LINK))
+
+
+class Fate(IntEnum):
+    TAKEN = 0
+    LEFT_OUT = 1
+
+
+def _fingerprint(url: str) -> int:
+    # With 64 bits, a crawl of ten million URLs has one chance in 370,000 of confusing two.
+    return int.from_bytes(blake2b(url.encode(), digest_size=8).digest(), signed=True)
+
+
+class Frontier:
+    def __init__(self, state: State) -> None:
+        self._db = state.db
+        self._tally = state.tally
+        self._last_id: int = self._db.execute("SELECT coalesce(max(id), 0) FROM queue").fetchone()[0]
+        # A URL stays in the queue until it is done, so what has been handed out is known only here.
+        self._handed_out: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+        # Most links lead to the same few pages.
+        self._recent: dict[str, Fate] = {}
+
+    def fate_of(self, url: str) -> Fate | None:
+        if (fate := self._recent.get(url)) is not None:
+            return fate
+        row = self._db.execute("SELECT fate FROM seen WHERE fingerprint = ?", (_fingerprint(url),)).fetchone()
+        return self._remember(url, Fate(row[0])) if row else None
+
+    def seal(self, url: str, fate: Fate) -> None:
+        self._db.execute("REPLACE INTO seen VALUES (?, ?)", (_fingerprint(url), int(fate)))
+        self._remember(url, fate)
+
+    def _remember(self, url: str, fate: Fate) -> Fate:
+        if len(self._recent) >= _REMEMBERED:
+            self._recent.clear()
+        self._recent[url] = fate
+        return fate
+
+    def add(self, candidate: Candidate) -> None:
+        url = candidate.url
+        self.seal(url, Fate.TAKEN)
+        self._last_id += 1
+        self._db.execute(
+            "INSERT INTO queue VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (host_of(url), candidate.rank, self._last_id, url, candidate.hops, candidate.via, candidate.seed),
+        )
+        self._tally.queued += 1
+
+    def take(self, host: str) -> Candidate | None:
+        handed_out = self._handed_out[host]
+        for rank, last in enumerate(handed_out):
+            row = self._db.execute(
+                "SELECT url, hops, via, seed, id FROM queue "
+                "WHERE host = ? AND rank = ? AND id > ? ORDER BY id LIMIT 1",
+                (host, rank, last),
+            ).fetchone()
+            if row:
+                candidate = Candidate(*row)
+                handed_out[rank] = candidate.id
+                return candidate
+        return None
+
+    def done(self, candidate: Candidate) -> None:
+        self._db.execute(
+            "DELETE FROM queue WHERE host = ? AND rank = ? AND id = ?",
+            (host_of(candidate.url), candidate.rank, candidate.id),
+        )
+        self._tally.queued -= 1
+
+    def hosts(self) -> list[str]:
+        return [host for (host,) in self._db.execute("SELECT DISTINCT host FROM queue")]
+
+    def waiting(self) -> Iterator[tuple[str, str]]:
+        """Each queued URL, and the one that led to it."""
+        return self._db.execute("SELECT url, via FROM queue")

@@ -1,0 +1,158 @@
+"""The built-in harvester. A crash, a full disk and a pause all end alike: back at the last checkpoint."""
+
+import errno
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from harvest_agent.builtin.ledger import Ledger
+from harvest_agent.builtin.run import Run
+from harvest_agent.builtin.state import State, state_file
+from harvest_agent.harvester import Control, Crawl, Ending, Outcome, Progress, Wish
+from harvestry_common.errors import Malformed, NoSpace
+from harvestry_common.profile import Profile
+from harvestry_common.warc.writer import OPEN, end_of_whole_records, finish
+
+_LIMITS = ("max_documents", "max_bytes", "max_time")
+_ROOM_TO_WORK = 256 * 1024
+_LONGEST_REST = 60.0
+_HEADLINES = {
+    Ending.FINISHED: "The crawl finished.",
+    Ending.STOPPED: "The crawl was stopped.",
+    Ending.SUSPENDED: "The crawl was suspended, and can be continued.",
+}
+
+
+class BuiltinHarvester:
+    def harvest(self, crawl: Crawl, folder: Path, control: Control) -> Outcome:
+        rest, progress = 0.0, Progress()
+        while True:
+            try:
+                outcome = self._harvest(crawl, folder, control)
+                control.report(outcome.progress)
+                return outcome
+            except (NoSpace, OSError, sqlite3.OperationalError) as error:
+                if not _means_full_disk(error, folder):
+                    raise
+            before, progress = progress, self._fall_back(folder, progress)
+            # Each try that gets nowhere may fetch the same URLs again, so the tries grow rarer.
+            rest = min(2 * rest or 1, _LONGEST_REST) if progress.downloaded == before.downloaded else 1
+            if (wish := _wait_for_space(crawl, folder, control, progress, rest)) is not Wish.RUN:
+                return self._give_way(crawl, folder, control, wish, progress)
+
+    def _harvest(self, crawl: Crawl, folder: Path, control: Control) -> Outcome:
+        with closing(State.open(folder)) as state:
+            state.check_seeds(crawl.seeds)
+            if (outcome := state.outcome) and not _limit_was_raised(outcome, state.profile, crawl.profile):
+                return outcome
+            state.repair()
+            state.begin(crawl)
+            ledger = Ledger(state)
+            run = Run(crawl, state, ledger, control)
+            ending = run.crawl()
+            state.repair()
+            explanation = _explain(ending, run.limit, state, ledger)
+            if ending is not Ending.SUSPENDED:
+                rule = run.limit if ending is Ending.LIMIT else "stopped"
+                ledger.close_left_out_log(f"{rule}: was still queued when the crawl ended")
+                state.end(ending, explanation)
+            return Outcome(ending=ending, progress=state.tally.progress(), explanation=explanation)
+
+    def _fall_back(self, folder: Path, last_known: Progress) -> Progress:
+        """Close the WARCs, so that they can be taken away, which may be what makes room."""
+        try:
+            with closing(State.open(folder)) as state:
+                state.repair()
+                return state.tally.progress()
+        except (OSError, sqlite3.OperationalError) as error:
+            if not _means_full_disk(error, folder):
+                raise
+            return last_known
+
+    def _give_way(
+        self, crawl: Crawl, folder: Path, control: Control, wish: Wish, progress: Progress
+    ) -> Outcome:
+        if wish is Wish.SUSPEND:
+            return Outcome(
+                ending=Ending.SUSPENDED, progress=progress, explanation=_HEADLINES[Ending.SUSPENDED]
+            )
+        try:
+            return self._harvest(crawl, folder, control)
+        except (NoSpace, OSError, sqlite3.OperationalError) as error:
+            if not _means_full_disk(error, folder):
+                raise
+        # There is no room even to note the ending, but the files are whole.
+        explanation = "The crawl was stopped while its disk was full."
+        return Outcome(
+            ending=Ending.STOPPED, progress=self._fall_back(folder, progress), explanation=explanation
+        )
+
+    def salvage(self, folder: Path) -> None:
+        if state_file(folder).exists():
+            try:
+                with closing(State.open(folder)) as state:
+                    if not state.outcome:
+                        state.repair()
+            except Malformed:
+                # Without the state's word on what was synced, every whole record is worth keeping.
+                pass
+        for path in folder.glob(f"*.warc.gz{OPEN}"):
+            finish(path, end_of_whole_records(path))
+
+
+def _limit_was_raised(outcome: Outcome, old: Profile, new: Profile) -> bool:
+    return outcome.ending is Ending.LIMIT and any(
+        getattr(old, name) != getattr(new, name) for name in _LIMITS
+    )
+
+
+def _explain(ending: Ending, limit: str, state: State, ledger: Ledger) -> str:
+    tally = state.tally
+    if ending is Ending.LIMIT:
+        unit = {"max_documents": "documents", "max_bytes": "bytes", "max_time": "seconds"}[limit]
+        headline = (
+            f"The crawl reached its limit of {getattr(state.profile, limit):,} {unit}, with {tally.queued:,} "
+            f"still in the queue. Raise {limit} to harvest more."
+        )
+    else:
+        headline = _HEADLINES[ending]
+    if ending is Ending.SUSPENDED:
+        return headline
+    if not tally.captured:
+        headline = "Nothing was captured." + ("" if ending is Ending.FINISHED else f" {headline}")
+    elif tally.failed:
+        headline += f" {tally.failed:,} of its URLs gave no response; crawl.log lists them."
+    return " ".join([headline, *ledger.seeds.remarks()])
+
+
+def _free_bytes(folder: Path) -> int:
+    return shutil.disk_usage(
+        next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    ).free
+
+
+def _means_full_disk(error: Exception, folder: Path) -> bool:
+    if isinstance(error, sqlite3.OperationalError):
+        # SQLite reports some writes to a full disk as mere I/O errors.
+        return error.sqlite_errorcode == sqlite3.SQLITE_FULL or _free_bytes(folder) < _ROOM_TO_WORK
+    return not isinstance(error, OSError) or error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def _wait_for_space(crawl: Crawl, folder: Path, control: Control, progress: Progress, rest: float) -> Wish:
+    needed = crawl.min_free_bytes + _ROOM_TO_WORK
+    not_before = time.monotonic() + rest
+    while (wish := control.wish()) is Wish.RUN:
+        free = _free_bytes(folder)
+        if free >= needed and time.monotonic() >= not_before:
+            break
+        floor = f" and {crawl.min_free_bytes / 1e6:,.0f} MB must stay free" if crawl.min_free_bytes else ""
+        waiting = (
+            f"Waiting for disk space: {free / 1e6:,.0f} MB is free{floor}. "
+            "The crawl continues by itself once there is room."
+        )
+        control.report(replace(progress, waiting=waiting))
+        time.sleep(0.25)
+    return wish

@@ -1,0 +1,187 @@
+"""What follows from each fetch: its line in the log, its share of the totals, and the URLs it leads to."""
+
+import logging
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from harvest_agent.builtin import failures, robots
+from harvest_agent.builtin.dispatch import Dispatcher
+from harvest_agent.builtin.extract import outlinks
+from harvest_agent.builtin.failures import Failure
+from harvest_agent.builtin.fetch import Attempt
+from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate, Fate, Frontier
+from harvest_agent.builtin.logs import Log, crawl_line, left_out_line
+from harvest_agent.builtin.response import Response
+from harvest_agent.builtin.seeds import Seeds
+from harvest_agent.builtin.state import CRAWL_LOG, LEFT_OUT_LOG, State
+from harvestry_common.urls import MAX_URL_LENGTH, host_of, resolve
+from harvestry_common.warc.writer import Written, finish
+
+logger = logging.getLogger(__name__)
+
+
+class Ledger:
+    """Nothing here counts until `checkpoint`, and then all of it does."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._tally = state.tally
+        self._frontier = Frontier(state)
+        self._robots = robots.Robots(state)
+        self._crawl_log = Log(state.folder / CRAWL_LOG)
+        self._left_out_log = Log(state.folder / LEFT_OUT_LOG)
+        self._unsynced: dict[Path, Written] = {}
+        self.seeds = Seeds(state)
+        for number, url in enumerate(state.seeds):
+            if self._frontier.fate_of(url) is None:
+                self._frontier.add(Candidate(url, seed=number))
+        self.dispatcher = Dispatcher(state.profile, self._frontier, self._robots)
+
+    def enter_response(self, attempt: Attempt, response: Response, written: Written) -> None:
+        """Call in the order in which the records were written."""
+        candidate, tally = attempt.candidate, self._tally
+        tally.warcs += written.path.name not in tally.lengths
+        tally.lengths[written.path.name] = written.end
+        self._unsynced[written.path] = written
+        tally.downloaded += 1
+        tally.bytes += len(response.exchange.head) + response.size
+        note = ""
+        if candidate.robots_of:
+            self._read_robots(candidate, response)
+        else:
+            tally.documents += 1
+            tally.captured += response.ok
+            # What the limit on bytes cut short is still owed, should the limit be raised.
+            if response.exchange.truncated != "length":
+                self._frontier.done(candidate)
+            note = self._follow(candidate, response)
+        seed = self._state.seeds[candidate.seed]
+        line = crawl_line(candidate, response.status, seed, attempt, written.payload_digest, note)
+        self._crawl_log.lines.append(line)
+
+    def enter_failure(self, candidate: Candidate, failure: Failure, attempt: Attempt | None = None) -> None:
+        if candidate.robots_of:
+            # A server that cannot be reached at all is better explained without mention of robots.txt.
+            plain = failure.of_server or failure == failures.NOT_HTTP
+            direct = plain and candidate.hops.endswith(PREREQUISITE)
+            self._do_without_robots(
+                candidate, failure if direct else failures.robots_unavailable(failure.cause)
+            )
+            if failure.by_rule:
+                return
+        else:
+            self._frontier.done(candidate)
+            self.seeds.note_trouble(candidate, failure)
+        if failure.by_rule:
+            rule = "robots" if failure == failures.FORBIDDEN_BY_ROBOTS else "address"
+            self._leave_out(candidate, f"{rule}: {failure}")
+        else:
+            self._tally.failed += 1
+        seed = self._state.seeds[candidate.seed]
+        self._crawl_log.lines.append(crawl_line(candidate, failure.status, seed, attempt))
+
+    def _follow(self, candidate: Candidate, response: Response) -> str:
+        """Offer the response's links to the scope, and return a note for the log."""
+        try:
+            found = list(outlinks(candidate, response))
+        except OSError:
+            raise
+        except Exception as error:
+            # The document is safe in the WARC, and one odd page must not end the crawl.
+            logger.warning("The links in %s could not be read: %r", candidate.url, error)
+            return f"err={type(error).__name__}"
+        if not response.ok and not any(hop == REDIRECT and urls for hop, urls in found):
+            self.seeds.note_trouble(candidate, failures.http_status(response.status))
+        for hop, urls in found:
+            self._offer(candidate, hop, urls)
+        return ""
+
+    def _offer(self, source: Candidate, hop: str, urls: Iterable[str]) -> None:
+        hops = source.hops + hop
+        from_seed = hop == REDIRECT and source.is_seed
+        for url in urls:
+            # A URL that was left out is judged again: as a link it may be out, and as an image in.
+            if (fate := self._frontier.fate_of(url)) is Fate.TAKEN and not from_seed:
+                continue
+            candidate = Candidate(url, hops, source.url, source.seed)
+            verdict = self.seeds.scope.decide(candidate)
+            if from_seed:
+                self.seeds.follow(candidate, verdict)
+            if verdict.accepted and fate is not Fate.TAKEN:
+                if fate is Fate.LEFT_OUT:
+                    self._tally.left_out -= 1
+                    self._tally.taken_after_all += 1
+                self._frontier.add(candidate)
+                self.dispatcher.wake(host_of(url))
+            elif fate is None:
+                self._frontier.seal(url, Fate.LEFT_OUT)
+                self._leave_out(candidate, verdict)
+
+    def _leave_out(self, candidate: Candidate, reason: object) -> None:
+        self._tally.left_out += 1
+        self._left_out_log.lines.append(
+            left_out_line(candidate.url[: 2 * MAX_URL_LENGTH], candidate.via, reason)
+        )
+
+    def _read_robots(self, candidate: Candidate, response: Response) -> None:
+        origin = candidate.robots_of
+        if candidate.hops.endswith(PREREQUISITE) and self._frontier.fate_of(candidate.url) is None:
+            self._frontier.seal(candidate.url, Fate.TAKEN)
+        if response.status >= 500:
+            self._do_without_robots(candidate, failures.robots_unavailable(f"HTTP {response.status}"))
+        elif response.ok and response.exchange.truncated not in (None, "length"):
+            self._do_without_robots(candidate, failures.robots_unavailable("it broke off"))
+        elif redirect := self._robots_redirect(candidate, response):
+            self.dispatcher.robots_settled(origin, redirect)
+        else:
+            content = response.content(robots.MAX_BYTES) if response.ok else b""
+            self._robots.learn(origin, content.decode("utf-8-sig", "replace"))
+            self.dispatcher.robots_settled(origin)
+
+    def _robots_redirect(self, candidate: Candidate, response: Response) -> Candidate | None:
+        """One that cannot be followed counts, as RFC 9309 allows, as there being no robots.txt."""
+        url = response.location and resolve(candidate.url, response.location)
+        redirects = candidate.hops.rpartition(PREREQUISITE)[2] + REDIRECT
+        if not url or len(redirects) > robots.MAX_REDIRECTS:
+            return None
+        target = Candidate(
+            url, candidate.hops + REDIRECT, candidate.url, candidate.seed, robots_of=candidate.robots_of
+        )
+        return None if self.seeds.scope.decide(target).rule in ("offsite", "long_url") else target
+
+    def _do_without_robots(self, candidate: Candidate, failure: Failure) -> None:
+        origin = candidate.robots_of
+        if earlier := self._robots.rules_of(origin):
+            self._robots.learn(origin, earlier.text)
+        else:
+            self.dispatcher.bar(origin, failure)
+        self.dispatcher.robots_settled(origin)
+
+    def checkpoint(self) -> None:
+        """Sync the records, then the logs, and only then commit their URLs as done."""
+        for path in self._unsynced:
+            with path.open("rb") as warc:
+                os.fsync(warc.fileno())
+        for log in (self._crawl_log, self._left_out_log):
+            self._tally.lengths[log.path.name] = log.sync()
+        self._state.commit()
+        for path, written in self._unsynced.items():
+            if written.last:
+                finish(path, written.end)
+                del self._tally.lengths[path.name]
+        self._unsynced.clear()
+
+    def close_left_out_log(self, unfetched: str) -> None:
+        """Strike the URLs that were taken after all, and add those still queued, for the reason given."""
+        if self._tally.taken_after_all:
+            self._left_out_log.keep_only(self._still_left_out)
+            self._tally.taken_after_all = 0
+            self.checkpoint()
+        # These lie past the committed length, so a crawl that goes on after all drops them again.
+        self._left_out_log.append(left_out_line(url, via, unfetched) for url, via in self._frontier.waiting())
+
+    def _still_left_out(self, line: str) -> bool:
+        url, _, reason = line.rpartition("\t")
+        url = url.partition("\t")[0]
+        return reason.startswith(("robots:", "address:")) or self._frontier.fate_of(url) is not Fate.TAKEN

@@ -1,0 +1,71 @@
+"""crawl.log, in Heritrix's columns, and left-out.log. Lines reach the disk in batches."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from harvest_agent.builtin.fetch import Attempt
+from harvest_agent.builtin.frontier import EMBED, FRAME, Candidate
+from harvest_agent.builtin.response import Response
+from harvestry_common.files import replacing
+
+_HOPS_SHOWN = 50
+_MEDIA_TYPE = re.compile(r"[!-~]{1,100}")
+_TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "disconnectTrunc"}
+
+
+class Log:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lines: list[str] = []
+
+    def sync(self) -> int:
+        """Make the lines so far durable, and return the file's length."""
+        if self.lines:
+            self.append(self.lines)
+            self.lines.clear()
+        return self.path.stat().st_size
+
+    def append(self, lines: Iterable[str]) -> None:
+        with self.path.open("a", encoding="utf-8") as file:
+            file.writelines(lines)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def keep_only(self, wanted: Callable[[str], bool]) -> None:
+        with self.path.open("rb") as old, replacing(self.path) as new:
+            new.writelines(line for line in old if wanted(line.decode()))
+
+
+def left_out_line(url: str, via: str, reason: object) -> str:
+    return f"{url}\t{via or '-'}\t{reason}\n"
+
+
+def crawl_line(
+    candidate: Candidate,
+    status: int,
+    seed: str,
+    attempt: Attempt | None = None,
+    digest: str = "-",
+    note: str = "",
+) -> str:
+    size, media_type, timing, notes = "-", "unknown", "-", [note]
+    if attempt:
+        began = attempt.began
+        timing = f"{began:%Y%m%d%H%M%S}{began.microsecond // 1000:03}+{attempt.seconds * 1000:.0f}"
+        if isinstance(response := attempt.result, Response):
+            size = str(response.size)
+            media_type = response.media_type if _MEDIA_TYPE.fullmatch(response.media_type) else media_type
+            notes.append(_TRUNCATION_NOTES.get(response.exchange.truncated or "", ""))
+    if candidate.tries > 1:
+        notes.append(f"{candidate.tries}t")
+    hops = candidate.hops.replace(FRAME, EMBED)
+    if len(hops) > _HOPS_SHOWN:
+        hops = f"{len(hops) - _HOPS_SHOWN}+{hops[-_HOPS_SHOWN:]}"
+    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return (
+        f"{now} {status:>5} {size:>10} {candidate.url} {hops or '-'} {candidate.via or '-'} {media_type} "
+        f"#001 {timing} {digest} {seed} {','.join(filter(None, notes)) or '-'}\n"
+    )

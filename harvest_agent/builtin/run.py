@@ -1,0 +1,188 @@
+"""One uninterrupted stretch of a crawl: the loop that keeps the network, the disk and the parser busy."""
+
+import math
+import shutil
+import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
+from importlib.metadata import version
+
+from harvest_agent.builtin.fetch import MAX_TRANSFERS, Allowance, Attempt, Fetcher
+from harvest_agent.builtin.ledger import Ledger
+from harvest_agent.builtin.response import Response
+from harvest_agent.builtin.robots import PRODUCT
+from harvest_agent.builtin.state import PRIVATE, State
+from harvest_agent.harvester import Control, Crawl, Ending, Wish
+from harvestry_common.errors import NoSpace
+from harvestry_common.warc.writer import WarcWriter, Written
+
+CHECKPOINT_SECONDS = 1.0
+REPORT_SECONDS = 0.5
+
+_IDLE_CHECKPOINT_SECONDS = 15.0
+_TICK = 0.1
+_MAX_UNWRITTEN = 32
+_MAX_TURNS_AT_ONCE = 500
+_ENDINGS = {Wish.SUSPEND: Ending.SUSPENDED, Wish.STOP: Ending.STOPPED}
+
+
+class Run:
+    """A thread digests, compresses and writes, none of which needs Python's lock; all else happens here."""
+
+    def __init__(self, crawl: Crawl, state: State, ledger: Ledger, control: Control) -> None:
+        self._crawl = crawl
+        self._profile = profile = crawl.profile
+        self._state = state
+        self._tally = state.tally
+        self._ledger = ledger
+        self._dispatcher = ledger.dispatcher
+        self._control = control
+        software = f"{PRODUCT}/{version('harvestry')}"
+        user_agent = f"Mozilla/5.0 (compatible; {software}{profile.contact and f'; +{profile.contact}'})"
+        self._allowance = Allowance((profile.max_bytes or math.inf) - self._tally.bytes)
+        self._fetcher = Fetcher(crawl, user_agent, self._allowance, state.folder / PRIVATE)
+        self._writer = WarcWriter(
+            state.folder,
+            crawl.name,
+            tag=self._tally.tag,
+            serial=self._tally.warcs,
+            max_bytes=crawl.warc_bytes,
+            info={
+                "software": software,
+                "isPartOf": " ".join(crawl.name.split()),
+                "operator": profile.contact,
+                "robots": profile.robots,
+                "http-header-user-agent": user_agent,
+            },
+        )
+        self._thread = ThreadPoolExecutor(1, "warc-writer")
+        self._unwritten: deque[tuple[Attempt, Response, Future[Written]]] = deque()
+        self._epoch = time.monotonic() - self._tally.seconds
+        self._reported = -math.inf
+        self._checkpointed = time.monotonic()
+        self.limit = ""
+        """The setting that ended the crawl, if one did."""
+
+    def crawl(self) -> Ending:
+        """Return with everything committed, and the last WARC still to be closed."""
+        with ExitStack() as stack:
+            stack.enter_context(closing(self._fetcher))
+            stack.callback(self._stop_writing)
+            while not (ending := self._step()):
+                pass
+            # What has been fetched is worth a moment's wait, but a huge file is fetched again instead.
+            deadline = time.monotonic() + 1
+            while self._unwritten and (left := deadline - time.monotonic()) > 0:
+                self._settle(left)
+            self._ledger.checkpoint()
+            return ending
+
+    def _stop_writing(self) -> None:
+        self._writer.abandon()
+        self._thread.shutdown(cancel_futures=True)
+        self._writer.close()
+        for _, response, _ in self._unwritten:
+            # Closing flushes, which fails on a full disk.
+            with suppress(OSError):
+                response.exchange.body.close()
+
+    def _step(self) -> Ending | None:
+        now = time.monotonic()
+        self._tally.seconds = now - self._epoch
+        busy = bool(self._fetcher or self._unwritten)
+        if not busy and not self._tally.queued:
+            return Ending.FINISHED
+        if (wish := self._control.wish()) is not Wish.RUN:
+            return _ENDINGS[wish]
+        self.limit = self._limit_reached()
+        if self.limit and not busy:
+            return Ending.LIMIT
+        if now - self._reported >= REPORT_SECONDS:
+            self._keep_house(now)
+        if self.limit == "max_time":
+            # Those that have brought nothing yet have not failed: they stay in the queue.
+            cut = self._fetcher.cut_overdue(everything=True)
+            self._receive([attempt for attempt in cut if isinstance(attempt.result, Response)])
+        self._start_transfers()
+        self._advance()
+        return None
+
+    def _limit_reached(self) -> str:
+        if 0 < self._profile.max_time <= self._tally.seconds:
+            return "max_time"
+        if self._allowance.left <= 0:
+            return "max_bytes"
+        return "max_documents" if 0 < self._profile.max_documents <= self._tally.documents else ""
+
+    def _keep_house(self, now: float) -> None:
+        self._reported = now
+        low = shutil.disk_usage(self._state.folder).free < self._crawl.min_free_bytes
+        interval = CHECKPOINT_SECONDS if self._state.db.in_transaction else _IDLE_CHECKPOINT_SECONDS
+        if low or now - self._checkpointed >= interval:
+            self._ledger.checkpoint()
+            self._checkpointed = now
+        if low:
+            raise NoSpace("The disk has less free space than it must keep.")
+        self._control.report(self._tally.progress("" if self._fetcher else self._dispatcher.setback))
+        # Polled first, so that time spent here is not taken for a server's silence.
+        self._receive(self._fetcher.poll(0))
+        self._receive(self._fetcher.cut_overdue())
+
+    def _may_start(self) -> bool:
+        under_way = len(self._fetcher) + len(self._unwritten)
+        return (
+            not self.limit
+            and self._allowance.left > 0
+            and len(self._fetcher) < MAX_TRANSFERS
+            and len(self._unwritten) < _MAX_UNWRITTEN
+            and self._tally.documents + under_way < (self._profile.max_documents or math.inf)
+        )
+
+    def _start_transfers(self) -> None:
+        for _ in range(_MAX_TURNS_AT_ONCE):
+            if not self._may_start() or not (turn := self._dispatcher.next()):
+                return
+            candidate, failure = turn
+            if failure:
+                self._ledger.enter_failure(candidate, failure)
+            else:
+                self._fetcher.start(candidate)
+
+    def _advance(self) -> None:
+        """Wait for whichever comes first: the network, the writer or a host's turn."""
+        until_turn = self._dispatcher.next_turn - time.monotonic() if self._may_start() else _TICK
+        patience = max(0, min(_TICK, until_turn))
+        if self._fetcher:
+            if self._unwritten:
+                patience = 0 if self._unwritten[0][2].done() else min(patience, 0.002)
+            self._receive(self._fetcher.poll(patience))
+            self._settle(0)
+        elif self._unwritten:
+            self._settle(patience)
+        elif self._tally.queued:
+            time.sleep(patience)
+
+    def _receive(self, attempts: list[Attempt]) -> None:
+        for attempt in attempts:
+            result, again = attempt.result, self._dispatcher.release(attempt)
+            if not isinstance(result, Response):
+                if not again:
+                    self._ledger.enter_failure(attempt.candidate, result, attempt)
+            elif again or (result.exchange.truncated == "length" and not result.size):
+                # An empty shell would replay worse than nothing. Its URL stays in the queue.
+                result.exchange.body.close()
+            else:
+                written = self._thread.submit(self._writer.write, result.exchange)
+                self._unwritten.append((attempt, result, written))
+
+    def _settle(self, patience: float) -> None:
+        """Enter what the writer has finished, for no longer than a tick."""
+        if patience:
+            wait([self._unwritten[0][2]], patience)
+        deadline = time.monotonic() + _TICK
+        while self._unwritten and self._unwritten[0][2].done() and time.monotonic() < deadline:
+            attempt, response, written = self._unwritten[0]
+            self._ledger.enter_response(attempt, response, written.result())
+            self._unwritten.popleft()
+            response.exchange.body.close()

@@ -1,0 +1,78 @@
+"""What became of each seed: where it led, and why it gave nothing if it did not."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from harvest_agent.builtin.frontier import Candidate
+from harvest_agent.builtin.scope import Scope, Verdict, adds_slash, folder_of, root_after_redirect
+from harvest_agent.builtin.state import State
+from harvestry_common.urls import host_of
+
+_SEEDS_EXPLAINED = 5
+_LOOP = "it redirects in a loop. Open it in a browser, and use the address where that ends up as the seed."
+
+
+@dataclass
+class Seed:
+    trail: list[str]
+    """The seed, then each URL that it redirected to."""
+    roots: list[str]
+    """The folders that it brings into scope."""
+    trouble: str = ""
+
+
+class Seeds:
+    def __init__(self, state: State) -> None:
+        self._db = state.db
+        self._seeds = [Seed([url], [folder_of(url)]) for url in state.seeds]
+        for number, story in self._db.execute("SELECT number, story FROM seeds"):
+            self._seeds[number] = Seed(**json.loads(story))
+        self.scope = Scope(state.profile, (root for seed in self._seeds for root in seed.roots))
+
+    def note_trouble(self, candidate: Candidate, trouble: object) -> None:
+        if candidate.is_seed:
+            seed = self._seeds[candidate.seed]
+            detour = f"it redirects to {_short(candidate.url)}, where " if candidate.hops else ""
+            seed.trouble = f"{detour}{trouble}"
+            self._save(candidate.seed)
+
+    def follow(self, target: Candidate, verdict: Verdict) -> None:
+        """A seed redirects to `target`, which then stands for it."""
+        seed = self._seeds[target.seed]
+        if target.url in seed.trail or verdict.rule == "redirects":
+            seed.trouble = _LOOP
+        elif not verdict.accepted:
+            seed.trouble = (
+                f"it redirects to {_short(target.url)}, which {verdict.reason}. Use that address as the seed."
+            )
+        else:
+            root = root_after_redirect(seed.roots[-1], target.via, target.url)
+            if adds_slash(target.via, target.url):
+                while seed.roots:
+                    self.scope.remove_root(seed.roots.pop())
+            self.scope.add_root(root)
+            seed.roots.append(root)
+            seed.trail.append(target.url)
+        self._save(target.seed)
+
+    def _save(self, number: int) -> None:
+        self._db.execute(
+            "REPLACE INTO seeds VALUES (?, ?)", (number, json.dumps(asdict(self._seeds[number])))
+        )
+
+    def remarks(self) -> list[str]:
+        """What a curator should know about the seeds, troubles first, at a length that can be read."""
+        remarks = [f"{_short(seed.trail[0])}: {seed.trouble}" for seed in self._seeds if seed.trouble]
+        remarks += [
+            f"{_short(seed.trail[0])} redirects to another host, {host_of(seed.trail[-1])}, "
+            "which was harvested in its place."
+            for seed in self._seeds
+            if not seed.trouble and host_of(seed.trail[0]) != host_of(seed.trail[-1])
+        ]
+        if (more := len(remarks) - _SEEDS_EXPLAINED) > 0:
+            remarks[_SEEDS_EXPLAINED:] = [f"For {more:,} more of the seeds, see crawl.log."]
+        return remarks
+
+
+def _short(url: str) -> str:
+    return url if len(url) <= 150 else f"{url[:149]}…"

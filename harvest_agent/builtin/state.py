@@ -1,0 +1,161 @@
+"""What a crawl remembers. One SQLite transaction says which URLs are done and how long each file is."""
+
+import json
+import os
+import sqlite3
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from harvest_agent.harvester import Crawl, Ending, Outcome, Progress
+from harvestry_common.errors import Conflict, Malformed
+from harvestry_common.files import check_format, make_folder
+from harvestry_common.profile import Profile
+from harvestry_common.warc.writer import OPEN, finish
+
+FORMAT = 1
+PRIVATE = "state"
+CRAWL_LOG = "crawl.log"
+LEFT_OUT_LOG = "left-out.log"
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE seeds (number INTEGER PRIMARY KEY, story TEXT NOT NULL);
+CREATE TABLE robots (origin TEXT PRIMARY KEY, rules TEXT NOT NULL, fetched REAL NOT NULL);
+CREATE TABLE seen (fingerprint INTEGER PRIMARY KEY, fate INTEGER NOT NULL);
+CREATE TABLE queue (
+    host TEXT, rank INTEGER, id INTEGER, url TEXT NOT NULL, hops TEXT NOT NULL, via TEXT NOT NULL,
+    seed INTEGER NOT NULL, PRIMARY KEY (host, rank, id)
+) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+@dataclass(slots=True)
+class Tally:
+    """The totals and the files' lengths, which agree with each other at every commit."""
+
+    tag: str = field(default_factory=lambda: os.urandom(3).hex())
+    """Ends the name of each WARC file, to tell this crawl's from others in the folder."""
+    warcs: int = 0
+    lengths: dict[str, int] = field(default_factory=dict)
+    downloaded: int = 0
+    documents: int = 0
+    """What `max_documents` counts: responses, robots.txt aside."""
+    captured: int = 0
+    failed: int = 0
+    left_out: int = 0
+    queued: int = 0
+    bytes: int = 0
+    seconds: float = 0.0
+    taken_after_all: int = 0
+    """Lines of left-out.log that have since become untrue."""
+
+    def progress(self, waiting: str = "") -> Progress:
+        return Progress(
+            downloaded=self.downloaded,
+            captured=self.captured,
+            failed=self.failed,
+            left_out=self.left_out,
+            queued=self.queued,
+            bytes=self.bytes,
+            seconds=self.seconds,
+            waiting=waiting,
+        )
+
+
+def state_file(folder: Path) -> Path:
+    return folder / PRIVATE / "crawl.sqlite"
+
+
+class State:
+    """Changes made through `db` and to `tally` last only once `commit` is called."""
+
+    def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
+        self.folder = folder
+        self.db = db
+        facts = {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
+        self.seeds: tuple[str, ...] = tuple(facts.get("seeds", ()))
+        self.profile = Profile.model_validate(facts.get("profile", {}))
+        self.tally = Tally(**facts.get("tally", {}))
+        self._ending: list[str] | None = facts.get("ending")
+
+    @classmethod
+    def open(cls, folder: Path) -> "State":
+        path = state_file(folder)
+        make_folder(path.parent)
+        db = sqlite3.connect(path)
+        try:
+            # An exclusive lock needs no shared-memory file, so the state can be read on a full disk.
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            check_format(version, FORMAT, path)
+            db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
+            )
+            if not version:
+                db.executescript(_SCHEMA)
+            return cls(folder, db)
+        except BaseException as error:
+            db.close()
+            if type(error) is sqlite3.DatabaseError:
+                raise Malformed(
+                    f"{path} is damaged ({error}). Start the crawl again in a new folder."
+                ) from None
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """How the crawl ended, if it has."""
+        if not self._ending:
+            return None
+        ending, explanation = self._ending
+        return Outcome(ending=Ending(ending), progress=self.tally.progress(), explanation=explanation)
+
+    def check_seeds(self, seeds: tuple[str, ...]) -> None:
+        if self.seeds and set(self.seeds) != set(seeds):
+            more = f" and {len(self.seeds) - 3:,} more" if len(self.seeds) > 3 else ""
+            raise Conflict(
+                f"{self.folder} holds a crawl of other seeds: {', '.join(self.seeds[:3])}{more}. "
+                "Give those seeds to continue it, or choose another folder."
+            )
+
+    def begin(self, crawl: Crawl) -> None:
+        """Start or continue, with these settings."""
+        self.seeds = self.seeds or tuple(dict.fromkeys(crawl.seeds))
+        self.profile = crawl.profile
+        self._ending = None
+        for name in (CRAWL_LOG, LEFT_OUT_LOG):
+            (self.folder / name).touch()
+            self.tally.lengths[name] = (self.folder / name).stat().st_size
+        self._note("seeds", self.seeds)
+        self._note("profile", self.profile.model_dump(mode="json"))
+        self._note("ending", None)
+        self.commit()
+
+    def end(self, ending: Ending, explanation: str) -> None:
+        self._ending = [ending, explanation]
+        self._note("ending", self._ending)
+        self.commit()
+
+    def commit(self) -> None:
+        self._note("tally", asdict(self.tally))
+        self.db.commit()
+
+    def _note(self, name: str, value: object) -> None:
+        self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+
+    def repair(self) -> None:
+        """Cut the files back to `tally`, which must be as committed, and close the WARCs. Needs no space."""
+        lengths = self.tally.lengths
+        for path in self.folder.glob(f"*-{self.tally.tag}.warc.gz{OPEN}"):
+            finish(path, lengths.get(path.name, 0))
+        self.tally.lengths = {name: size for name, size in lengths.items() if not name.endswith(OPEN)}
+        for name, size in self.tally.lengths.items():
+            log = self.folder / name
+            if log.exists() and log.stat().st_size > size:
+                os.truncate(log, size)

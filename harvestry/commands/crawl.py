@@ -1,0 +1,132 @@
+"""`harvestry crawl`: the harvester alone, into a folder."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import FrameType
+
+from rich import progress as bars
+from rich.console import Console
+from rich.filesize import decimal
+
+from harvest_agent.builtin.guard import seed_networks
+from harvest_agent.builtin.state import PRIVATE, State, state_file
+from harvest_agent.harvester import Crawl, Ending, Outcome, Progress, Wish, open_harvester
+from harvestry_common.errors import Conflict, HarvestryError
+from harvestry_common.files import lock, make_folder
+from harvestry_common.profile import Profile, parse_assignments
+from harvestry_common.urls import host_of, parse_seed
+
+# URLs already judged by these are not judged again, so a change would leave a crawl of two minds.
+_FIXED_SETTINGS = ("harvester", "scope", "offsite", "robots", "max_hops")
+
+
+def run(seeds: list[str], out: Path, assignments: list[str]) -> None:
+    urls = tuple(dict.fromkeys(map(parse_seed, seeds)))
+    asked = parse_assignments(assignments)
+    harvester = open_harvester(asked.harvester)
+    make_folder(out / PRIVATE)
+    with lock(
+        out / PRIVATE / "lock", f"Another crawl is using {out}. Wait for it, or choose another folder."
+    ):
+        profile, earlier = _take_up(out, urls, asked)
+        crawl = Crawl(name=host_of(urls[0]), seeds=urls, profile=profile, allow_networks=seed_networks(urls))
+        with _watching() as terminal:
+            outcome = harvester.harvest(crawl, out, terminal)
+    if outcome.ending is Ending.SUSPENDED:
+        _say(f"Interrupted with {_totals(outcome.progress)}. Run the same command again, and it continues.")
+        sys.exit(128 + terminal.signal)
+    if not outcome.progress.captured:
+        raise HarvestryError(outcome.explanation)
+    if outcome == earlier:
+        _say(f"The crawl in {out} has already ended. To crawl the site afresh, choose another folder.")
+    _say(outcome.explanation)
+    _say(f"{_totals(outcome.progress)} in {outcome.progress.seconds:,.1f} s. The files are in {out}.")
+
+
+def _take_up(out: Path, seeds: tuple[str, ...], asked: Profile) -> tuple[Profile, Outcome | None]:
+    """The settings to go on with, and the outcome of the crawl in `out` if it has ended."""
+    with closing(State.open(out)) as state:
+        earlier = state.outcome
+    if earlier and not earlier.progress.captured:
+        # Nothing is worth protecting, and whoever has mended the cause expects a fresh try.
+        state_file(out).unlink()
+        return asked, None
+    if not state.seeds:
+        return asked, None
+    state.check_seeds(seeds)
+    changes = {name: value for name, value in asked if name in asked.model_fields_set}
+    for name in _FIXED_SETTINGS:
+        if changes.get(name, was := getattr(state.profile, name)) != was:
+            shown = ("no", "yes")[was] if isinstance(was, bool) else was
+            raise Conflict(
+                f"The crawl in {out} began with {name}={shown}, which cannot change midway. "
+                "Leave that setting out to continue it, or choose another folder."
+            )
+    if not earlier:
+        _say(f"Continuing the crawl in {out}, which has {_totals(state.tally.progress())}.")
+    return state.profile.model_copy(update=changes), earlier
+
+
+def _totals(progress: Progress) -> str:
+    return (
+        f"{progress.captured:,} captured ({decimal(progress.bytes)}), "
+        f"{progress.failed:,} failed, {progress.left_out:,} left out"
+    )
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+class _Terminal:
+    """The crawl's control: signals in, a progress bar out."""
+
+    def __init__(self, bar: bars.Progress) -> None:
+        self.signal = 0
+        self._bar = bar
+        self._task = bar.add_task("Starting", total=None)
+        self._waiting = ""
+
+    def interrupt(self, number: int, frame: FrameType | None) -> None:
+        self.signal = number
+        # A second one ends the process at once, which loses only the last second's work.
+        signal.signal(number, signal.SIG_DFL)
+
+    def wish(self) -> Wish:
+        return Wish.SUSPEND if self.signal else Wish.RUN
+
+    def report(self, progress: Progress) -> None:
+        # The figures after the colon change all the time, and are no news.
+        waiting = progress.waiting.partition(": ")[0]
+        if waiting and waiting != self._waiting:
+            _say(progress.waiting)
+        self._waiting = waiting
+        done = progress.downloaded + progress.failed
+        description = f"{_totals(progress)}, {progress.queued:,} queued"
+        self._bar.update(self._task, completed=done, total=done + progress.queued, description=description)
+
+
+@contextmanager
+def _watching() -> Iterator[_Terminal]:
+    bar = bars.Progress(
+        bars.BarColumn(20),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.description}"),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=2,
+        disable=not sys.stderr.isatty(),
+    )
+    terminal = _Terminal(bar)
+    handlers = {
+        number: signal.signal(number, terminal.interrupt) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        with bar:
+            yield terminal
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

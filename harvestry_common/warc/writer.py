@@ -1,0 +1,246 @@
+"""Writing HTTP exchanges, exactly as they crossed the wire, to WARC/1.1 files gzipped record by record."""
+
+import base64
+import hashlib
+import os
+import re
+import threading
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from io import FileIO
+from pathlib import Path
+from typing import IO, Literal
+
+from zlib_ng import zlib_ng
+
+from harvestry_common.files import BLOCK, sync_folder
+from harvestry_common.warc.http import unchunked
+
+OPEN = ".open"
+
+UNCHUNKED_DIGEST = "Harvestry-Payload-Digest"
+"""Stands in for WARC-Payload-Digest in the record of a chunked response.
+
+The standard's payload is the body without its chunk framing, but warcio checks that field against the framed
+bytes, so no value satisfies both. The field is optional; the block digest still covers every byte.
+"""
+
+Truncation = Literal["length", "time", "disconnect", "unspecified"]
+
+_GZIP = 16 + zlib_ng.MAX_WBITS
+_LEVEL = 6
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Exchange:
+    url: str
+    began: datetime
+    address: str
+    request: bytes
+    head: bytes
+    """The response's status line and header, with the empty line that ends them."""
+    body: IO[bytes]
+    """Seekable, with any chunk framing and content encoding still on."""
+    chunked: bool = False
+    truncated: Truncation | None = None
+
+    def raw_blocks(self) -> Iterator[bytes]:
+        self.body.seek(0)
+        while block := self.body.read(BLOCK):
+            yield block
+
+    def payload_blocks(self) -> Iterator[bytes]:
+        return unchunked(self.raw_blocks()) if self.chunked else self.raw_blocks()
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    path: Path
+    """The open file that holds the exchange."""
+    end: int
+    """The file is whole if it is cut here."""
+    last: bool
+    """The file is full, and the next exchange starts another."""
+    payload_digest: str
+
+
+class Abandoned(Exception):
+    """Raised by a `write` that `abandon` cut short."""
+
+
+class WarcWriter:
+    """Fills `PREFIX-TIMESTAMP-SERIAL-TAG.warc.gz.open` files, making each only when it has an exchange.
+
+    The caller decides what counts: it syncs a file, notes `Written.end`, and later hands both to `finish`,
+    which drops whatever a crash or a failed write left after that point.
+    """
+
+    def __init__(
+        self, folder: Path, prefix: str, *, tag: str, info: Mapping[str, str], max_bytes: int, serial: int = 0
+    ) -> None:
+        self._folder = folder
+        self._prefix = re.sub(r"[^A-Za-z0-9._-]+", "-", prefix).lstrip("._-")[:150] or "harvest"
+        self._tag = tag
+        self._info = info
+        self._max_bytes = max_bytes
+        self._serial = serial
+        self._file: FileIO | None = None
+        self._warcinfo_id = ""
+        self._abandoned = threading.Event()
+
+    def write(self, exchange: Exchange) -> Written:
+        """Append the response and its request, in constant memory. After a failure, all later calls fail."""
+        try:
+            return self._write(exchange)
+        except BaseException:
+            self.abandon()
+            raise
+
+    def abandon(self) -> None:
+        """From any thread: do not wait for the rest of a large body."""
+        self._abandoned.set()
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def _write(self, exchange: Exchange) -> Written:
+        length, block_digest, payload_digest = self._measure(exchange)
+        file = self._file or self._begin_file()
+        response_id = _record_id()
+        shared = {
+            "WARC-Date": _date(exchange.began),
+            "WARC-Target-URI": exchange.url,
+            "WARC-IP-Address": exchange.address,
+            "WARC-Warcinfo-ID": self._warcinfo_id,
+        }
+        response = {
+            "WARC-Type": "response",
+            "WARC-Record-ID": response_id,
+            **shared,
+            "WARC-Block-Digest": block_digest,
+            UNCHUNKED_DIGEST if exchange.chunked else "WARC-Payload-Digest": payload_digest,
+            "WARC-Truncated": exchange.truncated or "",
+            "Content-Type": "application/http; msgtype=response",
+        }
+        self._append(file, _header(response, length) + exchange.head, exchange.raw_blocks())
+        request = {
+            "WARC-Type": "request",
+            "WARC-Record-ID": _record_id(),
+            **shared,
+            "WARC-Concurrent-To": response_id,
+            "Content-Type": "application/http; msgtype=request",
+        }
+        self._append_small(file, request, exchange.request)
+        end = file.tell()
+        written = Written(Path(str(file.name)), end, end >= self._max_bytes, payload_digest)
+        if written.last:
+            self.close()
+        return written
+
+    def _measure(self, exchange: Exchange) -> tuple[int, str, str]:
+        length, whole, payload = len(exchange.head), hashlib.sha1(exchange.head), hashlib.sha1()
+        for block in exchange.raw_blocks():
+            self._go_on()
+            length += len(block)
+            whole.update(block)
+            if not exchange.chunked:
+                payload.update(block)
+        if exchange.chunked:
+            for block in exchange.payload_blocks():
+                self._go_on()
+                payload.update(block)
+        self._go_on()
+        return length, _label(whole.digest()), _label(payload.digest())
+
+    def _begin_file(self) -> FileIO:
+        now = datetime.now(UTC)
+        timestamp = f"{now:%Y%m%d%H%M%S}{now.microsecond // 1000:03}"
+        name = f"{self._prefix}-{timestamp}-{self._serial:05}-{self._tag}.warc.gz"
+        self._file = FileIO(self._folder / f"{name}{OPEN}", "xb")
+        sync_folder(self._folder)
+        self._serial += 1
+        self._warcinfo_id = _record_id()
+        warcinfo = {
+            "WARC-Type": "warcinfo",
+            "WARC-Record-ID": self._warcinfo_id,
+            "WARC-Date": _date(now),
+            "WARC-Filename": name,
+            "Content-Type": "application/warc-fields",
+        }
+        self._append_small(self._file, warcinfo, _fields({"format": "WARC File Format 1.1", **self._info}))
+        return self._file
+
+    def _append_small(self, file: FileIO, fields: Mapping[str, str], block: bytes) -> None:
+        header = _header({**fields, "WARC-Block-Digest": _label(hashlib.sha1(block).digest())}, len(block))
+        _write_all(file, zlib_ng.compress(header + block + b"\r\n\r\n", _LEVEL, _GZIP))
+
+    def _append(self, file: FileIO, start: bytes, blocks: Iterable[bytes]) -> None:
+        member = zlib_ng.compressobj(_LEVEL, zlib_ng.DEFLATED, _GZIP)
+        for block in blocks:
+            self._go_on()
+            _write_all(file, member.compress(start + block))
+            start = b""
+        _write_all(file, member.compress(start + b"\r\n\r\n") + member.flush())
+
+    def _go_on(self) -> None:
+        if self._abandoned.is_set():
+            raise Abandoned
+
+
+def finish(path: Path, end: int) -> None:
+    """Cut an open file at `end` and give it its final name, or remove it if that leaves nothing."""
+    if end:
+        with path.open("r+b") as file:
+            file.truncate(end)
+            os.fsync(file.fileno())
+        path.rename(path.with_name(path.name.removesuffix(OPEN)))
+    else:
+        path.unlink()
+    sync_folder(path.parent)
+
+
+def end_of_whole_records(path: Path) -> int:
+    """Where to cut a file whose sound length was not noted; 0 if no more than its warcinfo is whole."""
+    end = records = 0
+    member = zlib_ng.decompressobj(_GZIP)
+    with path.open("rb") as file:
+        # Small reads bound what one of them can inflate to.
+        while block := file.read(16 * 1024):
+            try:
+                member.decompress(block)
+            except zlib_ng.error:  # type: ignore[misc]
+                break
+            if member.eof:
+                end = file.seek(-len(member.unused_data), os.SEEK_CUR)
+                records += 1
+                member = zlib_ng.decompressobj(_GZIP)
+    return end if records > 1 else 0
+
+
+def _write_all(file: FileIO, data: bytes) -> None:
+    while data:
+        data = data[file.write(data) :]
+
+
+def _fields(fields: Mapping[str, str]) -> bytes:
+    return "".join([f"{name}: {value}\r\n" for name, value in fields.items() if value]).encode()
+
+
+def _header(fields: Mapping[str, str], length: int) -> bytes:
+    return b"WARC/1.1\r\n%bContent-Length: %d\r\n\r\n" % (_fields(fields), length)
+
+
+def _record_id() -> str:
+    return f"<urn:uuid:{uuid.uuid4()}>"
+
+
+def _date(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _label(sha1: bytes) -> str:
+    return f"sha1:{base64.b32encode(sha1).decode()}"
