@@ -161,7 +161,10 @@ class Catalogue:
         except BaseException:
             self.close()
             raise
-        self._archives = {number: path.parent / os.fsdecode(relative) for number, relative in archives}
+        self._archives = {
+            number: Path(os.path.normpath(path.parent / os.fsdecode(relative)))
+            for number, relative in archives
+        }
 
     def close(self) -> None:
         with self._lock:
@@ -178,9 +181,11 @@ class Catalogue:
         after = self._captures(f"{match} AND timestamp > :timestamp ORDER BY timestamp LIMIT :count", values)
         return before[::-1] + after
 
-    def original_with(self, digest: str) -> Capture | None:
-        """A capture that holds the payload with this digest."""
-        found = self._captures("digest = ? AND NOT revisit LIMIT 1", (digest,)) if digest else []
+    def original_with(self, digest: str, key: str) -> Capture | None:
+        """A capture that holds the payload with this digest: one of `key` if there is one."""
+        # The plus keeps SQLite off the index of digests, where one value may have thousands of rows.
+        found = self._captures("key = ? AND +digest = ? AND NOT revisit LIMIT 1", (key, digest))
+        found = found or self._captures("digest = ? AND NOT revisit LIMIT 1", (digest,))
         return found[0] if found else None
 
     def latest_in_full(self, key: str, timestamp: str, url: str) -> Capture | None:

@@ -28,7 +28,7 @@ _QUERY_SESSIONS = [
         "phpsessid=[0-9a-z]{32}",
         "sid=[0-9a-z]{32}",
         "aspsessionid[a-z]{8}=[a-z]{24}",
-        "cfid=[^&]{1,256}&cftoken=[^&]+",
+        "cfid=(?:(?!cfid=)[^&])+&cftoken=[^&]+",
     )
 ]
 

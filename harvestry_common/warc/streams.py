@@ -101,7 +101,7 @@ class GzipStream(Stream):
             packed = self._unread or self._file.read(READ_SIZE)
             try:
                 piece = inflater.decompress(packed, INFLATE_SIZE)
-            except zlib_ng.error as error:
+            except zlib_ng.error as error:  # type: ignore[misc]  # Its stub is not typed as a class.
                 raise Damage(f"the gzip data is damaged ({str(error).rpartition(': ')[2]})") from None
             self._unread = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
             if piece:

@@ -1,0 +1,1 @@
+"""Showing captures in a browser, cut off from the live web."""
