@@ -24,26 +24,22 @@ def outlinks(candidate: Candidate, response: Response) -> Iterator[tuple[str, It
     url = candidate.url
     if location := response.location:
         yield REDIRECT, resolve_all(url, [location])
-        return
-    refresh = response.url_field("refresh") or ""
-    refreshes = [refresh[start:end] for start, end in refresh_spans(refresh)]
-    # A page in place of an image or a script is most often an error page, whatever its status. A browser
-    # would not show it, and its relative requisites would each bring another such page.
-    shown = not candidate.hops.rstrip(REDIRECT).endswith(EMBED)
-    if response.media_type == "text/css" and response.ok:
+    elif response.ok and response.media_type == "text/css":
         yield EMBED, resolve_all(url, css_links(_text(response)))
-    elif _is_html(response) and (shown or response.ok):
+    elif response.ok and _is_html(response):
         page = html_links(_text(response))
         base = (page.base and resolve(url, page.base)) or url
-        if shown and response.ok:
-            targets = resolve_all(url, refreshes) + resolve_all(base, page.refreshes)
+        # A page in place of an image or a script is most often an error page that says 200. A browser
+        # would not show it, and its relative requisites would each bring another such page.
+        if not candidate.hops.rstrip(REDIRECT).endswith(EMBED):
+            header = response.url_field("refresh") or ""
+            targets = resolve_all(url, [header[start:end] for start, end in refresh_spans(header)])
+            targets += resolve_all(base, page.refreshes)
             # Browsers follow only the first, and a page that merely reloads itself leads nowhere.
             yield REDIRECT, [target for target in targets[:1] if target != url]
-        if shown:
             yield FRAME, resolve_all(base, page.frames)
             yield EMBED, resolve_all(base, page.embeds)
-        if response.ok:
-            yield LINK, resolve_all(base, page.links)
+        yield LINK, resolve_all(base, page.links)
 
 
 def _is_html(response: Response) -> bool:

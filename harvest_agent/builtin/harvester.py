@@ -17,6 +17,7 @@ from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, end_of_whole_records, finish
 
 _LIMITS = ("max_documents", "max_bytes", "max_time")
+_DISK_ERRORS = (NoSpace, OSError, sqlite3.OperationalError)
 _ROOM_TO_WORK = 256 * 1024
 _LONGEST_REST = 60.0
 _HEADLINES = {
@@ -34,7 +35,7 @@ class BuiltinHarvester:
                 outcome = self._harvest(crawl, folder, control)
                 control.report(outcome.progress)
                 return outcome
-            except (NoSpace, OSError, sqlite3.OperationalError) as error:
+            except _DISK_ERRORS as error:
                 if not _means_full_disk(error, folder):
                     raise
             before, progress = progress, self._fall_back(folder, progress)
@@ -67,7 +68,7 @@ class BuiltinHarvester:
             with closing(State.open(folder)) as state:
                 state.repair()
                 return state.tally.progress()
-        except (OSError, sqlite3.OperationalError) as error:
+        except _DISK_ERRORS as error:
             if not _means_full_disk(error, folder):
                 raise
             return last_known
@@ -81,7 +82,7 @@ class BuiltinHarvester:
             )
         try:
             return self._harvest(crawl, folder, control)
-        except (NoSpace, OSError, sqlite3.OperationalError) as error:
+        except _DISK_ERRORS as error:
             if not _means_full_disk(error, folder):
                 raise
         # There is no room even to note the ending, but the files are whole.

@@ -91,10 +91,10 @@ class Run:
         now = time.monotonic()
         self._tally.seconds = now - self._epoch
         busy = bool(self._fetcher or self._unwritten)
-        if not busy and not self._tally.queued:
-            return Ending.FINISHED
         if (wish := self._control.wish()) is not Wish.RUN:
             return _ENDINGS[wish]
+        if not busy and not self._tally.queued:
+            return Ending.FINISHED
         self.limit = self._limit_reached()
         if self.limit and not busy:
             return Ending.LIMIT
@@ -183,6 +183,9 @@ class Run:
         deadline = time.monotonic() + _TICK
         while self._unwritten and self._unwritten[0][2].done() and time.monotonic() < deadline:
             attempt, response, written = self._unwritten[0]
+            if written.exception():
+                # The records before this one are sound, and may still fit on the disk.
+                self._ledger.checkpoint()
             self._ledger.enter_response(attempt, response, written.result())
             self._unwritten.popleft()
             response.exchange.body.close()

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from harvest_agent.harvester import Crawl, Ending, Outcome, Progress
-from harvestry_common.errors import Conflict, Malformed
+from harvestry_common.errors import Conflict, Malformed, NoSpace
 from harvestry_common.files import check_format, make_folder
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, finish
@@ -99,6 +99,8 @@ class State:
             return cls(folder, db)
         except BaseException as error:
             db.close()
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise NoSpace(f"The disk that holds {folder} is full. Make room, and try again.") from None
             if type(error) is sqlite3.DatabaseError:
                 raise Malformed(
                     f"{path} is damaged ({error}). Start the crawl again in a new folder."

@@ -91,7 +91,7 @@ def refresh_spans(content: str) -> Iterator[tuple[int, int]]:
 
 @dataclass
 class PageLinks:
-    """As written in the page, in its order, and not yet resolved."""
+    """As written in the page, and not yet resolved."""
 
     base: str | None = None
     links: list[str] = field(default_factory=list)
@@ -100,10 +100,9 @@ class PageLinks:
     refreshes: list[str] = field(default_factory=list)
 
 
-# Matching is paid for per element and selector, so these are few: each rare attribute, and the rest by tag.
-_OTHER_ELEMENTS = (
-    ":not(a,span,p,li,div,code,em):is(" + ",".join(sorted({*URL_ATTRIBUTES, "base", "meta", "style"})) + ")"
-)
+# Every selector is tried on every element, so the commonest elements are turned away first.
+_TAGS = ",".join([*URL_ATTRIBUTES, "base", "meta", "style"])
+_OTHER_ELEMENTS = f":not(span,a,p,code,li,div,em):is({_TAGS}):is(:not(td,tr,th),[background])"
 
 
 def html_links(html: str) -> PageLinks:
@@ -137,6 +136,9 @@ def _add_attributes(found: PageLinks, tag: str, attributes: Mapping[str, str | N
         match role_of_link_element(attributes.get("rel") or "") if by_relation else listed_role:
             case Role.LINK:
                 found.links.append(value)
+            case Role.EMBED if tag in ("object", "embed"):
+                # These may hold a page as well as a picture.
+                found.frames.append(value)
             case Role.EMBED:
                 found.embeds.append(value)
             case Role.FRAME:

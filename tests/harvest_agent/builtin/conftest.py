@@ -1,0 +1,21 @@
+import pytest
+
+from harvest_agent.builtin import dispatch
+from tests.sites import Site
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def other_site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(dispatch, "RETRY_PAUSES", (0.01, 0.01))

@@ -1,0 +1,152 @@
+import os
+import pty
+import random
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from harvestry.commands import crawl
+from harvestry_common.errors import Busy, Conflict, HarvestryError
+from tests.harvest_agent.builtin.crawling import Harvest, chain_of_pages
+from tests.sites import Site
+
+QUICK = "politeness=none"
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@contextmanager
+def started(seed, out, stderr=subprocess.PIPE):
+    command = [sys.executable, "-m", "harvestry", "crawl", seed, "--out", out, "--set", QUICK]
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_pasted_address_is_crawled_with_a_progress_bar_on_a_terminal(site, tmp_path):
+    paths = chain_of_pages(site, 3)
+    screen, terminal = pty.openpty()
+    shown = b""
+
+    with started(f"127.0.0.1:{site.port}", tmp_path / "new" / "folder", stderr=terminal) as process:
+        os.close(terminal)
+        # Linux reports the other side's closing as an error.
+        with os.fdopen(screen, "rb", buffering=0) as file, suppress(OSError):
+            while more := file.read(4096):
+                shown += more
+        assert (process.wait(), process.stdout.read()) == (0, "")
+
+    assert b"0 queued" in shown
+    assert b"The crawl finished.\r\n3 captured" in shown
+    assert Harvest(tmp_path / "new" / "folder").paths == paths
+
+
+def test_capturing_nothing_is_a_failure_with_its_cause_and_may_be_tried_again(site, tmp_path):
+    with started(site.url(), tmp_path) as process:
+        _, message = process.communicate()
+    assert process.returncode == 1
+    assert message.startswith(f"harvestry: Nothing was captured. {site.url()}: the server answered HTTP 404")
+
+    site.page("/", links=["/about"])
+    crawl.run([site.url()], tmp_path, [QUICK])
+
+    assert "/about" in Harvest(tmp_path).paths
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_suspends_and_running_again_continues_with_the_same_settings(site, tmp_path, number, status):
+    paths, gate = chain_of_pages(site, 6), site.gate("/3")
+    with started(site.url(), tmp_path) as process:
+        assert gate.reached.wait(60)
+        with pytest.raises(Busy, match="Another crawl is using"):
+            crawl.run([site.url()], tmp_path, [])
+        process.send_signal(number)
+        _, message = process.communicate()
+    assert process.returncode == status
+    assert "Run the same command again, and it continues." in message
+    assert Harvest(tmp_path).paths == ["/", "/1", "/2"]
+
+    gate.open()
+    crawl.run([site.url()], tmp_path, [])
+
+    assert Harvest(tmp_path).paths == paths
+
+
+def test_a_crawl_killed_again_and_again_ends_with_each_url_once(site, tmp_path):
+    generator = random.Random(6)
+    paths = [f"/in/{number}" for number in range(600)]
+    for number, path in enumerate(paths):
+        links = [*paths[2 * number + 1 : 2 * number + 3], *generator.sample(paths, 2), f"/out/{number}"]
+        site.page(path, links=links, body=generator.randbytes(2000).hex())
+        site.delay(path, 0.05)
+
+    for _ in range(4):
+        kill_after = len(site.requests) + generator.randrange(20, 220)
+        with started(site.url(paths[0]), tmp_path) as process:
+            while len(site.requests) < kill_after and process.poll() is None:
+                time.sleep(0.005)
+    for path in paths:
+        site.delay(path, 0)
+    with started(site.url(paths[0]), tmp_path) as process:
+        _, message = process.communicate()
+
+    result = Harvest(tmp_path)
+    assert "600 captured" in message and "600 left out" in message
+    assert result.paths == sorted(paths)
+    assert sorted(line[3] for line in result.log) == sorted(record.url for record in result.responses)
+    assert len(result.left_out) == 600
+    assert not list(tmp_path.glob("*.open"))
+
+
+def test_only_the_seeds_own_address_counts_as_listed(site, tmp_path):
+    with Site("127.0.0.2") as unlisted:
+        site.page("/", images=[unlisted.url("/logo.png")])
+
+        crawl.run([site.url()], tmp_path, [QUICK])
+
+    assert unlisted.requested_paths == []
+    assert Harvest(tmp_path).left_out == {unlisted.url("/logo.png"): "address"}
+
+
+def test_a_finished_crawl_is_not_repeated(site, tmp_path, capsys):
+    site.page("/")
+    crawl.run([site.url()], tmp_path, [QUICK])
+
+    crawl.run([site.url()], tmp_path, [QUICK])
+
+    assert "has already ended" in capsys.readouterr().err
+    assert site.requested_paths == ["/robots.txt", "/"]
+
+
+def test_a_limit_may_be_raised_but_not_the_seeds_or_the_scope_changed(site, tmp_path):
+    paths = chain_of_pages(site, 4)
+    crawl.run([site.url()], tmp_path, [QUICK, "max_documents=2", "offsite=no"])
+
+    with pytest.raises(Conflict, match=f"holds a crawl of other seeds: {site.url()}"):
+        crawl.run([site.url("/1")], tmp_path, [QUICK])
+    with pytest.raises(Conflict, match="began with offsite=no"):
+        crawl.run([site.url()], tmp_path, ["offsite=yes"])
+    crawl.run([site.url()], tmp_path, ["max_documents=10"])
+
+    assert Harvest(tmp_path).paths == paths
+
+
+@pytest.mark.parametrize(("scheme", "setting"), [("ftp", QUICK), ("http", "harvester=unknown")])
+def test_a_bad_seed_or_setting_is_refused_before_a_folder_is_made(site, tmp_path, scheme, setting):
+    with pytest.raises(HarvestryError):
+        crawl.run([site.url().replace("http", scheme)], tmp_path / "out", [setting])
+
+    assert not (tmp_path / "out").exists()
