@@ -94,10 +94,10 @@ def read_index(path: Path) -> Iterator[Entry]:
 
 
 def _describe(record: Record) -> tuple[str, str, str, str, int | None, str] | None:
-    kind, fields = record.type, record.fields
+    kind = record.type
     if kind not in ("response", "revisit", "resource", "metadata"):
         return None
-    content_type = fields.get("content-type", "")
+    content_type = record.field("content-type")
     if kind in ("resource", "metadata") and content_type == "application/warc-fields":
         return None
     if not (url := record.url):
@@ -108,7 +108,7 @@ def _describe(record: Record) -> tuple[str, str, str, str, int | None, str] | No
         raise Damage("the record has no valid WARC-Date")
     head = read_http_head(record)
     mime = REVISIT if kind == "revisit" else media_type(head.get("content-type") if head else content_type)
-    digest = fields.get("warc-payload-digest", "")
+    digest = record.field("warc-payload-digest")
     if not digest and kind != "revisit":
         digest = str(digest_of(payload_of(head, record.block)))
     return url_key(url), timestamp, url, mime, head.status if head else None, digest

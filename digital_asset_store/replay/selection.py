@@ -122,7 +122,7 @@ def _open(catalogue: Catalogue, capture: Capture, files: ExitStack) -> Archived 
     own = _response(capture, record, head)
     if not capture.revisit and own.status != 304:
         return own
-    unmodified = own.status == 304 or record.fields.get("warc-profile", "").endswith("server-not-modified")
+    unmodified = own.status == 304 or record.field("warc-profile").endswith("server-not-modified")
     original = _original(catalogue, capture, record, unmodified)
     if original is None:
         return own if own.redirects_to else None
@@ -150,7 +150,7 @@ def _record_of(capture: Capture, files: ExitStack) -> Record:
 def _response(capture: Capture, record: Record, head: HttpHead | None) -> Archived:
     if head:
         return Archived(capture, head.status or 200, head.headers(), head, record.block)
-    content_type = record.fields.get("content-type", "")
+    content_type = record.field("content-type")
     typed = content_type and not content_type.startswith("application/http")
     return Archived(capture, 200, [("Content-Type", content_type)] if typed else [], None, record.block)
 

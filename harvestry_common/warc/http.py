@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from harvestry_common.warc.records import BLANK_LINE, LONGEST_HEADER, Block, Record
+from harvestry_common.warc.records import BLANK_LINE, LONGEST_HEADER, Block, Record, unfolded
 
 _STATUS_LINE = re.compile(rb"\s*(?:HTTP/[\d.]+|ICY)[ \t]+(\d{3})", re.IGNORECASE)
-_FOLD = re.compile(r"\r?\n[ \t]+")
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\n]{0,1000})?\r?\n")
 _NEXT_CHUNK_SIZE = re.compile(rb"(?:\r?\n)?" + _CHUNK_SIZE.pattern)
 _LONGEST_CHUNK_LINE = 1100
@@ -40,7 +39,7 @@ def read_http_head(record: Record) -> HttpHead | None:
     kind, block = record.type, record.block
     if kind == "request" and record.url.lower().startswith("http"):
         raw = _take_head(block)
-        return HttpHead(raw, None, _unfolded(raw))
+        return HttpHead(raw, None, _text(raw))
     if kind not in ("response", "revisit"):
         return None
     head = None
@@ -50,7 +49,7 @@ def read_http_head(record: Record) -> HttpHead | None:
             break
         raw = _take_head(block)
         status = int(line[1])
-        head = HttpHead(head.raw + raw if head else raw, status, _unfolded(raw))
+        head = HttpHead(head.raw + raw if head else raw, status, _text(raw))
         if not 100 <= status < 200:
             break
     return head
@@ -62,9 +61,8 @@ def _take_head(block: Block) -> bytes:
     return raw
 
 
-def _unfolded(raw: bytes) -> str:
-    text = raw.decode("latin-1").lstrip()
-    return _FOLD.sub(" ", text) if "\n " in text or "\n\t" in text else text
+def _text(raw: bytes) -> str:
+    return unfolded(raw.decode("latin-1").lstrip())
 
 
 def is_chunked(head: HttpHead | None, block: Block) -> bool:

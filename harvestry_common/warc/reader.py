@@ -24,6 +24,7 @@ _MEMBER_START = re.compile(re.escape(GZIP_MAGIC))
 _PLAIN_START = re.compile(
     rb"WARC/\d\.\d\d?\r?\n|\n(?=(?:https?|ftp|dns):[^\n]{1,2048} \d{14} [^\n]{1,256} \d{1,18}\r?\n)"
 )
+_CLOSING = b"\r\n\r\n"
 _LONGEST_START = 4096
 _PROGRESS_STEP = 1024 * 1024
 
@@ -97,6 +98,9 @@ def _scan(file: IO[bytes], examine: Callable[[Record], T]) -> Iterator[Scanned[T
             finding = examine(record)
             record.block.skip(record.block.remaining)
             end = stream.tell()
+            if isinstance(stream, GzipStream) and stream.ends_with(_CLOSING):
+                yield Scanned(offset, end - offset, finding, unclosed=False)
+                continue
             closed = _pass_closing(stream, record)
             following = stream.peek(5)
             if gzipped and following:
@@ -137,7 +141,7 @@ def _pass_closing(stream: Stream, record: Record) -> bool:
     if record.version == "ARC":
         # Writers disagree on whether the length of the version block includes its blank line.
         return bool(line_ends) or record.type == "warcinfo"
-    return line_ends.startswith(b"\r\n\r\n")
+    return line_ends.startswith(_CLOSING)
 
 
 def _starts_record(stream: Stream) -> bool:

@@ -1,8 +1,8 @@
 """One record of a WARC or ARC file. An ARC record is presented with the fields of its WARC equivalent."""
 
 import re
+import string
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from harvestry_common.warc.streams import INFLATE_SIZE, Damage, Stream
 
@@ -11,11 +11,13 @@ LONGEST_ARC_LINE = 64 * 1024
 BLANK_LINE = re.compile(rb"\n\r?\n")
 
 _LINE_END = re.compile(rb"\n")
-_VERSION = re.compile(r"WARC/\d\.\d\d?")
+_VERSION_LINE = re.compile(rb"WARC/\d\.\d\d? *\r?\n")
+_FOLD = re.compile(r"\r?\n[ \t]+")
 _LENGTH = re.compile(r"[0-9]{1,18}")
 _ARC_DATE = re.compile(r"[0-9]{12}(?:[0-9]{2}){0,2}")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?)?)?(?![\d-])", re.ASCII)
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _ESCAPED_BYTES = {0xDC00 + byte: f"%{byte:02X}" for byte in range(0x80, 0x100)}
 
 
@@ -53,17 +55,32 @@ class Block:
         return Damage(f"the record is cut off after {found} of its {self.length} bytes")
 
 
-@dataclass(slots=True)
 class Record:
-    version: str
-    """Such as `WARC/1.1`, or `ARC`."""
-    fields: dict[str, str]
-    """By lower-case name."""
-    block: Block
+    """Fields are looked up when asked for: parsing them all would double the cost of indexing."""
+
+    __slots__ = ("_lowered", "block", "header", "type")
+
+    def __init__(self, header: str, stream: Stream) -> None:
+        self.header = header
+        self._lowered = header.lower() if header.isascii() else header.translate(_ASCII_LOWER)
+        self.type = self.field("warc-type").lower()
+        length = self.field("content-length")
+        if not _LENGTH.fullmatch(length):
+            raise Damage("the record's Content-Length is missing or not a number")
+        self.block = Block(stream, int(length))
+
+    def field(self, name: str) -> str:
+        """The value of the field with this lower-case name, or an empty string."""
+        start = self._lowered.rfind(f"\n{name}:")
+        if start < 0:
+            return ""
+        start += len(name) + 2
+        return self.header[start : self.header.index("\n", start)].strip()
 
     @property
-    def type(self) -> str:
-        return self.fields.get("warc-type", "").lower()
+    def version(self) -> str:
+        """Such as `WARC/1.1`, or `ARC`."""
+        return self.header[: self.header.index("\n")].rstrip()
 
     @property
     def url(self) -> str:
@@ -74,7 +91,7 @@ class Record:
         return self.timestamp_in("warc-date")
 
     def url_in(self, field: str) -> str:
-        url = self.fields.get(field, "")
+        url = self.field(field)
         # wget follows the grammar of WARC/1.0, which asked for angle brackets by mistake.
         if url[:1] == "<" and url[-1] == ">":
             url = url[1:-1]
@@ -82,7 +99,7 @@ class Record:
 
     def timestamp_in(self, field: str) -> str | None:
         """Fourteen digits. WARC/1.1 allows dates both finer and coarser than that."""
-        if not (date := _DATE.match(self.fields.get(field, ""))):
+        if not (date := _DATE.match(self.field(field))):
             return None
         digits = "".join(date.groups(""))
         return digits + "00000101000000"[len(digits) :]
@@ -104,25 +121,13 @@ def _read_warc_header(stream: Stream) -> Record:
     if header is None:
         raise Damage("the record's header is cut off or has no end")
     stream.skip(len(header))
-    version, *lines = _text(header).rstrip().split("\n")
-    version = version.rstrip()
-    if not _VERSION.fullmatch(version):
-        raise Damage(f"{version[:20]!r} is not a WARC version")
-    fields: dict[str, str] = {}
-    name = ""
-    for line in lines:
-        if name and line[0] in " \t":
-            fields[name] = f"{fields[name]} {line.strip()}".lstrip()
-            continue
-        name, colon, value = line.partition(":")
-        if not colon:
-            raise Damage(f"the header line {line.strip()[:40]!r} is not a named field")
-        name = name.lower()
-        fields[name] = value.strip()
-    length = fields.get("content-length", "")
-    if not _LENGTH.fullmatch(length):
-        raise Damage("the record's Content-Length is missing or not a number")
-    return Record(version, fields, Block(stream, int(length)))
+    if not _VERSION_LINE.match(header):
+        raise Damage("the record's first line is not a WARC version")
+    return Record(unfolded(_text(header)), stream)
+
+
+def unfolded(header: str) -> str:
+    return _FOLD.sub(" ", header) if "\n " in header or "\n\t" in header else header
 
 
 def _read_arc_header(stream: Stream) -> Record:
@@ -143,7 +148,9 @@ def _read_arc_header(stream: Stream) -> Record:
         "content-type": words[at + 1],
         "content-length": words[-1],
     }
-    return Record("ARC", fields, Block(stream, _arc_block_length(stream, int(words[-1]))))
+    record = Record("ARC\n" + "".join(f"{name}: {value}\n" for name, value in fields.items()), stream)
+    record.block = Block(stream, _arc_block_length(stream, record.block.length))
+    return record
 
 
 def _arc_block_length(stream: Stream, stated: int) -> int:

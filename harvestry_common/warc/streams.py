@@ -21,9 +21,15 @@ class Stream:
         self._file = file
         self._buffer = b""
         self._at = 0
+        self._position = file.tell()
+
+    def _read(self) -> bytes:
+        piece = self._file.read(READ_SIZE)
+        self._position += len(piece)
+        return piece
 
     def _more(self) -> bytes:
-        return self._file.read(READ_SIZE)
+        return self._read()
 
     def _extend(self) -> bool:
         more = self._more()
@@ -33,11 +39,11 @@ class Stream:
         return bool(more)
 
     def seek(self, offset: int) -> None:
-        self._file.seek(offset)
+        self._position = self._file.seek(offset)
         self._buffer, self._at = b"", 0
 
     def tell(self) -> int:
-        return self._file.tell() - (len(self._buffer) - self._at)
+        return self._position - (len(self._buffer) - self._at)
 
     def start_record(self) -> int | None:
         """The offset of the next record, or None at the end of the file."""
@@ -98,7 +104,7 @@ class GzipStream(Stream):
     def _more(self) -> bytes:
         inflater = self._inflater
         while not inflater.eof:
-            packed = self._unread or self._file.read(READ_SIZE)
+            packed = self._unread or self._read()
             try:
                 piece = inflater.decompress(packed, INFLATE_SIZE)
             except zlib_ng.error as error:  # type: ignore[misc]  # Its stub is not typed as a class.
@@ -116,10 +122,15 @@ class GzipStream(Stream):
 
     def tell(self) -> int:
         """A position in the compressed file, meaningful between members."""
-        return self._file.tell() - len(self._unread)
+        return self._position - len(self._unread)
+
+    def ends_with(self, closing: bytes) -> bool:
+        """Whether the member is known to hold just this more."""
+        left = len(self._buffer) - self._at
+        return self._inflater.eof and left == len(closing) and self._buffer.endswith(closing)
 
     def start_record(self) -> int | None:
-        self._unread = self._unread or self._file.read(READ_SIZE)
+        self._unread = self._unread or self._read()
         if not self._unread:
             return None
         self._inflater = zlib_ng.decompressobj(31)

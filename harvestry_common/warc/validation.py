@@ -1,6 +1,7 @@
 """Checking the structure and digests of an ARC or WARC file."""
 
 import hashlib
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from harvestry_common.warc.records import Record
 __all__ = ["Fault", "faults_in"]
 
 _VERSIONS = {"ARC", "WARC/0.17", "WARC/0.18", "WARC/1.0", "WARC/1.1"}
+_NAMED_FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+:")
 _TARGETED = {"response", "resource", "request", "revisit", "conversion", "continuation"}
 
 
@@ -36,7 +38,10 @@ def _complaints(record: Record) -> list[str]:
 def _field_complaints(record: Record) -> Iterator[str]:
     if record.version not in _VERSIONS:
         yield f"{record.version} is not a known version of the format"
-    if (stated := int(record.fields["content-length"])) != record.block.length:
+    for line in record.header.rstrip().split("\n")[1:]:
+        if not _NAMED_FIELD.match(line):
+            yield f"the header line {line.strip()[:40]!r} is not a named field"
+    if (stated := int(record.field("content-length"))) != record.block.length:
         yield f"the record has {record.block.length} of its {stated} bytes, as if copied in text mode"
     required = ["WARC-Type", "WARC-Date"]
     if record.version != "ARC":
@@ -46,9 +51,9 @@ def _field_complaints(record: Record) -> Iterator[str]:
     if record.type == "revisit":
         required.append("WARC-Profile")
     for name in required:
-        if not record.fields.get(name.lower()):
+        if not record.field(name.lower()):
             yield f"the record has no {name}"
-    if (date := record.fields.get("warc-date")) and not _is_real(record.timestamp):
+    if (date := record.field("warc-date")) and not _is_real(record.timestamp):
         yield f"the record's date, {date[:40]!r}, is not a valid date"
 
 
@@ -84,7 +89,7 @@ class _Check:
 def _digest_complaints(record: Record) -> Iterator[str]:
     checks: dict[str, _Check] = {}
     for part in ("block", "payload") if _holds_its_payload(record) else ("block",):
-        if (labelled := record.fields.get(f"warc-{part}-digest")) is not None:
+        if labelled := record.field(f"warc-{part}-digest"):
             try:
                 checks[part] = _Check(parse_digest(labelled))
             except ValueError as reason:
@@ -110,10 +115,10 @@ def _digest_complaints(record: Record) -> Iterator[str]:
 
     for part, check in checks.items():
         if check.found != check.stated:
-            stated = record.fields[f"warc-{part}-digest"]
+            stated = record.field(f"warc-{part}-digest")
             yield f"the {part} digest is stated as {stated}, but the bytes give {check.found}"
 
 
 def _holds_its_payload(record: Record) -> bool:
     """The payload digest of a revisit or a segment describes bytes that lie in other records."""
-    return record.type != "revisit" and "warc-segment-number" not in record.fields
+    return record.type != "revisit" and not record.field("warc-segment-number")
