@@ -1,0 +1,102 @@
+"""Served by the store. The core logs in as `core` with the store's secret, an agent as `ticket`."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+from uuid import UUID
+
+from wsdl.contract import Contract
+from wsdl.mtom import Attachment
+from wsdl.packages import PackageDescription
+
+FILES_PER_PAGE = 1000
+CRAWL_LOG = "logs/crawl.log"
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str
+    """A folder (warcs, indexes, logs or reports), a slash, and letters, digits, dots, dashes or _."""
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Holding:
+    """How much of a file the store has."""
+
+    stored: bool
+    offset: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultSummary:
+    result: UUID
+    sealed: bool
+    partial: bool
+    files: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class FileContent:
+    file: StoredFile
+    content: Attachment
+
+
+class JobStatus(StrEnum):
+    RUNNING = "running"
+    WAITING = "waiting"
+    """Space or an archive is lacking. Start the job again later."""
+    DONE = "done"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class StoreJob:
+    status: JobStatus
+    message: str = ""
+    captures: int | None = None
+    faults: int | None = None
+    receipt: str | None = None
+
+
+class AssetStore(Protocol):
+    def offer_file(self, result: UUID, file: StoredFile) -> Holding:
+        """Ask before sending: is the file stored, is there room, and at which offset should it resume?"""
+
+    def save_file(self, result: UUID, file: StoredFile, offset: int, content: Attachment) -> Holding:
+        """Send a file from an offset. It is stored once its size and SHA-256 match and it is synced."""
+
+    def seal_result(self, result: UUID, files: list[StoredFile]) -> ResultSummary:
+        """Close a result for good, once every listed file is stored."""
+
+    def seal_partial_result(self, result: UUID) -> ResultSummary:
+        """Close an abandoned result with what has arrived. Files that come later form a further result."""
+
+    def describe_result(self, result: UUID) -> ResultSummary:
+        """A result of which nothing has arrived is unsealed and has no files."""
+
+    def list_files(self, result: UUID, after: str | None) -> list[StoredFile]:
+        """Up to 1,000 files in order of name, after the given name."""
+
+    def fetch_file(self, result: UUID, name: str, offset: int, length: int | None) -> FileContent:
+        """A file, or a range of it. A negative offset counts from the end."""
+
+    def start_indexing(self, key: UUID, result: UUID) -> StoreJob:
+        """Build the catalogue that replay uses. As with every job, a known key starts nothing new."""
+
+    def start_checking(self, key: UUID, result: UUID) -> StoreJob:
+        """Read every file again, and check checksums, WARC structure and digests."""
+
+    def start_packaging(self, key: UUID, result: UUID, description: PackageDescription) -> StoreJob:
+        """Prepare the submission package: a BagIt bag with METS."""
+
+    def start_deposit(self, key: UUID, result: UUID, destination: str | None) -> StoreJob:
+        """Hand the package to the archive. Repeating it makes no second copy."""
+
+    def get_job(self, key: UUID) -> StoreJob:
+        """On not_found, the store has restarted: start the job again."""
+
+
+ASSET_STORE = Contract[AssetStore]("asset_store", AssetStore, "the store")

@@ -1,0 +1,141 @@
+"""Typed clients: zeep, over a transport that streams MTOM."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import requests
+import urllib3
+import zeep
+from lxml import etree
+from zeep.wsdl import Document
+
+from harvestry_common.errors import Malformed, Unavailable
+from wsdl import mtom
+from wsdl.contract import Contract, Operation, from_wire, to_wire
+from wsdl.faults import error_in
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 5
+_parsing = threading.Lock()
+
+
+def connect(
+    contract: Contract[T],
+    base_url: str,
+    name: str,
+    secret: str,
+    *,
+    authority: Path | None = None,
+    patience: float = 120,
+) -> T:
+    """A client that threads can share. Faults arrive as the errors that the service raised.
+
+    A service that cannot be reached, or is silent for `patience` seconds, raises Unavailable.
+    `authority` is the certificate to trust in place of the usual ones.
+    """
+    return cast(
+        T, _Client(contract, lambda: _Transport(contract, base_url, name, secret, authority, patience))
+    )
+
+
+@cache
+def _document(path: Path) -> Document:
+    return Document(str(path), zeep.Transport())  # type: ignore[arg-type,no-untyped-call]
+
+
+class _Transport(zeep.Transport):
+    def __init__(
+        self,
+        contract: Contract[Any],
+        base_url: str,
+        name: str,
+        secret: str,
+        authority: Path | None,
+        patience: float,
+    ) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.session.auth = (name.encode(), secret.encode())
+        self.session.verify = str(authority) if authority else True
+        # A proxy in the environment is meant for the web, not for calls between services.
+        self.session.trust_env = False
+        self._patience = patience
+        self._where = f"{contract.served_by.capitalize()} at {base_url}"
+        self._url = base_url + contract.path
+        self.attachment: mtom.Attachment | None = None
+        with _parsing:
+            document = _document(contract.published)
+        self.service = zeep.Client(document, transport=self).service  # type: ignore[no-untyped-call]
+
+    def post_xml(self, address: str, envelope: etree._Element, headers: dict[str, str]) -> requests.Response:
+        body = mtom.encode(mtom.Message(envelope, self.attachment))
+        with self._minding_the_line():
+            response = self.session.post(
+                self._url,
+                data=body if self.attachment else b"".join(body),
+                headers={**headers, "Content-Type": body.content_type, "Accept-Encoding": "identity"},
+                timeout=(CONNECT_SECONDS, self._patience),
+                allow_redirects=False,
+                stream=True,
+            )
+        try:
+            with self._minding_the_line():
+                reply = mtom.decode(response.headers.get("Content-Type", ""), response.raw.read)
+        except Malformed:
+            response.close()
+            raise Unavailable(
+                f"{self._where} answered HTTP {response.status_code} instead of SOAP. Check the address."
+            ) from None
+        if error := error_in(reply.envelope):
+            raise error
+        self.attachment = reply.attachment and mtom.Attachment(self._blocks(response, reply.attachment))
+        plain = requests.Response()
+        plain.status_code, plain._content = 200, etree.tostring(reply.envelope)
+        return plain
+
+    def _blocks(self, response: requests.Response, attachment: mtom.Attachment) -> Iterator[bytes]:
+        with response, self._minding_the_line():
+            yield from attachment.blocks
+
+    @contextmanager
+    def _minding_the_line(self) -> Iterator[None]:
+        try:
+            yield
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            raise Unavailable(f"{self._where} does not answer ({_root_cause(error)}).") from None
+
+
+def _root_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return text[:1].lower() + text[1:]
+
+
+class _Client:
+    def __init__(self, contract: Contract[Any], open_transport: Callable[[], _Transport]) -> None:
+        self._open_transport = open_transport
+        self._thread = threading.local()
+        for operation in contract.operations.values():
+            setattr(self, operation.name, self._method(operation))
+
+    def _method(self, operation: Operation) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if not hasattr(self._thread, "transport"):
+                self._thread.transport = self._open_transport()
+            transport = self._thread.transport
+            attachments: list[mtom.Attachment] = []
+            arguments = dict(zip(operation.parameters, args, strict=False)) | kwargs
+            plain = {name: to_wire(value, attachments) for name, value in arguments.items()}
+            transport.attachment = attachments[0] if attachments else None
+            try:
+                raw = transport.service[operation.name](**plain)
+                return from_wire(operation.returns, raw, transport.attachment)
+            finally:
+                transport.attachment = None
+
+        return call

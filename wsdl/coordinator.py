@@ -1,0 +1,35 @@
+"""Served by the core to its agents, each of which logs in with its name and secret."""
+
+from dataclasses import dataclass
+from typing import Protocol
+from uuid import UUID
+
+from wsdl.contract import Contract
+from wsdl.jobs import AgentStatus, JobReport, Order
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration:
+    identity: UUID
+    """Made once per agent folder. It tells a restarted agent from a second one with the same name."""
+    name: str
+    host: str
+    port: int
+    url: str
+    version: str
+    slots: int
+    harvesters: list[str]
+
+
+class Coordinator(Protocol):
+    def register(self, agent: Registration) -> None:
+        """Announce an agent. Faults with name_taken while another living agent has the name."""
+
+    def heartbeat(self, identity: UUID, status: AgentStatus) -> list[Order]:
+        """Report throughput and jobs, and get the orders that stand. On not_found, register again."""
+
+    def complete_job(self, report: JobReport) -> None:
+        """Say that a job's result is sealed, or that the job was aborted."""
+
+
+COORDINATOR = Contract[Coordinator]("coordinator", Coordinator, "the core")

@@ -1,0 +1,91 @@
+"""What the core and its agents say to each other about a job. A job is one attempt at a harvest."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from uuid import UUID
+
+
+class Wanted(StrEnum):
+    RUN = "run"
+    PAUSE = "pause"
+    STOP = "stop"
+    ABORT = "abort"
+
+
+class Phase(StrEnum):
+    CRAWLING = "crawling"
+    PAUSED = "paused"
+    DELIVERING = "delivering"
+    DONE = "done"
+
+
+class JobEnding(StrEnum):
+    FINISHED = "finished"
+    LIMIT = "limit"
+    STOPPED = "stopped"
+    CRASHED = "crashed"
+    ABORTED = "aborted"
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    value: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobPlan:
+    name: str
+    seeds: list[str]
+    settings: list[Setting]
+    trust_seeds: bool
+    """The operator named these seeds on the command line, so their own addresses count as listed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination:
+    store_url: str
+    result: UUID
+    ticket: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """An agent ignores a wish whose sequence is lower than one that it has seen."""
+
+    attempt: UUID
+    sequence: int
+    wanted: Wanted
+    destination: Destination
+    plan: JobPlan | None = None
+    """Present when the agent may not have the job yet."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobReport:
+    attempt: UUID
+    result: UUID
+    """Once the phase is done, the result that was sealed: a further one if the first was sealed already."""
+    name: str
+    sequence: int
+    phase: Phase
+    downloaded: int = 0
+    captured: int = 0
+    failed: int = 0
+    left_out: int = 0
+    queued: int = 0
+    bytes: int = 0
+    seconds: float = 0.0
+    waiting: str = ""
+    ending: JobEnding | None = None
+    explanation: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentStatus:
+    free_bytes: int
+    bytes_per_second: float
+    urls_per_second: float
+    waiting: str = ""
+    """Why the agent wants no more jobs for now."""
+    jobs: list[JobReport]

@@ -1,0 +1,48 @@
+"""What the core tells the store about a result, to go into its submission package."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from wsdl.jobs import Setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackageSeed:
+    url: str
+    primary: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackagePermission:
+    authorisation: str
+    authorising_agent: str
+    starts: date
+    ends: date | None
+    access_status: str
+    evidence: str
+    patterns: list[str]
+    seeds: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackageDescription:
+    """Times are ISO 8601 in UTC."""
+
+    harvest_number: int
+    result_number: int
+    target_name: str
+    agency: str
+    owner: str
+    submitter: str
+    seeds: list[PackageSeed]
+    permissions: list[PackagePermission]
+    settings: list[Setting]
+    agent: str
+    started: str
+    ended: str
+    seconds: float
+    downloaded: int
+    failed: int
+    bytes: int
+    provenance: str
+    review_note: str

@@ -1,0 +1,112 @@
+"""A contract served as a WSGI application."""
+
+import base64
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Generic, TypeVar
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from harvestry_common.errors import Busy, HarvestryError, Malformed, NotAuthenticated
+from harvestry_common.serving import THREADS, answer
+from wsdl import mtom
+from wsdl.binding import Binding
+from wsdl.contract import Contract
+from wsdl.faults import fault_envelope
+from wsdl.publishing import document
+
+T = TypeVar("T")
+
+# Well under the number of threads, so that slow transfers cannot starve other calls.
+MAX_TRANSFERS = THREADS // 2
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    name: str
+    secret: str
+
+
+class SoapEndpoint(Generic[T]):
+    def __init__(self, contract: Contract[T], base_url: str, serve: Callable[[Credentials], T]) -> None:
+        """`serve` gives the implementation that acts for a caller, or raises NotAuthenticated."""
+        self._contract = contract
+        self._serve = serve
+        self._binding = Binding(contract)
+        # Built now from the settings: a request's Host header is the caller's to choose.
+        self._wsdl = document(self._binding, contract, base_url)
+        self._transfers = threading.Semaphore(MAX_TRANSFERS)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
+        method = environ["REQUEST_METHOD"]
+        with ExitStack() as held:
+            body: Iterable[bytes]
+            if method in ("GET", "HEAD") and environ["QUERY_STRING"].lower() == "wsdl":
+                body = answer(start_response, HTTPStatus.OK, self._wsdl, mtom.XML)
+            else:
+                body = self._answer(environ, start_response, held)
+            if method != "HEAD":
+                yield from body
+
+    def _answer(
+        self, environ: WSGIEnvironment, start_response: StartResponse, held: ExitStack
+    ) -> Iterable[bytes]:
+        try:
+            reply = mtom.encode(self._call(environ, held))
+        except HarvestryError as error:
+            return self._fault(start_response, error)
+        except Exception:
+            log.exception("A call to %s failed.", self._contract.name)
+            explanation = f"Something went wrong in {self._contract.served_by}. Its log has the details."
+            return self._fault(start_response, HarvestryError(explanation))
+        start_response("200 OK", [("Content-Type", reply.content_type), ("Content-Length", str(len(reply)))])
+        return reply
+
+    def _call(self, environ: WSGIEnvironment, held: ExitStack) -> mtom.Message:
+        implementation = self._serve(_credentials(environ))
+        if environ["REQUEST_METHOD"] != "POST":
+            raise Malformed("POST a SOAP envelope here, or add ?wsdl to the address for the contract.")
+        content_type = environ.get("CONTENT_TYPE", "")
+        declared = int(environ.get("CONTENT_LENGTH") or 0)
+        if declared > mtom.MAX_ENVELOPE_BYTES and not content_type.lower().startswith("multipart/"):
+            raise mtom.envelope_too_large()
+        request = mtom.decode(content_type, environ["wsgi.input"].read)
+        context, operation, arguments = self._binding.read(request)
+        if request.attachment:
+            held.enter_context(self._transfer())
+        reply = self._binding.reply(context, getattr(implementation, operation.name)(*arguments))
+        if reply.attachment and not request.attachment:
+            held.enter_context(self._transfer())
+        return reply
+
+    @contextmanager
+    def _transfer(self) -> Iterator[None]:
+        if not self._transfers.acquire(blocking=False):
+            raise Busy(f"{MAX_TRANSFERS} transfers are under way, the most at one time. Try again shortly.")
+        try:
+            yield
+        finally:
+            self._transfers.release()
+
+    def _fault(self, start_response: StartResponse, error: HarvestryError) -> Iterable[bytes]:
+        body = b"".join(mtom.encode(mtom.Message(fault_envelope(self._contract.namespace, error))))
+        if isinstance(error, NotAuthenticated):
+            challenge = [("WWW-Authenticate", 'Basic realm="Harvestry", charset="UTF-8"')]
+            return answer(start_response, HTTPStatus.UNAUTHORIZED, body, mtom.XML, challenge)
+        return answer(start_response, HTTPStatus.INTERNAL_SERVER_ERROR, body, mtom.XML)
+
+
+def _credentials(environ: WSGIEnvironment) -> Credentials:
+    scheme, _, encoded = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    try:
+        name, secret = base64.b64decode(encoded).decode().split(":", 1)
+        if scheme.lower() == "basic":
+            return Credentials(name, secret)
+    except ValueError:
+        pass
+    raise NotAuthenticated("Send your name and secret by HTTP Basic authentication.")
