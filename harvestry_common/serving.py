@@ -39,12 +39,12 @@ class _Gateway(wsgi.Gateway_10):
         length = None if request.chunked_read else max(request.rfile.remaining, 0)
         self._request = request
         self._body = request.rfile = RequestBody(request.conn, length)
-        super().__init__(request)  # type: ignore[no-untyped-call]
+        super().__init__(request)
 
     def start_response(self, status: str, headers: Any, exc_info: Any = None) -> Any:
         if not self._body.finished:
             self._request.close_connection = True
-        return super().start_response(status, headers, exc_info)  # type: ignore[no-untyped-call]
+        return super().start_response(status, headers, exc_info)
 
     def respond(self) -> None:
         super().respond()
@@ -90,7 +90,7 @@ def listening(
     server.expiration_interval = 0.1
     if tls:
         try:
-            server.ssl_adapter = BuiltinSSLAdapter(str(tls[0]), str(tls[1]))  # type: ignore[no-untyped-call]
+            server.ssl_adapter = BuiltinSSLAdapter(str(tls[0]), str(tls[1]))
         except OSError as error:
             raise BadSetting(f"Cannot use the certificate {tls[0]} with the key {tls[1]}: {error}.") from None
     server.prepare()

@@ -26,7 +26,7 @@ from digital_asset_store.replay.addresses import (
 from digital_asset_store.replay.policy import Policy
 from digital_asset_store.replay.responses import PDF, Response, replayed
 from digital_asset_store.replay.selection import NotCaptured, nearest
-from harvestry_common.errors import Forbidden, HarvestryError, NotFound
+from harvestry_common.errors import Forbidden, HarvestryError, Malformed, NotFound, TooLarge
 from harvestry_common.warc.http import media_type
 
 log = logging.getLogger(__name__)
@@ -101,7 +101,11 @@ class _Replay:
         if environ["REQUEST_METHOD"] not in ("GET", "HEAD", "POST"):
             return Response(HTTPStatus.METHOD_NOT_ALLOWED, [("Allow", "GET, HEAD, POST"), *self._policy.own])
         if address:
-            return self._capture(catalogue, address, environ, files)
+            try:
+                return self._capture(catalogue, address, environ, files)
+            except (Malformed, TooLarge) as error:
+                # The fault lies with the archive, not with the request.
+                raise HarvestryError(str(error)) from None
         if path.partition("?")[0] not in ("", "/"):
             raise NotFound("There is nothing at this address. Captures are at /TIMESTAMP/URL.")
         starts = [pages.describe(capture, mount) for capture in catalogue.starting_pages(STARTING_PAGES)]

@@ -104,10 +104,22 @@ class PageLinks:
 _TAGS = ",".join([*URL_ATTRIBUTES, "base", "meta", "style"])
 _OTHER_ELEMENTS = f":not(span,a,p,code,li,div,em):is({_TAGS}):is(:not(td,tr,th),[background])"
 
+_MANY_UNCLOSED = 4000
+_CONTEXT_TAGS = "title|textarea|xmp|noembed|noframes|plaintext|template|svg"
+_PLAIN_TAG = re.compile(
+    rf"<(?!(?:{_TAGS.replace(',', '|')}|{_CONTEXT_TAGS})[\s/>])[a-z][a-z0-9-]*+(?=[\s/>])", re.IGNORECASE
+)
+
+
+def _flattened(html: str) -> str:
+    """Parsing slows with the square of the nesting, so tags that are never closed must not nest."""
+    unclosed = html.count("<") - 2 * html.count("</")
+    return _PLAIN_TAG.sub("<wbr", html) if unclosed > _MANY_UNCLOSED else html
+
 
 def html_links(html: str) -> PageLinks:
     found = PageLinks()
-    page = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    page = LexborHTMLParser(_flattened(html), options=LexborDocumentOptions.WO_EVENTS)
     for anchor in page.tags("a"):
         # By far the commonest case, so it skips the table.
         if href := anchor.attrs.get("href") or anchor.attributes.get("xlink:href"):

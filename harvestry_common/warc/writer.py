@@ -126,7 +126,8 @@ class WarcWriter:
             "WARC-Truncated": exchange.truncated or "",
             "Content-Type": "application/http; msgtype=response",
         }
-        self._append(file, _header(response, length) + exchange.head, exchange.raw_blocks())
+        start = _header(response, length) + exchange.head
+        self._append(file, start, exchange.raw_blocks(), _level_for(exchange.body))
         request = {
             "WARC-Type": "request",
             "WARC-Record-ID": _record_id(),
@@ -178,8 +179,8 @@ class WarcWriter:
         header = _header({**fields, "WARC-Block-Digest": _label(hashlib.sha1(block).digest())}, len(block))
         _write_all(file, zlib_ng.compress(header + block + b"\r\n\r\n", _LEVEL, _GZIP))
 
-    def _append(self, file: FileIO, start: bytes, blocks: Iterable[bytes]) -> None:
-        member = zlib_ng.compressobj(_LEVEL, zlib_ng.DEFLATED, _GZIP)
+    def _append(self, file: FileIO, start: bytes, blocks: Iterable[bytes], level: int) -> None:
+        member = zlib_ng.compressobj(level, zlib_ng.DEFLATED, _GZIP)
         for block in blocks:
             self._go_on()
             _write_all(file, member.compress(start + block))
@@ -219,6 +220,19 @@ def end_of_whole_records(path: Path) -> int:
                 records += 1
                 member = zlib_ng.decompressobj(_GZIP)
     return end if records > 1 else 0
+
+
+def _level_for(body: IO[bytes]) -> int:
+    """Films and archives are the slowest to deflate and do not shrink, so they are only stored."""
+    size = body.seek(0, os.SEEK_END)
+    if size <= BLOCK:
+        return _LEVEL
+    for eighth in range(8):
+        body.seek(size * eighth // 8)
+        sample = body.read(8192)
+        if len(zlib_ng.compress(sample, _LEVEL)) < 0.95 * len(sample):
+            return _LEVEL
+    return zlib_ng.Z_NO_COMPRESSION
 
 
 def _write_all(file: FileIO, data: bytes) -> None:

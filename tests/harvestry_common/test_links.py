@@ -63,7 +63,8 @@ def test_each_link_is_sorted_by_what_a_browser_does_with_it():
         """<base target=_top><base href="/f/"><base href="/g/">
         <meta http-equiv=" Refresh" content="0; URL='/next'">
         <meta property="og:site_name" content="Shop.com">
-        <link rel="Alternate Stylesheet" href=a.css><link rel=next href=2.html><link rel=preconnect href=//cdn>
+        <link rel="Alternate Stylesheet" href=a.css><link rel=next href=2.html>
+        <link rel=preconnect href=//cdn>
         <style>p { background: url(b.png) }</style><script src=c.js>document.write("<img src=no>")</script>
         <A HREF="x?a=1&amp;b=2" style="background: url(d.png)">x</A><a name=top></a><!-- <a href=no> -->
         <picture><source srcset="e.webp 2x"><img src=f.png data-src=g.png></picture><img src="">
@@ -100,6 +101,13 @@ def test_a_long_attribute_gives_each_url_whole():
     urls = [f"/images/{number}/{'x' * 90}.jpg" for number in range(40)]
 
     assert html_links(f'<img srcset="{" 1x, ".join(urls)}">').embeds == urls
+
+
+def test_a_page_that_never_closes_its_tags_still_gives_its_links():
+    rows = "<div><font size=2>row" * 100_000
+    page = html_links(f'<!-- <a href=no> -->{rows}<div style="background: url(a.png)"><a href=last>')
+
+    assert (page.links, page.embeds) == (["last"], ["a.png"])
 
 
 def test_any_link_survives_being_written_into_a_page():

@@ -106,6 +106,7 @@ def test_a_large_body_is_written_in_constant_memory(tmp_path):
             tracemalloc.stop()
 
     assert peak < 4 * 2**20
+    assert next(tmp_path.glob("*.warc.gz")).stat().st_size < 2**20
     with next(tmp_path.glob("*.warc.gz")).open("rb") as file:
         assert [record.length for record in ArchiveIterator(file)][1] == len(HEAD) + 64 * 2**20
 

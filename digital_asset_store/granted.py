@@ -1,0 +1,24 @@
+"""From a reviewer's grant to the catalogue of the one result that it names."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from uuid import UUID
+
+from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.results import Result
+from harvestry_common.errors import NotFound
+from harvestry_common.grants import read_grant
+
+OPEN_CATALOGUES = 16
+
+
+def catalogue_finder(store: Path, secret: str) -> Callable[[str], Catalogue]:
+    @lru_cache(OPEN_CATALOGUES)
+    def catalogue_of(result: UUID) -> Catalogue:
+        path = Result(store, result).catalogue
+        if not path.exists():
+            raise NotFound("This result is not indexed. Its harvest's page shows the steps that are left.")
+        return Catalogue(path)
+
+    return lambda grant: catalogue_of(read_grant(secret, grant))

@@ -1,0 +1,100 @@
+"""Long operations, each in a process of its own. Keys are forgotten on restart, so every job can be repeated."""
+
+import logging
+import pickle
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import UUID
+
+from harvestry_common.errors import HarvestryError, NotFound, Unavailable
+from harvestry_common.files import minding_space
+from harvestry_common.processes import Child, describe_exit, stop_all
+from wsdl.asset_store import JobStatus, StoreJob
+
+Work = Callable[[], StoreJob]
+
+MAX_RUNNING = 4
+KEEP_SECONDS = 3600
+
+log = logging.getLogger(__name__)
+
+_NO_SPACE = "The store's disk is full. Free some space on it."
+_EXIT_NO_SPACE = 75
+
+
+@dataclass
+class _Job:
+    subject: object
+    child: Child
+    answer: StoreJob | None = None
+    ended: float = 0.0
+
+
+class Jobs:
+    def __init__(self, store: Path) -> None:
+        self._folder = store / "jobs"
+        self._jobs: dict[UUID, _Job] = {}
+        self._lock = threading.Lock()
+        for stale in self._folder.iterdir():
+            stale.unlink()
+
+    def start(self, key: UUID, subject: object, work: Work) -> StoreJob:
+        """Only one job at a time works on a subject. A job that did not succeed is started afresh."""
+        with self._lock:
+            self._collect()
+            if (known := self._jobs.get(key)) and (not known.answer or known.answer.status is JobStatus.DONE):
+                return known.answer or StoreJob(JobStatus.RUNNING)
+            running = [job.subject for job in self._jobs.values() if job.answer is None]
+            if len(running) >= MAX_RUNNING or subject in running:
+                return StoreJob(JobStatus.WAITING, "The store is busy with other jobs.")
+            self._jobs[key] = _Job(subject, Child(_perform, work, self._folder / str(key)))
+            return StoreJob(JobStatus.RUNNING)
+
+    def get(self, key: UUID) -> StoreJob:
+        with self._lock:
+            self._collect()
+            if key not in self._jobs:
+                raise NotFound(f"The store knows no job {key}. Start it again.")
+            return self._jobs[key].answer or StoreJob(JobStatus.RUNNING)
+
+    def close(self) -> None:
+        with self._lock:
+            stop_all(job.child for job in self._jobs.values())
+
+    def _collect(self) -> None:
+        now = time.monotonic()
+        for key, job in list(self._jobs.items()):
+            if job.answer is None and (code := job.child.exit_code) is not None:
+                path = self._folder / str(key)
+                if code == 0:
+                    job.answer = pickle.loads(path.read_bytes())
+                elif code == _EXIT_NO_SPACE:
+                    job.answer = StoreJob(JobStatus.WAITING, _NO_SPACE)
+                else:
+                    job.answer = StoreJob(JobStatus.FAILED, f"The job's process {describe_exit(code)}.")
+                job.ended = now
+                path.unlink(missing_ok=True)
+            elif job.answer and now - job.ended > KEEP_SECONDS:
+                del self._jobs[key]
+
+
+def _perform(work: Work, answer_path: Path) -> None:
+    try:
+        with minding_space(_NO_SPACE):
+            answer = work()
+    except Unavailable as reason:
+        answer = StoreJob(JobStatus.WAITING, str(reason))
+    except (HarvestryError, OSError) as error:
+        answer = StoreJob(JobStatus.FAILED, str(error))
+    except Exception as error:
+        log.exception("A job failed.")
+        answer = StoreJob(
+            JobStatus.FAILED, f"The store met an unexpected error ({error!r}). Its log has more."
+        )
+    try:
+        answer_path.write_bytes(pickle.dumps(answer))
+    except OSError:
+        raise SystemExit(_EXIT_NO_SPACE) from None

@@ -1,0 +1,127 @@
+"""Where a result's files lie, and its manifest. Every process of the store reads results through this."""
+
+import re
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import UUID, uuid5
+
+from harvestry_common.errors import Conflict, Invalid, NotFound
+from harvestry_common.files import make_folder, read_versioned, write_durably, write_versioned
+from wsdl.asset_store import ResultSummary, StoredFile
+
+FORMAT = 1
+
+_NAME = re.compile(r"(warcs|indexes|logs|reports)/[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    sealed_at: str
+    partial: bool
+    files: dict[str, StoredFile]
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise Invalid(
+            f"{name[:250]!r} cannot name a file. Use warcs/, indexes/, logs/ or reports/, then up to 200 "
+            "letters, digits, dots, dashes or underscores."
+        )
+
+
+@dataclass(frozen=True)
+class Result:
+    store: Path
+    id: UUID
+
+    @property
+    def folder(self) -> Path:
+        return self.store / "results" / str(self.id)
+
+    @property
+    def catalogue(self) -> Path:
+        return self.store / "catalogues" / f"{self.id}.sqlite"
+
+    @property
+    def package_folder(self) -> Path:
+        return self.store / "packages" / str(self.id)
+
+    @property
+    def further(self) -> "Result":
+        """Takes the files that arrive after this one was sealed as partial."""
+        return Result(self.store, uuid5(self.id, "further"))
+
+    @property
+    def sealed(self) -> bool:
+        return (self.folder / "manifest.json").exists()
+
+    def path(self, name: str) -> Path:
+        check_name(name)
+        return self.folder / name
+
+    def manifest(self) -> Manifest:
+        if not self.sealed:
+            raise Conflict(f"The result {self.id} is not sealed yet. Wait until its agent has delivered it.")
+        stored = read_versioned(self.folder / "manifest.json", FORMAT)
+        files = {each["name"]: StoredFile(**each) for each in stored["files"]}
+        return Manifest(stored["sealed_at"], stored["partial"], files)
+
+    def file(self, name: str) -> StoredFile | None:
+        path = self.path(name)
+        if not path.exists():
+            return None
+        size, sha256 = self._checksum_path(name).read_text().split()
+        return StoredFile(name, int(size), sha256)
+
+    def require_file(self, name: str) -> StoredFile:
+        if file := self.file(name):
+            return file
+        raise NotFound(f"The store has no file {name} in the result {self.id}.")
+
+    def files(self) -> list[StoredFile]:
+        if self.sealed:
+            return list(self.manifest().files.values())
+        names = (path.relative_to(self.folder).as_posix() for path in self.folder.glob("*/*"))
+        return [self.require_file(name) for name in sorted(names) if _NAME.fullmatch(name)]
+
+    def summary(self) -> ResultSummary:
+        sealed = self.sealed
+        files = self.files()
+        return ResultSummary(
+            result=self.id,
+            sealed=sealed,
+            partial=sealed and self.manifest().partial,
+            files=len(files),
+            bytes=sum(file.size for file in files),
+        )
+
+    def record_checksum(self, file: StoredFile) -> None:
+        """Comes before the file gets its name, so that no stored file is ever without one."""
+        path = self._checksum_path(file.name)
+        make_folder(path.parent)
+        write_durably(path, f"{file.size} {file.sha256}\n".encode())
+
+    def write_manifest(self, *, partial: bool) -> None:
+        make_folder(self.folder)
+        content = {
+            "result": str(self.id),
+            "sealed_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "partial": partial,
+            "files": [asdict(file) for file in self.files()],
+        }
+        write_versioned(self.folder / "manifest.json", FORMAT, content)
+
+    def _checksum_path(self, name: str) -> Path:
+        return self.folder / "checksums" / name
+
+
+def open_store(folder: Path) -> None:
+    """Lay out a new store, or check that this release can read the one that is there."""
+    marker = folder / "store.json"
+    if marker.exists():
+        read_versioned(marker, FORMAT)
+    for part in ("results", "incoming", "catalogues", "packages", "jobs"):
+        make_folder(folder / part)
+    if not marker.exists():
+        write_versioned(marker, FORMAT, {})

@@ -1,0 +1,109 @@
+"""The `asset_store` contract, and who may call what."""
+
+import hmac
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from uuid import UUID
+
+from digital_asset_store import tasks
+from digital_asset_store.archives import Archive
+from digital_asset_store.intake import Intake
+from digital_asset_store.jobs import Jobs
+from digital_asset_store.results import Result
+from harvestry_common.errors import Forbidden, Invalid, NotAuthenticated
+from harvestry_common.grants import read_ticket
+from wsdl.asset_store import (
+    FILES_PER_PAGE,
+    AssetStore,
+    FileContent,
+    Holding,
+    ResultSummary,
+    StoredFile,
+    StoreJob,
+)
+from wsdl.mtom import Attachment
+from wsdl.packages import PackageDescription
+from wsdl.server import Credentials
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    secret: str
+    intake: Intake
+    jobs: Jobs
+    archive: Archive
+
+    def serve(self, caller: Credentials) -> AssetStore:
+        if caller.name == "ticket":
+            return _Operations(self, ticket_for=read_ticket(self.secret, caller.secret))
+        if caller.name == "core" and hmac.compare_digest(caller.secret.encode(), self.secret.encode()):
+            return _Operations(self, ticket_for=None)
+        raise NotAuthenticated("The store does not accept this secret. Compare it with the store's settings.")
+
+
+@dataclass(frozen=True)
+class _Operations:
+    store: Store
+    ticket_for: UUID | None
+    """None for the core, which may do anything."""
+
+    def offer_file(self, result: UUID, file: StoredFile) -> Holding:
+        return self.store.intake.offer(self._writable(result), file)
+
+    def save_file(self, result: UUID, file: StoredFile, offset: int, content: Attachment) -> Holding:
+        return self.store.intake.save(self._writable(result), file, offset, content.blocks)
+
+    def seal_result(self, result: UUID, files: list[StoredFile]) -> ResultSummary:
+        return self.store.intake.seal(self._writable(result), files)
+
+    def seal_partial_result(self, result: UUID) -> ResultSummary:
+        return self.store.intake.seal_partial(self._for_core(result))
+
+    def describe_result(self, result: UUID) -> ResultSummary:
+        return self._for_core(result).summary()
+
+    def list_files(self, result: UUID, after: str | None) -> list[StoredFile]:
+        later = [file for file in self._for_core(result).files() if file.name > (after or "")]
+        return later[:FILES_PER_PAGE]
+
+    def fetch_file(self, result: UUID, name: str, offset: int, length: int | None) -> FileContent:
+        holder = self._for_core(result)
+        file = holder.require_file(name)
+        start = max(file.size + offset, 0) if offset < 0 else offset
+        if start > file.size or (length or 0) < 0:
+            raise Invalid(f"{name} has {file.size} bytes. Ask for a range that starts within them.")
+        rest = file.size - start
+        length = rest if length is None else min(length, rest)
+        return FileContent(file, Attachment.of_file(holder.path(name), start, length))
+
+    def start_indexing(self, key: UUID, result: UUID) -> StoreJob:
+        return self.store.jobs.start(key, result, partial(tasks.index, self._for_core(result)))
+
+    def start_checking(self, key: UUID, result: UUID) -> StoreJob:
+        return self.store.jobs.start(key, result, partial(tasks.check, self._for_core(result)))
+
+    def start_packaging(self, key: UUID, result: UUID, description: PackageDescription) -> StoreJob:
+        return self.store.jobs.start(key, result, partial(tasks.package, self._for_core(result), description))
+
+    def start_deposit(self, key: UUID, result: UUID, destination: str | None) -> StoreJob:
+        work = partial(tasks.deposit, self._for_core(result), self.store.archive, destination)
+        return self.store.jobs.start(key, result, work)
+
+    def get_job(self, key: UUID) -> StoreJob:
+        self._require_core()
+        return self.store.jobs.get(key)
+
+    def _writable(self, result: UUID) -> Result:
+        if self.ticket_for not in (None, result):
+            raise Forbidden("This ticket is for another result.")
+        return Result(self.store.folder, result)
+
+    def _for_core(self, result: UUID) -> Result:
+        self._require_core()
+        return Result(self.store.folder, result)
+
+    def _require_core(self) -> None:
+        if self.ticket_for is not None:
+            raise Forbidden("A ticket only saves files to its result and seals it.")
