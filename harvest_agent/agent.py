@@ -1,0 +1,153 @@
+"""The agent's jobs. Each has a thread that minds its crawl and one that delivers, so none holds up another."""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from uuid import UUID, uuid4
+
+from harvest_agent.crawling import Crawling
+from harvest_agent.delivery import Delivery
+from harvest_agent.job import DISK_FULL, Job
+from harvest_agent.job_folder import FORMAT, JobFolder, JobRecord
+from harvest_agent.settings import AgentSettings
+from harvest_agent.throughput import Throughput
+from harvestry_common import wording
+from harvestry_common.errors import FormatTooNew, HarvestryError, NotFound, Unavailable
+from harvestry_common.files import make_folder, minding_space, read_versioned, write_versioned
+from harvestry_common.processes import STOP_SECONDS
+from wsdl.coordinator import Coordinator
+from wsdl.jobs import AgentStatus, JobReport, Order
+
+REMEMBER_SECONDS = 30 * 86400
+LONGEST_PAUSE_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
+
+
+class Agent:
+    def __init__(self, settings: AgentSettings, core: Coordinator) -> None:
+        self.settings = settings
+        self.closing = threading.Event()
+        self._core = core
+        self._folder = settings.folder / "jobs"
+        self._jobs: dict[UUID, Job] = {}
+        self._crawl_threads: list[threading.Thread] = []
+        self._throughput = Throughput()
+        self._lock = threading.Lock()
+        make_folder(self._folder)
+        marker = settings.folder / "agent.json"
+        if not marker.exists():
+            write_versioned(marker, FORMAT, {"identity": str(uuid4())})
+        self.identity = UUID(read_versioned(marker, FORMAT)["identity"])
+
+    def resume_jobs(self) -> None:
+        for path in sorted(self._folder.glob("*/job.json")):
+            folder = JobFolder(path.parent)
+            try:
+                record = folder.read_record()
+            except FormatTooNew:
+                raise
+            except (HarvestryError, ValueError) as error:
+                log.error("The job in %s cannot be read, and is left as it is: %s", folder.path, error)
+                continue
+            if not record.acknowledged:
+                self._take_up(folder, record)
+            elif time.time() - path.stat().st_mtime > REMEMBER_SECONDS:
+                shutil.rmtree(folder.path)
+
+    def obey(self, order: Order) -> JobReport:
+        with self._lock, minding_space(DISK_FULL):
+            if self.closing.is_set():
+                raise Unavailable("The agent is shutting down.")
+            job = self._jobs.get(order.attempt)
+            if job is None or job.record.acknowledged:
+                job = self._open(order)
+            job.obey(order)
+            return job.report()
+
+    def job(self, attempt: UUID) -> Job:
+        if job := self._jobs.get(attempt):
+            return job
+        raise NotFound(f"The agent {self.settings.name} is not working on the job {attempt}.")
+
+    def status(self) -> AgentStatus:
+        with self._lock:
+            jobs = list(self._jobs.values())
+            self._jobs = {job.record.attempt: job for job in jobs if not job.record.acknowledged}
+            bytes_per_second, urls_per_second = self._throughput.rates([job.report() for job in jobs])
+            reports = [job.report() for job in self._jobs.values()]
+        free = shutil.disk_usage(self._folder).free
+        waiting = ""
+        if free < self.settings.min_free:
+            floor = wording.size(self.settings.min_free)
+            waiting = f"Its disk has {wording.size(free)} free, and it needs {floor} to crawl."
+        return AgentStatus(
+            free_bytes=free,
+            bytes_per_second=bytes_per_second,
+            urls_per_second=urls_per_second,
+            waiting=waiting,
+            jobs=reports,
+        )
+
+    def close(self) -> None:
+        """Crawls are suspended. An upload under way is just dropped, as it resumes from its offset."""
+        with self._lock:
+            self.closing.set()
+        for thread in self._crawl_threads:
+            thread.join(STOP_SECONDS + 1)
+
+    def _open(self, order: Order) -> Job:
+        folder = JobFolder(self._folder / str(order.attempt))
+        if folder.record_path.exists():
+            # Done already: the order is late, or the core was restored from a backup. Tell it again.
+            record = JobRecord(**{**vars(folder.read_record()), "acknowledged": False})
+        elif order.plan:
+            record = JobRecord(
+                attempt=order.attempt,
+                plan=order.plan,
+                destination=order.destination,
+                sequence=order.sequence,
+                wanted=order.wanted,
+            )
+        else:
+            raise NotFound(f"The agent does not have the job {order.attempt}. Send its plan with the order.")
+        folder.write_record(record)
+        return self._take_up(folder, record)
+
+    def _take_up(self, folder: JobFolder, record: JobRecord) -> Job:
+        job = self._jobs[record.attempt] = Job(folder, record, self.closing)
+        self._throughput.start_from(job.report())
+        crawling = Crawling(job, self.settings)
+        delivery = Delivery(job, self._core, self.settings.tls_authority)
+
+        def crawl() -> None:
+            while job.record.ending is None and not self.closing.is_set():
+                if trouble := self._attempt(crawling.advance, job.crawl_trouble, record):
+                    job.crawl_trouble = trouble
+                    self.closing.wait(2)
+
+        def deliver() -> None:
+            pause = 0.0
+            while not job.record.acknowledged and not self.closing.wait(pause):
+                job.delivery_trouble = self._attempt(delivery.advance, job.delivery_trouble, record)
+                pause = min(max(pause * 2, 0.5), LONGEST_PAUSE_SECONDS) if job.delivery_trouble else 0.1
+
+        thread = threading.Thread(target=crawl, daemon=True)
+        self._crawl_threads = [each for each in self._crawl_threads if each.is_alive()] + [thread]
+        thread.start()
+        threading.Thread(target=deliver, daemon=True).start()
+        return job
+
+    def _attempt(self, turn: Callable[[], None], known_trouble: str, record: JobRecord) -> str:
+        """Nothing may end a job's thread. Returns what went wrong, which the harvest's page shows."""
+        try:
+            turn()
+        except Exception as error:
+            expected = isinstance(error, HarvestryError | OSError)
+            trouble = str(error) if expected else f"The agent met an unexpected error: {error!r}."
+            if trouble[:40] != known_trouble[:40] and not self.closing.is_set():
+                log.warning("%s is waiting. %s", record.plan.name, trouble, exc_info=not expected)
+            return trouble
+        return ""

@@ -1,0 +1,104 @@
+"""Keeping a job's harvest process in step with what the core wants, and starting it again after a crash."""
+
+import shutil
+
+from harvest_agent import harvest_process
+from harvest_agent.harvester import Crawl
+from harvest_agent.job import DISK_FULL, Job
+from harvest_agent.settings import AgentSettings
+from harvestry_common.errors import BadSetting
+from harvestry_common.processes import Child, describe_exit, stop_all
+from harvestry_common.profile import make_profile
+from wsdl.jobs import JobEnding, Wanted
+
+CRASHES_ALLOWED = 3
+FULL_BELOW_BYTES = 2**20
+
+
+class Crawling:
+    def __init__(self, job: Job, settings: AgentSettings) -> None:
+        self._job = job
+        self._settings = settings
+        self._crashes = 0
+        self._furthest = 0
+
+    def advance(self) -> None:
+        """One turn: wait while paused, run the process once, or record how the crawl ended."""
+        job = self._job
+        wanted = job.record.wanted
+        if wanted is Wanted.ABORT:
+            self._end(JobEnding.ABORTED, "Aborted: what it had collected was discarded.")
+        elif outcome := job.folder.read_outcome():
+            job.update(
+                ending=JobEnding(outcome.ending), explanation=outcome.explanation, totals=outcome.progress
+            )
+        elif wanted is Wanted.PAUSE:
+            job.closing.wait(0.1)
+        else:
+            try:
+                crawl = self._crawl()
+            except BadSetting as error:
+                self._end(JobEnding.CRASHED, f"This agent cannot run the harvest. {error}")
+            else:
+                self._run(crawl, wanted)
+
+    def _crawl(self) -> Crawl:
+        plan = self._job.record.plan
+        return Crawl(
+            name=plan.name,
+            seeds=tuple(plan.seeds),
+            profile=make_profile({setting.name: setting.value for setting in plan.settings}),
+            allow_networks=tuple(self._settings.allow_networks),
+            hosts={name.lower(): str(address) for name, address in self._settings.hosts.items()},
+            min_free_bytes=self._settings.min_free,
+            warc_bytes=self._settings.warc_size,
+        )
+
+    def _run(self, crawl: Crawl, wanted: Wanted) -> None:
+        job = self._job
+        job.folder.crash_note.unlink(missing_ok=True)
+        job.crawling = True
+        try:
+            child = Child(
+                harvest_process.harvest,
+                job.folder,
+                crawl,
+                trust_seeds=job.record.plan.trust_seeds,
+                stop=wanted is Wanted.STOP,
+            )
+            job.crawl_trouble = ""
+            while (code := child.exit_code) is None:
+                if job.closing.wait(0.05) or job.record.wanted is not wanted:
+                    stop_all([child])
+                    return
+        finally:
+            job.crawling = False
+        if job.folder.read_outcome() is None and not job.closing.is_set():
+            self._crashed(code, crawl)
+
+    def _crashed(self, code: int, crawl: Crawl) -> None:
+        job = self._job
+        if shutil.disk_usage(job.folder.path).free < FULL_BELOW_BYTES:
+            job.crawl_trouble = DISK_FULL
+            job.closing.wait(2)
+            return
+        progress = job.folder.read_progress()
+        reached = progress.downloaded + progress.failed
+        self._crashes = 1 if reached > self._furthest else self._crashes + 1
+        self._furthest = max(self._furthest, reached)
+        note = job.folder.crash_note
+        cause = (
+            f"it stopped with: {note.read_text()}" if note.exists() else f"its process {describe_exit(code)}"
+        )
+        if self._crashes < CRASHES_ALLOWED:
+            job.crawl_trouble = f"The harvester crashed ({cause}), and is starting again."
+            job.closing.wait(0.5)
+        elif job.wait_for(Child(harvest_process.salvage, job.folder, crawl.profile.harvester)) is not None:
+            self._end(
+                JobEnding.CRASHED,
+                f"The harvester crashed {CRASHES_ALLOWED} times without getting further; the last time, "
+                f"{cause.rstrip('.')}. What it had captured is kept. The agent's log has the details.",
+            )
+
+    def _end(self, ending: JobEnding, explanation: str) -> None:
+        self._job.update(ending=ending, explanation=explanation, totals=self._job.folder.read_progress())

@@ -1,0 +1,69 @@
+"""What runs in a harvest's own process, so that its crash touches neither the agent nor other harvests."""
+
+import fcntl
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harvest_agent.harvester import Crawl, Ending, Progress, Wish, open_harvester
+from harvest_agent.job_folder import JobFolder
+from harvestry_common.cdxj import write_index
+from harvestry_common.errors import HarvestryError
+from harvestry_common.files import make_folder, replacing
+from harvestry_common.processes import stop_event
+
+
+@dataclass(frozen=True)
+class _Control:
+    folder: JobFolder
+    stop: bool
+    suspend: threading.Event
+
+    def wish(self) -> Wish:
+        if self.stop:
+            return Wish.STOP
+        return Wish.SUSPEND if self.suspend.is_set() else Wish.RUN
+
+    def report(self, progress: Progress) -> None:
+        # On a full disk the harvester waits, and says so when it can.
+        with suppress(OSError):
+            self.folder.write_progress(progress)
+
+
+@contextmanager
+def _owning(folder: JobFolder) -> Iterator[None]:
+    make_folder(folder.out)
+    with (folder.path / "harvest.lock").open("ab") as lock:
+        # Blocks while the process of an agent that was killed is still closing its files.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            yield
+        except Exception as error:
+            with suppress(OSError):
+                folder.crash_note.write_text(str(error) if isinstance(error, HarvestryError) else repr(error))
+            raise
+
+
+def harvest(folder: JobFolder, crawl: Crawl, *, trust_seeds: bool, stop: bool) -> None:
+    with _owning(folder):
+        control = _Control(folder, stop, stop_event())
+        if trust_seeds:
+            from harvest_agent.builtin.guard import seed_networks
+
+            crawl = replace(crawl, allow_networks=(*crawl.allow_networks, *seed_networks(crawl.seeds)))
+        outcome = open_harvester(crawl.profile.harvester).harvest(crawl, folder.out, control)
+        control.report(outcome.progress)
+        if outcome.ending is not Ending.SUSPENDED:
+            folder.write_outcome(outcome)
+
+
+def salvage(folder: JobFolder, harvester: str) -> None:
+    with _owning(folder):
+        open_harvester(harvester).salvage(folder.out)
+
+
+def index(warc: Path, cdxj: Path) -> None:
+    with replacing(cdxj) as out:
+        write_index([warc], out)

@@ -1,0 +1,62 @@
+"""Registering with the core and staying in touch, for as long as the agent runs."""
+
+import logging
+import threading
+from importlib.metadata import version
+
+from harvest_agent.agent import Agent
+from harvest_agent.harvester import HARVESTERS
+from harvestry_common.errors import HarvestryError, NotFound
+from harvestry_common.plugins import plugin_names
+from wsdl.coordinator import Coordinator, Registration
+
+# The core often starts a moment after its agents, which is not worth a warning.
+QUIET_TRIES = 10
+
+log = logging.getLogger(__name__)
+
+
+def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> None:
+    settings = agent.settings
+    registration = Registration(
+        identity=agent.identity,
+        name=settings.name,
+        host=settings.host,
+        port=settings.port,
+        url=settings.url,
+        version=version("harvestry"),
+        slots=settings.slots,
+        harvesters=plugin_names(HARVESTERS),
+    )
+    registered = False
+    failures = 0
+    reported = ""
+    while not stop.is_set():
+        try:
+            if not registered:
+                core.register(registration)
+                registered = True
+            _beat(agent, core)
+            if reported:
+                log.warning("The core answers again.")
+            failures, reported = 0, ""
+        except Exception as error:
+            registered = registered and not isinstance(error, NotFound)
+            failures += 1
+            patient = failures <= QUIET_TRIES and getattr(error, "code", "") == "unavailable"
+            if str(error) != reported and not patient:
+                reported = str(error)
+                log.warning("%s Trying again.", error, exc_info=not isinstance(error, HarvestryError))
+        stop.wait(
+            settings.heartbeat_seconds if registered else min(settings.heartbeat_seconds, 0.1 * failures)
+        )
+
+
+def _beat(agent: Agent, core: Coordinator) -> None:
+    for order in core.heartbeat(agent.identity, agent.status()):
+        try:
+            agent.obey(order)
+        except NotFound:
+            pass  # The next heartbeat shows the job missing, and its plan is sent.
+        except HarvestryError as error:
+            log.warning("An order for the job %s has to wait. %s", order.attempt, error)

@@ -1,0 +1,76 @@
+"""One job's state, shared by the threads that crawl it, deliver it and report on it."""
+
+import threading
+from dataclasses import replace
+from typing import Any
+
+from harvest_agent.job_folder import JobFolder, JobRecord
+from harvestry_common.files import minding_space
+from harvestry_common.processes import Child, stop_all
+from wsdl.jobs import JobReport, Order, Phase, Wanted
+
+DISK_FULL = "The agent's disk is full. Free some space on it."
+MAX_TEXT = 4000
+
+
+class Job:
+    def __init__(self, folder: JobFolder, record: JobRecord, closing: threading.Event) -> None:
+        self.folder = folder
+        self.record = record
+        self.closing = closing
+        self.crawling = False
+        self.crawl_trouble = ""
+        self.delivery_trouble = ""
+        self._lock = threading.RLock()
+
+    def update(self, **changes: Any) -> None:
+        """On disk first: what the agent acts on, it also remembers."""
+        with self._lock, minding_space(DISK_FULL):
+            record = replace(self.record, **changes)
+            if record != self.record:
+                self.folder.write_record(record)
+                self.record = record
+
+    def obey(self, order: Order) -> None:
+        with self._lock:
+            if order.sequence > self.record.sequence:
+                self.update(sequence=order.sequence, wanted=order.wanted)
+            if order.sequence == self.record.sequence:
+                # The store may have moved, or changed its secret, since the job began.
+                self.update(destination=order.destination)
+
+    def wait_for(self, child: Child) -> int | None:
+        """The child's exit code, or None if the agent is closing."""
+        while child.exit_code is None:
+            if self.closing.wait(0.02):
+                stop_all([child])
+                return None
+        return child.exit_code
+
+    def report(self) -> JobReport:
+        record = self.record
+        progress = record.totals or self.folder.read_progress()
+        if record.sealed:
+            phase = Phase.DONE
+        elif record.ending:
+            phase = Phase.DELIVERING
+        else:
+            phase = Phase.PAUSED if record.wanted is Wanted.PAUSE and not self.crawling else Phase.CRAWLING
+        crawl_waiting = (self.crawl_trouble or progress.waiting) if phase is Phase.CRAWLING else ""
+        return JobReport(
+            attempt=record.attempt,
+            result=record.sealed or record.destination.result,
+            name=record.plan.name,
+            sequence=record.sequence,
+            phase=phase,
+            downloaded=progress.downloaded,
+            captured=progress.captured,
+            failed=progress.failed,
+            left_out=progress.left_out,
+            queued=progress.queued,
+            bytes=progress.bytes,
+            seconds=progress.seconds,
+            waiting=f"{crawl_waiting} {self.delivery_trouble}".strip()[:MAX_TEXT],
+            ending=record.ending,
+            explanation=record.explanation[:MAX_TEXT],
+        )

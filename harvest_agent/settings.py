@@ -1,0 +1,28 @@
+"""The agent's settings. conf/agent.toml explains each."""
+
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, ByteSize, Field, IPvAnyAddress, IPvAnyNetwork
+from pydantic_settings import SettingsConfigDict
+
+from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
+
+Network = Annotated[IPvAnyNetwork, BeforeValidator(lambda text: ip_network(str(text).strip(), strict=False))]
+
+
+class AgentSettings(ServiceSettings):
+    model_config = SettingsConfigDict(env_prefix="HARVESTRY_AGENT_")
+
+    folder: Path = Path("agent")
+    port: Port = 8083
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,59}$")
+    secret: Secret
+    core_url: ServiceUrl = "http://127.0.0.1:8080"
+    slots: int = Field(5, ge=1, le=100)
+    allow_networks: list[Network] = []  # noqa: RUF012
+    hosts: dict[str, IPvAnyAddress] = {}  # noqa: RUF012
+    min_free: ByteSize = ByteSize(500 * 10**6)
+    warc_size: ByteSize = Field(ByteSize(10**9), gt=0)
+    heartbeat_seconds: float = Field(2.0, ge=0.1, le=10)
