@@ -1,0 +1,1 @@
+"""The harvest agents that have registered, and their throughput."""

@@ -1,0 +1,1 @@
+"""Submitting an endorsed result to the digital archive."""

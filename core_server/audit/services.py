@@ -1,0 +1,44 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core_server.audit.models import AuditEntry
+from core_server.authority import Actor, Privilege
+
+HISTORY_LENGTH = 500
+
+
+def audit(
+    session: Session,
+    actor: Actor,
+    action: str,
+    subject: Any,
+    message: str,
+    changes: Mapping[str, tuple[object, object]] | None = None,
+) -> None:
+    session.flush()
+    session.add(
+        AuditEntry(
+            user_id=actor.user_id,
+            actor=actor.name,
+            agency_id=getattr(subject, "agency_id", None),
+            action=action,
+            subject_type=subject.__tablename__,
+            subject_id=subject.id,
+            message=message,
+            changes=dict(changes or {}),
+        )
+    )
+
+
+def history_of(session: Session, actor: Actor, subject: Any) -> Sequence[AuditEntry]:
+    """Newest first."""
+    actor.require(Privilege.VIEW_RECORDS, over=subject)
+    return session.scalars(
+        select(AuditEntry)
+        .where(AuditEntry.subject_type == subject.__tablename__, AuditEntry.subject_id == subject.id)
+        .order_by(AuditEntry.id.desc())
+        .limit(HISTORY_LENGTH)
+    ).all()

@@ -1,0 +1,1 @@
+"""Harvest authorisations: who has allowed what to be collected."""

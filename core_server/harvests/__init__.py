@@ -1,0 +1,1 @@
+"""Harvests, their attempts and their results."""

@@ -1,0 +1,123 @@
+"""Taking in what agents report, and working out their orders. Every call here can be repeated."""
+
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core_server.agents import services as agents
+from core_server.agents.models import Agent
+from core_server.columns import now
+from core_server.harvests.control import requeue
+from core_server.harvests.lifecycle import ON_AN_AGENT, Action
+from core_server.harvests.models import Attempt, Result, ResultState
+from core_server.harvests.receiving import begin_receiving
+from core_server.harvests.transitions import lock_harvest, take
+from core_server.settings import CoreSettings
+from harvestry_common.errors import Invalid, NotFound
+from harvestry_common.grants import make_ticket
+from wsdl.coordinator import Registration
+from wsdl.jobs import AgentStatus, Destination, JobPlan, JobReport, Order, Phase, Setting
+
+_FIGURES = ("downloaded", "captured", "failed", "left_out", "queued", "bytes", "seconds")
+
+
+def settings_list(attempt: Attempt) -> list[Setting]:
+    return [Setting(name, str(value)) for name, value in attempt.harvest.settings.items()]
+
+
+def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> Order:
+    harvest, result = attempt.harvest, attempt.result.id
+    plan = JobPlan(
+        name=f"harvest-{harvest.id}",
+        seeds=harvest.seeds,
+        settings=settings_list(attempt),
+        trust_seeds=harvest.trust_seeds,
+    )
+    ticket = make_ticket(settings.store_secret.get_secret_value(), result)
+    return Order(
+        attempt=attempt.id,
+        sequence=attempt.sequence,
+        wanted=attempt.wanted,
+        destination=Destination(store_url=settings.store_url, result=result, ticket=ticket),
+        plan=plan if with_plan else None,
+    )
+
+
+def _open_attempts(session: Session, agent: Agent) -> list[Attempt]:
+    query = select(Attempt).where(Attempt.agent_id == agent.id, ~Attempt.closed)
+    return list(session.scalars(query.order_by(Attempt.harvest_id)))
+
+
+def register(session: Session, settings: CoreSettings, details: Registration) -> None:
+    agent, replaces = agents.register(session, details, settings.silence)
+    if replaces:
+        for attempt in _open_attempts(session, agent):
+            harvest = lock_harvest(session, attempt.harvest_id)
+            if attempt is harvest.attempt and harvest.state in ON_AN_AGENT and attempt.result.files is None:
+                requeue(session, agents.actor_for_agent(agent.name), harvest, "came back without its folder")
+
+
+def heartbeat(
+    session: Session, settings: CoreSettings, name: str, identity: UUID, status: AgentStatus
+) -> list[Order]:
+    agent = agents.record_heartbeat(session, name, identity, status)
+    reports = {report.attempt: report for report in status.jobs}
+    orders = []
+    missing = []
+    for attempt in _open_attempts(session, agent):
+        if report := reports.get(attempt.id):
+            _take_report(session, attempt, report)
+            orders.append(order_for(attempt, settings, with_plan=False))
+        elif not attempt.superseded and attempt.result.files is None:
+            missing.append(attempt)
+    # A plan can be large, so a reply carries one.
+    orders.extend(order_for(attempt, settings, with_plan=True) for attempt in missing[:1])
+    agent.unknown_jobs = [
+        f"{report.name} ({report.attempt})"
+        for report in status.jobs
+        if not session.get(Attempt, report.attempt)
+    ]
+    return orders
+
+
+def complete_job(session: Session, name: str, report: JobReport) -> None:
+    attempt = session.get(Attempt, report.attempt)
+    if attempt is None or attempt.agent.name != name:
+        raise NotFound(f"The core has no record of giving the job {report.attempt} to {name}. Keep it.")
+    if report.phase is not Phase.DONE or report.ending is None:
+        raise Invalid("A completion has the phase `done` and an ending.")
+    _take_report(session, attempt, report)
+    attempt.closed = True
+    if session.get(Result, report.result) is None:
+        result = Result(
+            id=report.result,
+            number=len(attempt.harvest.results) + 1,
+            provenance=f"Partial harvest: what {name} delivered after it was given up",
+            state=ResultState.COLLECTING,
+        )
+        attempt.harvest.results.append(result)
+        attempt.results.append(result)
+        begin_receiving(session, result)
+
+
+def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
+    harvest = lock_harvest(session, attempt.harvest_id)
+    if attempt.closed or (attempt.ending and not report.ending and attempt.result.files is not None):
+        return
+    if report.sequence > attempt.sequence:
+        # The database was restored to an earlier day, and the agent would ignore its numbers.
+        attempt.sequence = report.sequence + 1
+    attempt.phase, attempt.sequence_seen, attempt.waiting = report.phase, report.sequence, report.waiting
+    for figure in _FIGURES:
+        setattr(attempt, figure, getattr(report, figure))
+    if report.ending is None:
+        return
+    first_news = attempt.ending is None
+    attempt.ending, attempt.explanation = report.ending, report.explanation
+    attempt.ended_at = attempt.ended_at or now()
+    if not attempt.superseded and harvest.state in ON_AN_AGENT and (first_news or report.phase is Phase.DONE):
+        if first_news:
+            actor = agents.actor_for_agent(attempt.agent.name)
+            take(session, actor, harvest, Action.END_CRAWL, f"The crawl ended. {report.explanation}")
+        begin_receiving(session, attempt.result)

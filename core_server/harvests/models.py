@@ -1,0 +1,140 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from uuid import UUID, uuid4
+
+from sqlalchemy import BigInteger, ForeignKey, Index, String, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from core_server.accounts.models import Agency, User
+from core_server.agents.models import Agent
+from core_server.columns import Base, JsonText, now
+from core_server.harvests.lifecycle import State
+from core_server.targets.models import Target
+from wsdl.jobs import JobEnding, Phase, Wanted
+
+
+class Harvest(Base):
+    """One collection of a target: WCT's target instance. It keeps what it ran with, whatever changes later."""
+
+    __tablename__ = "harvests"
+    __table_args__ = (Index(None, "state", "due_at"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    uuid: Mapped[UUID] = mapped_column(unique=True, default=uuid4)
+    target_id: Mapped[int] = mapped_column(ForeignKey("targets.id"), index=True)
+    agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"), index=True)
+    owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    state: Mapped[State] = mapped_column(default=State.QUEUED)
+    explanation: Mapped[str] = mapped_column(default="")
+    """Why it is held back, or how it ended."""
+    seeds: Mapped[list[str]] = mapped_column(JsonText)
+    """The primary seed comes first."""
+    settings: Mapped[dict[str, Any]] = mapped_column(JsonText)
+    permissions: Mapped[list[dict[str, Any]]] = mapped_column(JsonText, default=list)
+    trust_seeds: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    due_at: Mapped[datetime] = mapped_column(default=now)
+
+    target: Mapped[Target] = relationship()
+    agency: Mapped[Agency] = relationship()
+    owner: Mapped[User] = relationship()
+    attempts: Mapped[list["Attempt"]] = relationship(back_populates="harvest", order_by="Attempt.number")
+    results: Mapped[list["Result"]] = relationship(back_populates="harvest", order_by="Result.number")
+
+    @property
+    def attempt(self) -> "Attempt | None":
+        """The one that counts."""
+        return next((each for each in self.attempts if not each.superseded), None)
+
+    @property
+    def reviewable(self) -> list["Result"]:
+        return [each for each in self.results if each.state is ResultState.UNASSESSED]
+
+    @property
+    def endorsed(self) -> "Result | None":
+        return next((each for each in self.results if each.state is ResultState.ENDORSED), None)
+
+
+class Attempt(Base):
+    """One agent's try at a harvest: a job, to the agent."""
+
+    __tablename__ = "attempts"
+    __table_args__ = (UniqueConstraint("harvest_id", "number"), Index(None, "closed", "agent_id"))
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    harvest_id: Mapped[int] = mapped_column(ForeignKey("harvests.id"))
+    number: Mapped[int]
+    agent_id: Mapped[int] = mapped_column(ForeignKey("agents.id"))
+    wanted: Mapped[Wanted] = mapped_column(default=Wanted.RUN)
+    sequence: Mapped[int] = mapped_column(default=1)
+    superseded: Mapped[bool] = mapped_column(default=False)
+    closed: Mapped[bool] = mapped_column(default=False)
+    """The agent has reported completion."""
+    started_at: Mapped[datetime] = mapped_column(default=now)
+    ended_at: Mapped[datetime | None]
+
+    # As last reported by the agent.
+    phase: Mapped[Phase | None]
+    sequence_seen: Mapped[int] = mapped_column(default=0)
+    downloaded: Mapped[int] = mapped_column(BigInteger, default=0)
+    captured: Mapped[int] = mapped_column(BigInteger, default=0)
+    failed: Mapped[int] = mapped_column(BigInteger, default=0)
+    left_out: Mapped[int] = mapped_column(BigInteger, default=0)
+    queued: Mapped[int] = mapped_column(BigInteger, default=0)
+    bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    seconds: Mapped[float] = mapped_column(default=0)
+    waiting: Mapped[str] = mapped_column(default="")
+    ending: Mapped[JobEnding | None]
+    explanation: Mapped[str] = mapped_column(default="")
+
+    harvest: Mapped[Harvest] = relationship(back_populates="attempts")
+    agent: Mapped[Agent] = relationship()
+    results: Mapped[list["Result"]] = relationship(back_populates="attempt", order_by="Result.number")
+
+    @property
+    def result(self) -> "Result":
+        """The one that its ticket names. Any others took files that came late."""
+        return self.results[0]
+
+    def want(self, wanted: Wanted) -> None:
+        self.wanted = wanted
+        self.sequence += 1
+
+
+class ResultState(StrEnum):
+    COLLECTING = "collecting"
+    RECEIVING = "receiving"
+    EMPTY = "empty"
+    UNASSESSED = "unassessed"
+    ENDORSED = "endorsed"
+    REJECTED = "rejected"
+    ABORTED = "aborted"
+
+
+class Result(Base):
+    """Files in the store, under this id."""
+
+    __tablename__ = "results"
+    __table_args__ = (UniqueConstraint("harvest_id", "number"),)
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    harvest_id: Mapped[int] = mapped_column(ForeignKey("harvests.id"))
+    attempt_id: Mapped[UUID] = mapped_column(ForeignKey("attempts.id"), index=True)
+    number: Mapped[int]
+    state: Mapped[ResultState] = mapped_column(default=ResultState.COLLECTING)
+    provenance: Mapped[str]
+    files: Mapped[int | None]
+    """Known once the result is sealed."""
+    bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    captures: Mapped[int | None] = mapped_column(BigInteger)
+    """Known once it is indexed."""
+    faults: Mapped[int] = mapped_column(BigInteger, default=0)
+    review_note: Mapped[str] = mapped_column(default="")
+    submitted_by: Mapped[str | None] = mapped_column(String(255))
+    receipt: Mapped[str | None]
+    """The archive's identifier for it."""
+    archived_at: Mapped[datetime | None]
+
+    harvest: Mapped[Harvest] = relationship(back_populates="results")
+    attempt: Mapped[Attempt] = relationship(back_populates="results")

@@ -1,0 +1,113 @@
+"""The steps between the end of a crawl and its review, and the robots that do them."""
+
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from core_server.authority import Actor
+from core_server.database import Database, fetch
+from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
+from core_server.harvests.models import Result, ResultState
+from core_server.harvests.transitions import lock_result, take
+from core_server.workflow.models import StepStatus
+from core_server.workflow.robots import Assignment, Completed, Robot, Underway
+from core_server.workflow.steps import add_step, hurry, settle
+from core_server.workflow.store_jobs import follow_job
+from harvestry_common import wording
+from harvestry_common.errors import Unavailable
+from wsdl.asset_store import AssetStore, ResultSummary, StoreJob
+from wsdl.jobs import JobEnding
+
+ROBOT = Actor.system("Harvestry")
+
+
+def begin_receiving(session: Session, result: Result) -> None:
+    if result.state is not ResultState.COLLECTING:
+        hurry(session, result.id, "receive")
+        return
+    result.state = ResultState.RECEIVING
+    step = None
+    for name in ("receive", "index", "check"):
+        step = add_step(session, result, name, after=step)
+    add_step(session, result, "review", after=step, human=True)
+
+
+@dataclass(frozen=True)
+class Receiving:
+    database: Database
+    store: AssetStore
+
+    def robots(self) -> dict[str, Robot]:
+        return {"receive": self.receive, "index": self.index, "check": self.check}
+
+    def receive(self, assignment: Assignment) -> Completed | Underway:
+        with self.database.reading() as session:
+            attempt = fetch(session, Result, assignment.subject).attempt
+            abandoned, closed = attempt.superseded, attempt.closed
+            agent, trouble = attempt.agent.name, attempt.waiting
+        ask = self.store.seal_partial_result if abandoned else self.store.describe_result
+        summary = ask(assignment.subject)
+        holdings = f"{wording.counted(summary.files, 'file')}, {wording.size(summary.bytes)}"
+        if summary.sealed:
+            message = (
+                f"The store holds {holdings}, each checked by SHA-256." if summary.files else "No files came."
+            )
+            return Completed(message, partial(_record_receipt, summary))
+        if closed:
+            raise Unavailable(
+                f"The agent {agent} has delivered this result, but the store does not have it sealed. "
+                "Check that the core uses the same store, and that the store's folder is in place."
+            )
+        if trouble:
+            raise Unavailable(f"The files are safe on the agent {agent}, which keeps trying. {trouble}")
+        return Underway(f"The agent {agent} is sending the files. So far: {holdings}.")
+
+    def index(self, assignment: Assignment) -> Completed | Underway:
+        return follow_job(
+            self.store,
+            assignment,
+            start=lambda: self.store.start_indexing(assignment.job_key, assignment.subject),
+            doing="The store is building the catalogue.",
+            record=partial(_record_index, assignment.subject),
+        )
+
+    def check(self, assignment: Assignment) -> Completed | Underway:
+        return follow_job(
+            self.store,
+            assignment,
+            start=lambda: self.store.start_checking(assignment.job_key, assignment.subject),
+            doing="The store is reading every file again.",
+            record=partial(_record_check, assignment.subject),
+        )
+
+
+def _record_receipt(summary: ResultSummary, session: Session) -> None:
+    result = lock_result(session, summary.result)
+    result.files, result.bytes = summary.files, summary.bytes
+
+
+def _record_index(result_id: UUID, job: StoreJob, session: Session) -> None:
+    lock_result(session, result_id).captures = job.captures
+
+
+def _record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
+    result = lock_result(session, result_id)
+    harvest, attempt = result.harvest, result.attempt
+    result.faults = job.faults or 0
+    # After a crash, or with no final report, the agent's count may be behind what the files hold.
+    counted = attempt.ending not in (None, JobEnding.CRASHED)
+    worth_review = bool(result.captures) and (attempt.captured > 0 or not counted)
+    result.state = ResultState.UNASSESSED if worth_review else ResultState.EMPTY
+    if not worth_review:
+        settle(session, result.id, "review", StepStatus.SKIPPED, "There is nothing to review.")
+    elif harvest.state not in (*IN_PROGRESS, State.HARVESTED, State.FAILED) or harvest.endorsed:
+        settle(session, result.id, "review", StepStatus.SKIPPED, f"The harvest was {harvest.state} already.")
+
+    if not attempt.superseded and harvest.state is State.STOPPING:
+        harvest.explanation = attempt.explanation
+        if attempt.ending is JobEnding.CRASHED or not worth_review:
+            take(session, ROBOT, harvest, Action.FAIL, f"The harvest failed. {attempt.explanation}")
+        else:
+            take(session, ROBOT, harvest, Action.DELIVER, "The result is stored, indexed and checked.")

@@ -1,0 +1,50 @@
+"""The only way that a harvest changes state: guarded by the lifecycle, with authority checked, and audited."""
+
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from core_server.audit.services import audit
+from core_server.authority import Actor
+from core_server.database import fetch
+from core_server.harvests.lifecycle import LIFECYCLE, Action
+from core_server.harvests.models import Harvest, Result
+from harvestry_common.errors import Conflict
+
+
+def lock_harvest(session: Session, harvest_id: int) -> Harvest:
+    """Whoever changes a harvest, its attempts or its results holds this lock first."""
+    harvest = fetch(session, Harvest, harvest_id, lock=True)
+    # What was read before the lock may have changed while waiting for it.
+    session.expire_all()
+    return harvest
+
+
+def lock_result(session: Session, result_id: UUID) -> Result:
+    result = fetch(session, Result, result_id)
+    lock_harvest(session, result.harvest_id)
+    return result
+
+
+def harvest_open_to(session: Session, actor: Actor, harvest_id: int, action: Action) -> Harvest:
+    """Locked, and with authority and state checked before anything else is looked at."""
+    harvest = lock_harvest(session, harvest_id)
+    _guard(actor, harvest, action)
+    return harvest
+
+
+def take(session: Session, actor: Actor, harvest: Harvest, action: Action, message: str) -> None:
+    _guard(actor, harvest, action)
+    before, harvest.state = harvest.state, LIFECYCLE[action].target
+    audit(session, actor, action, harvest, message, {"state": (before, harvest.state)})
+
+
+def _guard(actor: Actor, harvest: Harvest, action: Action) -> None:
+    transition = LIFECYCLE[action]
+    if transition.privilege:
+        actor.require(transition.privilege, over=harvest)
+    if harvest.state not in transition.sources:
+        raise Conflict(
+            f"Harvest {harvest.id} is {harvest.state} now, and “{action.replace('_', ' ')}” is only for a "
+            f"harvest that is {' or '.join(transition.sources)}."
+        )

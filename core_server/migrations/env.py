@@ -1,0 +1,26 @@
+from typing import Any, Literal
+
+from alembic import context
+from sqlalchemy import Enum, String
+
+from core_server.columns import JsonText, UtcTime
+from core_server.migrations import all_tables
+
+
+def render_item(kind: str, item: Any, _context: object) -> str | Literal[False]:
+    """A migration must not change when the models do, so it names only stored types."""
+    if kind == "type":
+        if isinstance(item, Enum):
+            return f"sa.{String(item.length)!r}"
+        return {UtcTime: "PRECISE_TIME", JsonText: "LONG_TEXT"}.get(type(item), False)  # type: ignore[return-value]
+    return False
+
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=all_tables(),
+    render_item=render_item,
+    render_as_batch=True,
+)
+with context.begin_transaction():
+    context.run_migrations()

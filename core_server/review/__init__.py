@@ -1,0 +1,1 @@
+"""Quality review: replaying a result, then endorsing or rejecting it."""

@@ -1,0 +1,75 @@
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from core_server import text
+from core_server.authority import Actor, Privilege
+from core_server.columns import now
+from core_server.harvests.finding import result_numbered
+from core_server.harvests.lifecycle import Action
+from core_server.harvests.models import Result, ResultState
+from core_server.harvests.transitions import harvest_open_to, take
+from core_server.settings import CoreSettings
+from core_server.workflow.models import StepStatus
+from core_server.workflow.steps import add_step, settle
+from harvestry_common.errors import Conflict
+from harvestry_common.grants import make_grant
+
+GRANT_HOURS = 8
+
+
+@dataclass(frozen=True)
+class ReplayLinks:
+    base: str
+    timestamp: str
+
+    def to(self, url: str) -> str:
+        return f"{self.base}/{self.timestamp}/{url}"
+
+
+def replay_links(settings: CoreSettings, actor: Actor, result: Result) -> ReplayLinks:
+    actor.require(Privilege.VIEW_RECORDS, over=result.harvest)
+    # Whole hours, so that the links stay the same from one page to the next and the browser's cache helps.
+    expires = (int(now().timestamp()) // 3600 + 1 + GRANT_HOURS) * 3600
+    grant = make_grant(settings.store_secret.get_secret_value(), result.id, expires)
+    return ReplayLinks(f"{settings.replay_url}/grant/{grant}", f"{result.attempt.started_at:%Y%m%d%H%M%S}")
+
+
+def endorse(session: Session, actor: Actor, harvest_id: int, number: int, note: str) -> None:
+    """Endorsing one result rejects the harvest's others."""
+    harvest = harvest_open_to(session, actor, harvest_id, Action.ENDORSE)
+    chosen = result_numbered(harvest, number)
+    if chosen.state is not ResultState.UNASSESSED:
+        raise Conflict(f"Result {number} is {chosen.state}, so it cannot be endorsed.")
+    note = text.note(note, field="note", called="the note")
+    for result in harvest.reviewable:
+        if result is chosen:
+            _decide(session, result, ResultState.ENDORSED, note, f"Endorsed by {actor.name}.")
+        else:
+            _decide(
+                session, result, ResultState.REJECTED, "", f"{actor.name} endorsed result {number} instead."
+            )
+    take(session, actor, harvest, Action.ENDORSE, f"Endorsed result {number}. {note}".strip())
+
+
+def reject(session: Session, actor: Actor, harvest_id: int, reason: str) -> None:
+    harvest = harvest_open_to(session, actor, harvest_id, Action.REJECT)
+    reason = text.note(reason, field="reason", called="a reason for rejecting the harvest", required=True)
+    for result in harvest.reviewable:
+        _decide(session, result, ResultState.REJECTED, reason, f"Rejected by {actor.name}.")
+    harvest.explanation = f"Rejected by {actor.name}: {reason}"
+    take(session, actor, harvest, Action.REJECT, f"Rejected the harvest: {reason}")
+
+
+def unendorse(session: Session, actor: Actor, harvest_id: int) -> None:
+    harvest = harvest_open_to(session, actor, harvest_id, Action.UNENDORSE)
+    for result in harvest.results:
+        if result.state in (ResultState.ENDORSED, ResultState.REJECTED):
+            result.state, result.review_note = ResultState.UNASSESSED, ""
+            add_step(session, result, "review", human=True)
+    take(session, actor, harvest, Action.UNENDORSE, "Withdrew the endorsement.")
+
+
+def _decide(session: Session, result: Result, state: ResultState, note: str, verdict: str) -> None:
+    result.state, result.review_note = state, note
+    settle(session, result.id, "review", StepStatus.COMPLETED, f"{verdict} {note}".strip())

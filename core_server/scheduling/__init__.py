@@ -1,0 +1,1 @@
+"""Giving due harvests to agents."""

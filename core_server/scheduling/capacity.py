@@ -1,0 +1,49 @@
+"""Which agent should take a harvest, or why none can."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from core_server.agents.models import Agent
+from core_server.harvests.models import Attempt
+from harvestry_common import wording
+from wsdl.jobs import Wanted
+
+
+@dataclass(frozen=True)
+class Vacancy:
+    agent: Agent | None
+    reason: str = ""
+
+
+def crawls_by_agent(session: Session) -> dict[int, int]:
+    """A paused harvest has no process, and takes no slot."""
+    crawling = (~Attempt.closed, ~Attempt.superseded, Attempt.ending.is_(None), Attempt.wanted == Wanted.RUN)
+    rows = session.execute(select(Attempt.agent_id, func.count()).where(*crawling).group_by(Attempt.agent_id))
+    return {agent_id: count for agent_id, count in rows}  # noqa: C416
+
+
+def vacancy_for(session: Session, harvester: str, silence: timedelta) -> Vacancy:
+    agents = session.scalars(select(Agent).order_by(Agent.name)).all()
+    if not agents:
+        return Vacancy(None, "No agent has registered yet. Start one with `harvestry agent`.")
+    crawls = crawls_by_agent(session)
+    obstacles = {agent: _obstacle(agent, crawls.get(agent.id, 0), harvester, silence) for agent in agents}
+    if free := [agent for agent, obstacle in obstacles.items() if not obstacle]:
+        return Vacancy(min(free, key=lambda agent: crawls.get(agent.id, 0)))
+    reasons = " ".join(f"{agent.name} {obstacle}" for agent, obstacle in list(obstacles.items())[:5])
+    return Vacancy(None, f"No agent can take it yet: {reasons}")
+
+
+def _obstacle(agent: Agent, crawls: int, harvester: str, silence: timedelta) -> str:
+    if agent.is_silent(silence):
+        return "is silent."
+    if harvester not in agent.harvesters:
+        return f"does not have the harvester “{harvester}”."
+    if agent.waiting:
+        return f"is waiting. {agent.waiting}"
+    if crawls >= agent.slots:
+        return f"is running {wording.counted(crawls, 'harvest')}, which is all that it may."
+    return ""

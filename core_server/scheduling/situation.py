@@ -1,0 +1,65 @@
+"""What is going on with a harvest, in a sentence: above all, why it is waiting."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy.orm import Session
+
+from core_server.columns import now
+from core_server.harvests.control import is_stranded
+from core_server.harvests.lifecycle import ON_AN_AGENT, State
+from core_server.harvests.models import Harvest
+from core_server.scheduling.capacity import vacancy_for
+from core_server.workflow.models import SETTLED, Step, StepStatus
+from core_server.workflow.steps import steps_of
+from harvestry_common import wording
+from wsdl.jobs import Phase
+
+
+@dataclass(frozen=True)
+class Situation:
+    text: str
+    trouble: bool = False
+    """Something is in the way."""
+    failed_step: Step | None = None
+
+
+def situation_of(session: Session, harvest: Harvest, silence: timedelta) -> Situation:
+    attempt = harvest.attempt
+    if harvest.state is State.QUEUED:
+        reason = harvest.explanation or vacancy_for(session, harvest.settings["harvester"], silence).reason
+        return Situation(reason or "It is about to start.", trouble=bool(reason))
+    if attempt and harvest.state in ON_AN_AGENT:
+        agent = attempt.agent
+        if is_stranded(harvest, silence):
+            return Situation(
+                f"The agent {agent.name} has been silent for "
+                f"{wording.duration((now() - agent.heard_at).total_seconds())}. The harvest continues when it "
+                "returns, or you can move it to another agent.",
+                trouble=True,
+            )
+        if attempt.ending is None:
+            if harvest.state is State.PAUSED:
+                paused = attempt.phase is Phase.PAUSED
+                return Situation("Nothing is fetched until you resume it." if paused else "It is pausing.")
+            if attempt.waiting:
+                return Situation(attempt.waiting, trouble=True)
+            doing = "closing the files" if harvest.state is State.STOPPING else "crawling"
+            return Situation(f"The agent {agent.name} is {doing if attempt.phase else 'starting it'}.")
+    if harvest.state in (State.STOPPING, State.ARCHIVING):
+        result = harvest.endorsed or (attempt and attempt.result)
+        for step in steps_of(session, [result.id] if result else []):
+            if step.status is StepStatus.EXCEPTION:
+                return Situation(
+                    f"The step “{step.name}” failed. {step.message}", trouble=True, failed_step=step
+                )
+            if step.status not in SETTLED:
+                held_up = step.status is StepStatus.WAITING and bool(step.message)
+                return Situation(step.message or f"The step “{step.name}” is next.", trouble=held_up)
+    if harvest.state is State.ENDORSED:
+        return Situation("It is ready to submit to the archive.")
+    if harvest.state is State.ARCHIVED and harvest.endorsed:
+        return Situation(f"The archive holds it as {harvest.endorsed.receipt}.")
+    if harvest.state is State.ABORTED:
+        return Situation("It was aborted, and what it had collected was discarded.")
+    return Situation(harvest.explanation, trouble=harvest.state is State.FAILED)

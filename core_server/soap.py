@@ -1,0 +1,41 @@
+"""The `coordinator` contract. An agent speaks only for the name that it logged in with."""
+
+import hmac
+from dataclasses import dataclass
+from uuid import UUID
+
+from core_server.core import Core
+from core_server.harvests import coordination
+from harvestry_common.errors import Forbidden, NotAuthenticated
+from wsdl.coordinator import Coordinator, Registration
+from wsdl.jobs import AgentStatus, JobReport, Order
+from wsdl.server import Credentials
+
+
+def serve_agent(core: Core, caller: Credentials) -> Coordinator:
+    secret = core.settings.agent_secrets.get(caller.name)
+    if secret and hmac.compare_digest(caller.secret.encode(), secret.get_secret_value().encode()):
+        return _Operations(core, caller.name)
+    raise NotAuthenticated(
+        "The core does not accept this name and secret. List them under agent_secrets in the core's settings."
+    )
+
+
+@dataclass(frozen=True)
+class _Operations:
+    core: Core
+    name: str
+
+    def register(self, agent: Registration) -> None:
+        if agent.name != self.name:
+            raise Forbidden(f"These credentials are for the agent {self.name}.")
+        with self.core.database.writing() as session:
+            coordination.register(session, self.core.settings, agent)
+
+    def heartbeat(self, identity: UUID, status: AgentStatus) -> list[Order]:
+        with self.core.database.writing() as session:
+            return coordination.heartbeat(session, self.core.settings, self.name, identity, status)
+
+    def complete_job(self, report: JobReport) -> None:
+        with self.core.database.writing() as session:
+            coordination.complete_job(session, self.name, report)

@@ -1,0 +1,1 @@
+"""Targets: what to harvest, under which permissions."""

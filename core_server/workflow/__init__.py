@@ -1,0 +1,1 @@
+"""Durable steps: whatever must happen later, and must not be forgotten."""

@@ -1,0 +1,61 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from uuid import UUID, uuid4
+
+from sqlalchemy import Column, ForeignKey, Index, String, Table
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from core_server.columns import Base, JsonText, now
+
+
+class StepStatus(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    EXCEPTION = "exception"
+    SKIPPED = "skipped"
+
+
+OPEN = (StepStatus.WAITING, StepStatus.RUNNING)
+SETTLED = (StepStatus.COMPLETED, StepStatus.SKIPPED)
+
+step_prerequisites = Table(
+    "step_prerequisites",
+    Base.metadata,
+    Column("step_id", ForeignKey("steps.id"), primary_key=True),
+    Column("prerequisite_id", ForeignKey("steps.id"), primary_key=True),
+)
+
+
+class Step(Base):
+    __tablename__ = "steps"
+    __table_args__ = (Index(None, "status", "name", "not_before"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_key: Mapped[UUID] = mapped_column(default=uuid4)
+    """Names the step's job to another service."""
+    subject_type: Mapped[str] = mapped_column(String(40))
+    subject_id: Mapped[UUID] = mapped_column(index=True)
+    name: Mapped[str] = mapped_column(String(60))
+    human: Mapped[bool] = mapped_column(default=False)
+    parameters: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
+    status: Mapped[StepStatus] = mapped_column(default=StepStatus.WAITING)
+    attempts: Mapped[int] = mapped_column(default=0)
+    """Failed tries. Waiting for a service spends none."""
+    message: Mapped[str] = mapped_column(default="")
+    not_before: Mapped[datetime] = mapped_column(default=now)
+    lease_token: Mapped[UUID | None]
+    lease_until: Mapped[datetime | None]
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    prerequisites: Mapped[list["Step"]] = relationship(
+        secondary=step_prerequisites,
+        primaryjoin=id == step_prerequisites.c.step_id,
+        secondaryjoin=id == step_prerequisites.c.prerequisite_id,
+    )
+
+    @property
+    def blocked_by(self) -> list["Step"]:
+        return [step for step in self.prerequisites if step.status not in SETTLED]

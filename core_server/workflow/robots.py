@@ -1,0 +1,131 @@
+"""Robots take the steps that are ready, under a lease. One wrapper records what became of every try."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Protocol
+from uuid import UUID, uuid4
+
+from sqlalchemy import exists, or_, select, update
+from sqlalchemy.orm import Session, aliased
+
+from core_server.columns import now
+from core_server.database import Database, fetch
+from core_server.workflow.models import OPEN, SETTLED, Step, StepStatus, step_prerequisites
+from harvestry_common.errors import HarvestryError, Unavailable
+
+MAX_ATTEMPTS = 3
+LEASE = timedelta(seconds=30)
+MAX_MESSAGE = 8000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    step_id: int
+    lease_token: UUID
+    name: str
+    subject: UUID
+    parameters: Mapping[str, Any]
+    job_key: UUID
+    underway: bool
+    """An earlier turn began the work, and this one should ask how it is going."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    message: str
+    record: Callable[[Session], None] = lambda session: None
+    """Runs in the transaction that completes the step, so that both happen or neither does."""
+
+
+@dataclass(frozen=True)
+class Underway:
+    message: str
+
+
+class Robot(Protocol):
+    def __call__(self, assignment: Assignment, /) -> Completed | Underway:
+        """Take one turn, well within the lease. Raise Unavailable to wait; other errors spend an attempt."""
+
+
+def take_step(database: Database, names: list[str]) -> Assignment | None:
+    prerequisite = aliased(Step)
+    free = (
+        Step.status.in_(OPEN),
+        Step.not_before <= now(),
+        or_(Step.lease_until.is_(None), Step.lease_until < now()),
+    )
+    blocked = exists().where(
+        step_prerequisites.c.step_id == Step.id,
+        step_prerequisites.c.prerequisite_id == prerequisite.id,
+        prerequisite.status.not_in(SETTLED),
+    )
+    with database.reading() as session:
+        ready = select(Step.id).where(*free, Step.name.in_(names), ~blocked).order_by(Step.not_before)
+        candidates = session.scalars(ready.limit(5)).all()
+    for step_id in candidates:
+        token = uuid4()
+        with database.writing() as session:
+            claim = update(Step).where(Step.id == step_id, *free)
+            session.execute(claim.values(lease_token=token, lease_until=now() + LEASE))
+            step = fetch(session, Step, step_id)
+            if step.lease_token == token:
+                step.started_at = step.started_at or now()
+                underway = step.status is StepStatus.RUNNING
+                return Assignment(
+                    step.id, token, step.name, step.subject_id, step.parameters, step.job_key, underway
+                )
+    return None
+
+
+def work_once(database: Database, robots: Mapping[str, Robot]) -> bool:
+    """Returns False when no step was ready."""
+    assignment = take_step(database, list(robots))
+    if assignment is None:
+        return False
+    try:
+        report(database, assignment, robots[assignment.name](assignment))
+    except HarvestryError as error:
+        report(database, assignment, error)
+    except Exception as error:
+        log.exception("The step %s of %s failed.", assignment.name, assignment.subject)
+        report(
+            database, assignment, HarvestryError(f"An unexpected error: {error!r}. The core's log has more.")
+        )
+    return True
+
+
+def report(
+    database: Database, assignment: Assignment, outcome: Completed | Underway | HarvestryError
+) -> None:
+    """A robot whose lease has passed to another changes nothing."""
+    with database.writing() as session:
+        step = fetch(session, Step, assignment.step_id, lock=True)
+        if step.lease_token != assignment.lease_token:
+            return
+        step.lease_token = step.lease_until = None
+        step.message = (str(outcome) if isinstance(outcome, HarvestryError) else outcome.message)[
+            :MAX_MESSAGE
+        ]
+        # The longer something has taken, the less often it is asked about.
+        patience = (now() - (step.started_at or now())).total_seconds() / 10
+        if isinstance(outcome, Completed):
+            step.status, step.finished_at = StepStatus.COMPLETED, now()
+            outcome.record(session)
+        elif isinstance(outcome, Underway):
+            _postpone(step, StepStatus.RUNNING, min(max(patience, 0.1), 5))
+        elif isinstance(outcome, Unavailable):
+            _postpone(step, StepStatus.WAITING, min(max(patience, 0.5), 30))
+        else:
+            step.attempts += 1
+            if step.attempts < MAX_ATTEMPTS:
+                _postpone(step, StepStatus.WAITING, 4 ** (step.attempts - 1))
+            else:
+                step.status, step.finished_at = StepStatus.EXCEPTION, now()
+
+
+def _postpone(step: Step, status: StepStatus, seconds: float) -> None:
+    step.status, step.not_before = status, now() + timedelta(seconds=seconds)
