@@ -1,6 +1,5 @@
 """The work behind each of the store's jobs."""
 
-import sqlite3
 from collections.abc import Iterator
 from itertools import islice
 
@@ -9,7 +8,6 @@ from digital_asset_store.catalogue import build_catalogue
 from digital_asset_store.packaging import open_package, prepare_package
 from digital_asset_store.results import Result
 from harvestry_common import wording
-from harvestry_common.errors import NoSpace
 from harvestry_common.files import sha256_of
 from harvestry_common.warc.validation import faults_in
 from wsdl.asset_store import JobStatus, StoredFile, StoreJob
@@ -23,12 +21,7 @@ def index(result: Result) -> StoreJob:
     warcs = [result.path(name) for name in files if name.startswith("warcs/")]
     names = {warc.name: f"indexes/{warc.name}.cdxj" for warc in warcs}
     indexes = {warc: result.path(name) for warc, name in names.items() if name in files}
-    try:
-        totals = build_catalogue(result.catalogue, warcs, indexes)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-            raise NoSpace("The store has no room for the catalogue. Free some space on its disk.") from None
-        raise
+    totals = build_catalogue(result.catalogue, warcs, indexes)
     message = (
         f"{wording.counted(totals.captures, 'capture')}, with {wording.counted(totals.pages, 'page')}, "
         f"from {wording.counted(totals.hosts, 'host')}."

@@ -133,11 +133,17 @@ def replay(files: Files, port: Annotated[int, typer.Option(metavar="N", min=1, m
 
 
 @app.command()
-def reset_password(user: Annotated[str, typer.Argument()] = "admin", data: Data = DEFAULT_DATA) -> None:
+def reset_password(
+    user: Annotated[str, typer.Argument()] = "admin",
+    data: Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder.")] = DEFAULT_DATA,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The core's settings, for a core that runs alone.")
+    ] = None,
+) -> None:
     """Give a user a new password, random unless HARVESTRY_ADMIN_PASSWORD is set."""
     from harvestry.commands import reset_password
 
-    reset_password.run(user, data)
+    reset_password.run(user, config or data / "core.toml")
 
 
 def main() -> None:

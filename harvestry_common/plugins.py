@@ -15,7 +15,8 @@ def load_plugin(group: str, name: str, *, setting: str) -> Any:
     if name not in installed.names:
         choices = ", ".join(sorted(installed.names))
         raise BadSetting(
-            f"The setting {setting} cannot be {name!r}: no such plug-in is installed. Choose from: {choices}.",
+            f"The setting {setting} cannot be {name!r}: no such plug-in is installed. "
+            f"Choose from: {choices}.",
             field=setting,
         )
     return installed[name].load()

@@ -1,13 +1,20 @@
+"""Submitting an endorsed result to the archive."""
+
+from uuid import uuid4
+
 from sqlalchemy.orm import Session
 
+from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
+from core_server.columns import now
 from core_server.harvests.lifecycle import Action
-from core_server.harvests.transitions import harvest_open_to, take
-from core_server.workflow.steps import add_step
+from core_server.harvests.transitions import harvest_open_to, lock_harvest, take
+from core_server.workflow.models import SETTLED
+from core_server.workflow.steps import add_step, steps_of
 
 
 def submit(session: Session, actor: Actor, harvest_id: int, *, destination: str | None = None) -> None:
-    """`destination` is a folder on the store's machine, in place of its archive, and is the operator's to name."""
+    """`destination` is a folder on the store's machine, in place of its archive: the operator's to name."""
     harvest = harvest_open_to(session, actor, harvest_id, Action.ARCHIVE)
     if destination:
         actor.require(Privilege.MANAGE_AGENTS)
@@ -16,3 +23,15 @@ def submit(session: Session, actor: Actor, harvest_id: int, *, destination: str 
     result.submitted_by = actor.name
     add_step(session, result, "deposit", after=add_step(session, result, "package"), destination=destination)
     take(session, actor, harvest, Action.ARCHIVE, f"Submitted result {result.number} to the archive.")
+
+
+def redirect_deposit(session: Session, actor: Actor, harvest_id: int, destination: str) -> None:
+    """Send a package that has not been deposited yet to another folder."""
+    harvest = lock_harvest(session, harvest_id)
+    actor.require(Privilege.ARCHIVE_HARVEST, over=harvest)
+    actor.require(Privilege.MANAGE_AGENTS)
+    for step in steps_of(session, [result.id for result in harvest.results], "deposit"):
+        if step.status not in SETTLED and step.parameters["destination"] != destination:
+            step.parameters, step.job_key = {"destination": destination}, uuid4()
+            step.lease_token, step.lease_until, step.not_before = None, None, now()
+            audit(session, actor, "redirect_deposit", harvest, f"Redirected the deposit to {destination}.")

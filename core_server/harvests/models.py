@@ -15,7 +15,7 @@ from wsdl.jobs import JobEnding, Phase, Wanted
 
 
 class Harvest(Base):
-    """One collection of a target: WCT's target instance. It keeps what it ran with, whatever changes later."""
+    """One collection of a target: WCT's target instance. It keeps what it ran with, whatever changes."""
 
     __tablename__ = "harvests"
     __table_args__ = (Index(None, "state", "due_at"),)

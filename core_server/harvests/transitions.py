@@ -1,4 +1,4 @@
-"""The only way that a harvest changes state: guarded by the lifecycle, with authority checked, and audited."""
+"""The only way that a harvest changes state: guarded by the lifecycle, authorised and audited."""
 
 from uuid import UUID
 

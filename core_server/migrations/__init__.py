@@ -1,4 +1,4 @@
-"""The schema's versions. `python -m core_server.migrations "What changed"` drafts the next from the models."""
+"""The schema's versions. `python -m core_server.migrations "What changed"` drafts the next one."""
 
 from importlib import import_module
 from pathlib import Path
@@ -34,7 +34,7 @@ def migrate(database: Database) -> None:
         found = MigrationContext.configure(connection).get_current_revision()
         if found and found not in known:
             raise FormatTooNew(
-                f"The database has schema {found}, from a newer Harvestry; this one knows up to {max(known)}. "
-                "Upgrade Harvestry."
+                f"The database has schema {found}, from a newer Harvestry; this one knows up to "
+                f"{max(known)}. Upgrade Harvestry."
             )
         command.upgrade(config, "head")

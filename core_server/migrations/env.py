@@ -12,7 +12,7 @@ def render_item(kind: str, item: Any, _context: object) -> str | Literal[False]:
     if kind == "type":
         if isinstance(item, Enum):
             return f"sa.{String(item.length)!r}"
-        return {UtcTime: "PRECISE_TIME", JsonText: "LONG_TEXT"}.get(type(item), False)  # type: ignore[return-value]
+        return {UtcTime: "PRECISE_TIME", JsonText: "LONG_TEXT"}.get(type(item), False)
     return False
 
 

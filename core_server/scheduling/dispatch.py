@@ -90,7 +90,7 @@ def _take_back_unstarted(database: Database, silence: timedelta) -> None:
 
 
 class Messenger:
-    """Calls an agent once with each new order, for speed. If the call is lost, a heartbeat's reply heals it."""
+    """Calls an agent once with each new order, for speed. A heartbeat's reply heals a lost call."""
 
     def __init__(self, core: Core) -> None:
         self._core = core

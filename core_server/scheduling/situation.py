@@ -34,8 +34,8 @@ def situation_of(session: Session, harvest: Harvest, silence: timedelta) -> Situ
         if is_stranded(harvest, silence):
             return Situation(
                 f"The agent {agent.name} has been silent for "
-                f"{wording.duration((now() - agent.heard_at).total_seconds())}. The harvest continues when it "
-                "returns, or you can move it to another agent.",
+                f"{wording.duration((now() - agent.heard_at).total_seconds())}. The harvest continues when "
+                "it returns, or you can move it to another agent.",
                 trouble=True,
             )
         if attempt.ending is None:

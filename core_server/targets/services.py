@@ -86,7 +86,7 @@ def _update(
     links: Mapping[str, Sequence[Permission]],
     settings: dict[str, Any],
 ) -> None:
-    added = set()
+    added: set[str] = set()
     for seed in target.seeds:
         new = [each for each in links[seed.url] if each not in seed.permissions]
         seed.permissions.extend(new)

@@ -45,7 +45,8 @@ class FileSystemArchive:
     def deposit(self, package: Package, destination: str | None) -> str:
         if destination and not self._options.allow_other_folders:
             raise Forbidden(
-                f"The store may not deposit in {destination}. Set archive.allow_other_folders in its settings."
+                f"The store may not deposit in {destination}. "
+                "Set archive.allow_other_folders in its settings."
             )
         folder = Path(destination or self._folder).resolve()
         bag = folder / str(package.id)

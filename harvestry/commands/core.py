@@ -1,0 +1,35 @@
+"""`harvestry core`: the pages and the coordinator, with scheduler and robots in a process of their own."""
+
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from core_server.core import Core
+from core_server.settings import CoreSettings
+from core_server.soap import serve_agent
+from harvestry.commands.core_worker import work
+from harvestry.first_run import prepare_database
+from harvestry_common.files import lock, make_folder
+from harvestry_common.processes import Child, Supervised, log_as, stop_event, supervise
+from harvestry_common.serving import check_port_free, listening, routing
+from webapp.app import pages
+from wsdl.coordinator import COORDINATOR
+from wsdl.server import SoapEndpoint
+
+
+def run(config: Path) -> None:
+    serve(CoreSettings.load(config))
+
+
+def serve(settings: CoreSettings) -> None:
+    log_as("core")
+    stop = stop_event()
+    check_port_free(settings.host, settings.port)
+    make_folder(settings.folder)
+    with lock(settings.folder / "core.lock", f"Another core is using {settings.folder}."):
+        prepare_database(settings)
+        core = Core(settings)
+        coordinator = SoapEndpoint(COORDINATOR, settings.url, partial(serve_agent, core))
+        app = routing({COORDINATOR.path: coordinator}, pages(core))
+        with closing(core.database), listening(app, settings.host, settings.port, tls=settings.tls):
+            supervise(stop, Supervised("scheduler process", lambda: Child(work, settings)))

@@ -1,0 +1,135 @@
+"""What `harvestry harvest` asks of the core. It acts as the administrator, through the service functions."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from core_server.accounts.services import ADMIN, actor_for, find_user
+from core_server.archiving.services import redirect_deposit, submit
+from core_server.authorisations.services import Consent, permissions_covering
+from core_server.database import Database
+from core_server.harvests import control
+from core_server.harvests.finding import find_harvest, get_harvest
+from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
+from core_server.harvests.models import Harvest
+from core_server.harvests.starting import HarvestRequest, harvest_seeds
+from core_server.review.services import endorse
+from core_server.scheduling.situation import situation_of
+from harvestry_common import wording
+from harvestry_common.errors import Conflict, NotFound
+from harvestry_common.profile import Profile, make_profile
+
+ASSERTED = Consent(granted_by="The operator", evidence="Asserted by the operator on the command line.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    number: int
+    state: State
+    situation: str
+    trouble: bool
+    step_failed: bool
+    ended: bool
+    explanation: str
+    totals: str
+    done: int
+    found: int
+    receipt: str | None
+
+
+class OperatorHarvest:
+    def __init__(
+        self, database: Database, silence: timedelta, archive: Path | None, say: Callable[[str], None]
+    ) -> None:
+        self._database = database
+        self._silence = silence
+        self._destination = str(archive.resolve()) if archive else None
+        self._say = say
+        with database.reading() as session:
+            admin = find_user(session, ADMIN)
+            if admin is None:
+                raise NotFound(f"This command acts as the user {ADMIN}, whom this installation lacks.")
+            self._actor = actor_for(admin, via="command line")
+
+    def begin(self, uuid: UUID, seeds: list[str], profile: Profile) -> None:
+        with self._database.writing() as session:
+            covered = all(permissions_covering(session, self._actor, seed) for seed in seeds)
+            request = HarvestRequest(
+                seeds=seeds,
+                permission=None if covered else ASSERTED,
+                profile=profile,
+                trust_seeds=True,
+                uuid=uuid,
+            )
+            self._number = harvest_seeds(session, self._actor, request).id
+        self._say(f"Harvest {self._number} of {seeds[0]} is starting.")
+
+    def take_up(self, uuid: UUID, asked: Profile) -> bool:
+        """False if that harvest is not to be continued."""
+        with self._database.writing() as session:
+            harvest = find_harvest(session, self._actor, uuid)
+            if harvest is None or harvest.state in (State.FAILED, State.ABORTED, State.REJECTED):
+                return False
+            self._number = number = harvest.id
+            was = make_profile(harvest.settings)
+            if any(getattr(was, name) != getattr(asked, name) for name in asked.model_fields_set):
+                if harvest.state in (State.QUEUED, State.RUNNING, State.PAUSED):
+                    action = Action.ABORT if harvest.state is State.QUEUED else Action.STOP
+                    control.steer(session, self._actor, number, action)
+                self._say(f"Harvest {number} had other settings, so it ends with what it has collected.")
+                return False
+            if self._destination and harvest.state is State.ARCHIVING:
+                redirect_deposit(session, self._actor, number, self._destination)
+            if step := situation_of(session, harvest, self._silence).failed_step:
+                control.retry_step(session, self._actor, number, step.id)
+        self._say(f"Continuing harvest {number}.")
+        return True
+
+    def advance(self) -> Report:
+        with self._database.reading() as session:
+            report = self._report(session, get_harvest(session, self._actor, self._number))
+        if self._destination and report.state is State.HARVESTED:
+            with self._unless_overtaken() as session:
+                harvest = get_harvest(session, self._actor, self._number)
+                assert harvest.attempt
+                note = "Endorsed by the operator on the command line, unseen."
+                endorse(session, self._actor, self._number, harvest.attempt.result.number, note)
+        if self._destination and report.state in (State.HARVESTED, State.ENDORSED):
+            with self._unless_overtaken() as session:
+                submit(session, self._actor, self._number, destination=self._destination)
+        return report
+
+    @contextmanager
+    def _unless_overtaken(self) -> Iterator[Session]:
+        """A curator may act on the harvest too. The next turn sees what they did."""
+        with suppress(Conflict), self._database.writing() as session:
+            yield session
+
+    def _report(self, session: Session, harvest: Harvest) -> Report:
+        situation = situation_of(session, harvest, self._silence)
+        to_deposit = bool(self._destination) and harvest.state in (State.HARVESTED, State.ENDORSED)
+        totals, done, queued = "", 0, 0
+        if attempt := harvest.attempt:
+            done, queued = attempt.downloaded + attempt.failed, attempt.queued
+            totals = (
+                f"{attempt.captured:,} captured ({wording.size(attempt.bytes)}), "
+                f"{attempt.failed:,} failed, {attempt.left_out:,} left out"
+            )
+        return Report(
+            number=harvest.id,
+            state=harvest.state,
+            situation=situation.text,
+            trouble=situation.trouble,
+            step_failed=situation.failed_step is not None,
+            ended=situation.failed_step is not None or not (harvest.state in IN_PROGRESS or to_deposit),
+            explanation=harvest.explanation,
+            totals=totals,
+            done=done,
+            found=done + queued,
+            receipt=harvest.endorsed.receipt if harvest.endorsed else None,
+        )

@@ -1,0 +1,43 @@
+"""Getting the core's database ready: its schema, and its first user."""
+
+import os
+import sys
+from contextlib import closing
+
+import tzlocal
+
+from core_server.accounts import passwords
+from core_server.accounts.services import ADMIN, is_set_up, set_up
+from core_server.database import Database
+from core_server.migrations import migrate
+from core_server.settings import CoreSettings
+from harvestry_common.files import make_folder
+
+PASSWORD_VARIABLE = "HARVESTRY_ADMIN_PASSWORD"
+
+
+def prepare_database(settings: CoreSettings) -> None:
+    make_folder(settings.folder)
+    with closing(Database(settings.database_url)) as database:
+        migrate(database)
+        with database.reading() as session:
+            if is_set_up(session):
+                return
+        password = new_password()
+        set_up(database, password, agency_name="Library", time_zone=tzlocal.get_localzone_name() or "UTC")
+    announce(ADMIN, password)
+
+
+def new_password() -> str:
+    return os.environ.get(PASSWORD_VARIABLE) or passwords.random_password()
+
+
+def announce(username: str, password: str) -> None:
+    if os.environ.get(PASSWORD_VARIABLE):
+        message = f"The password for {username} is the one in {PASSWORD_VARIABLE}."
+    else:
+        message = (
+            f"The password for {username} is {password}\n"
+            "It is shown only now. If you lose it, run `harvestry reset-password`."
+        )
+    print(message, file=sys.stderr)

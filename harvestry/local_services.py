@@ -1,0 +1,94 @@
+"""An installation's three services, as supervised children of this process."""
+
+import socket
+import threading
+import time
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from typing import IO
+
+from harvestry.installation import Installation
+from harvestry_common.errors import Busy, HarvestryError
+from harvestry_common.files import lock, make_folder
+from harvestry_common.processes import Child, Supervised, describe_exit, stop_all
+from harvestry_common.serving import check_port_free
+from harvestry_common.settings import ServiceSettings
+
+
+class LocalServices:
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._settings = {"store": installation.store, "core": installation.core, "agent": installation.agent}
+        self._supervised: dict[str, Supervised] = {}
+        self._lock: IO[bytes] | None = None
+
+    @property
+    def ours(self) -> bool:
+        return self._lock is not None
+
+    def take_charge(self) -> None:
+        """Raises Busy if another process runs any of the services."""
+        folder, store = self._installation.folder, self._installation.store
+        refusal = f"Harvestry is already running on {folder}. Use that one, or stop it first."
+        with ExitStack() as on_failure:
+            held = on_failure.enter_context(lock(folder / "up.lock", refusal))
+            for name, settings in self._settings.items():
+                make_folder(settings.folder)
+                lock(settings.folder / f"{name}.lock", refusal).close()
+            check_port_free(self._installation.core.host, self._installation.core.port)
+            check_port_free(store.host, store.replay_port)
+            check_port_free(store.host, store.port)
+            check_port_free(self._installation.agent.host, self._installation.agent.port)
+            on_failure.pop_all()
+        self._lock = held
+
+    def take_charge_within(self, seconds: float, stop: threading.Event) -> None:
+        """The services of a command that was killed take a moment to end."""
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                return self.take_charge()
+            except Busy:
+                if time.monotonic() > deadline or self._has_supervisor() or stop.wait(0.2):
+                    raise
+
+    def _has_supervisor(self) -> bool:
+        try:
+            lock(self._installation.folder / "up.lock", "").close()
+        except Busy:
+            return True
+        return False
+
+    def start(self, stop: threading.Event) -> None:
+        """Returns when all are listening. The agent starts last, so that it finds the others there."""
+        for names in (("store", "core"), ("agent",)):
+            for name in names:
+                self._supervised[name] = Supervised(name, partial(Child, _serve, name, self._settings[name]))
+            for name in names:
+                while not _listening(self._settings[name]) and not stop.wait(0.03):
+                    if (code := self._supervised[name].child.exit_code) is not None:
+                        raise HarvestryError(f"The {name} {describe_exit(code)} while starting.")
+
+    def tend(self) -> None:
+        for each in self._supervised.values():
+            each.tend()
+
+    def close(self) -> None:
+        # The agent goes first, so that it never finds the others gone.
+        for names in (("agent",), ("core", "store")):
+            stop_all(self._supervised.pop(name).child for name in names if name in self._supervised)
+        if self._lock:
+            self._lock.close()
+
+
+def _serve(name: str, settings: ServiceSettings) -> None:
+    import_module(f"harvestry.commands.{name}").serve(settings)
+
+
+def _listening(settings: ServiceSettings) -> bool:
+    try:
+        socket.create_connection((settings.host, settings.port), timeout=1).close()
+    except OSError:
+        return False
+    return True
