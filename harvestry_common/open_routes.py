@@ -1,0 +1,11 @@
+"""Everything, in any service, that answers a caller who has no credentials and no grant."""
+
+OPEN_ROUTES = frozenset(
+    {
+        "GET /health",
+        "GET /services/{name}?wsdl",
+        "GET /login",
+        "POST /login",
+        "GET /static/{name}",
+    }
+)

@@ -1,0 +1,157 @@
+"""The pages as a CherryPy application: finding the route, guarding it, and turning errors into pages."""
+
+import hmac
+import logging
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+import cherrypy
+from cherrypy._cprequest import Request
+
+from core_server.accounts import logins
+from core_server.core import Core
+from harvestry_common import wording
+from harvestry_common.errors import Forbidden, HarvestryError, Malformed, NotFound, TooLarge
+from harvestry_common.open_routes import OPEN_ROUTES
+from webapp.cookies import LOGIN, Cookies
+from webapp.pages import ROUTES
+from webapp.replies import Content, Redirect, Reply
+from webapp.routes import Route
+from webapp.visit import Fields, Visit
+
+MAX_FORM_BYTES = 10**6
+FORM_TYPE = "application/x-www-form-urlencoded"
+
+log = logging.getLogger(__name__)
+
+
+def pages(core: Core) -> WSGIApplication:
+    class PageRequest(Request):  # type: ignore[misc]
+        show_tracebacks = False
+        # A form is read only once its sender is known.
+        process_request_body = False
+
+        def get_resource(self, path: str) -> None:
+            self.config = {}
+            self.handler = lambda: _answer(core, self)
+
+    # For a request too garbled to reach a page.
+    PageRequest.error_page = {"default": lambda status, **_: f"{status}. Check the address, and try again."}
+    application = cherrypy.Application(None)
+    application.request_class = PageRequest
+    cherrypy.log.screen = False
+    cherrypy.log.access_log.propagate = False
+
+    def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        # CherryPy refuses a request with an odd cookie, and any archived page can set one.
+        environ["harvestry.cookies"] = environ.pop("HTTP_COOKIE", "")
+        body: Iterable[bytes] = application(environ, start_response)
+        return body
+
+    return app
+
+
+def _answer(core: Core, request: Any) -> bytes | Iterable[bytes]:
+    visit = Visit(
+        core=core,
+        path=request.path_info,
+        query=Fields(request.params),
+        cookies=Cookies(request.wsgi_environ["harvestry.cookies"], core.settings.url),
+        by_hand="X-Refresh" not in request.headers,
+    )
+    try:
+        reply = _guarded(visit, request)
+    except HarvestryError as error:
+        reply = _refusal(visit, error)
+    except Exception:
+        log.exception("The page %r failed.", visit.path)
+        reply = _refusal(visit, HarvestryError("The core's log has the details, for its operator."))
+    return _send(visit, reply)
+
+
+def _guarded(visit: Visit, request: Any) -> Reply:
+    method = "GET" if request.method == "HEAD" else request.method
+    route, arguments = _route_for(method, visit.path)
+    is_open = str(route) in OPEN_ROUTES
+    if not is_open:
+        visit.login = logins.resume(visit.core.database, visit.cookies.values(LOGIN), by_hand=visit.by_hand)
+        if visit.login is None:
+            wanted = f"{visit.path}?{urlencode(visit.query)}".rstrip("?") if method == "GET" else "/"
+            return Redirect("/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}")
+    if route is None:
+        raise NotFound("There is no page at this address.")
+    if method == "POST":
+        _check_origin(visit, request)
+        visit.form = _read_form(request)
+        token = visit.form.get("token", "").encode()
+        if not is_open and not hmac.compare_digest(token, visit.logged_in.form_token.encode()):
+            raise Forbidden("This form is from an earlier login. Go back, reload the page and send it again.")
+    return route.handler(visit, **arguments)
+
+
+def _route_for(method: str, path: str) -> tuple[Route | None, dict[str, Any]]:
+    for route in ROUTES:
+        if route.method == method and (arguments := route.arguments(path)) is not None:
+            return route, arguments
+    return None, {}
+
+
+def _check_origin(visit: Visit, request: Any) -> None:
+    """Replay may differ from the core by its port alone, which SameSite cookies disregard."""
+    site = urlsplit(visit.core.settings.url)
+    ours = (f"{site.scheme}://{site.netloc}", f"{request.scheme}://{request.headers.get('Host')}")
+    if request.headers.get("Origin", ours[0]) not in ours:
+        raise Forbidden(
+            f"This form was not sent from Harvestry's own pages, at {visit.core.settings.url}. If that is "
+            "not the address that people use, the operator must set public_url."
+        )
+
+
+def _read_form(request: Any) -> Fields:
+    body = request.body
+    if not body.length:
+        return Fields({})
+    if body.length > MAX_FORM_BYTES:
+        raise TooLarge(f"A form may hold {wording.size(MAX_FORM_BYTES)}. Go back and shorten it.")
+    if body.content_type.value != FORM_TYPE:
+        raise Malformed(f"Send the form as {FORM_TYPE}.")
+    body.attempt_charsets = ["utf-8"]
+    try:
+        body.process()
+    except cherrypy.HTTPError:
+        raise Malformed("Send the form in UTF-8.") from None
+    return Fields(body.params)
+
+
+def _refusal(visit: Visit, error: HarvestryError) -> Content:
+    return visit.page("refusal.html", error.status, error=error)
+
+
+def _send(visit: Visit, reply: Reply) -> bytes | Iterable[bytes]:
+    if isinstance(reply, Redirect):
+        if reply.saying:
+            visit.cookies.leave_notice(reply.saying, visit.logged_in.form_token)
+        reply = Content(b"", status=HTTPStatus.SEE_OTHER, headers={"Location": visit.url(reply.path)})
+    replay = urlsplit(visit.core.settings.replay_url)
+    response = cherrypy.serving.response
+    response.status = reply.status.value
+    response.stream = not isinstance(reply.body, bytes)
+    response.headers.update(
+        {
+            "Server": "Harvestry",
+            "Content-Type": reply.content_type,
+            "Cache-Control": "no-store",
+            "Content-Security-Policy": f"default-src 'self'; frame-src {replay.scheme}://{replay.netloc}; "
+            "frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
+            "Referrer-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+            **reply.headers,
+        }
+    )
+    for name, attributes in visit.cookies.outgoing.items():
+        response.cookie[name] = attributes.pop("value")
+        response.cookie[name].update(attributes)
+    return reply.body

@@ -1,0 +1,28 @@
+from functools import partial
+
+from core_server.harvests.finding import list_harvests
+from core_server.harvests.lifecycle import IN_PROGRESS, State
+from core_server.scheduling.situation import situation_of
+from webapp.replies import Reply
+from webapp.routes import Routes
+from webapp.visit import Visit
+
+routes = Routes()
+
+SHOWN = 8
+
+
+@routes.get("/")
+def dashboard(visit: Visit) -> Reply:
+    with visit.reading() as session:
+        latest = partial(list_harvests, session, visit.actor, size=SHOWN)
+        return visit.page(
+            "dashboard.html",
+            everything=latest(),
+            troubled=latest(troubled=True),
+            in_progress=latest(states=IN_PROGRESS),
+            to_review=latest(states=[State.HARVESTED]),
+            to_archive=latest(states=[State.ENDORSED]),
+            archived=latest(states=[State.ARCHIVED]),
+            situation_of=partial(situation_of, session, silence=visit.core.settings.silence),
+        )

@@ -1,0 +1,83 @@
+"""The buttons that change a harvest."""
+
+from functools import partial
+
+from core_server.archiving.services import submit
+from core_server.harvests import control
+from core_server.harvests.lifecycle import Action
+from core_server.harvests.starting import harvest_now
+from core_server.review import services as review
+from webapp.replies import Redirect
+from webapp.routes import Routes
+from webapp.visit import Visit
+
+routes = Routes()
+
+
+def _back(harvest_id: int, saying: str = "") -> Redirect:
+    return Redirect(f"/harvests/{harvest_id}", saying)
+
+
+def _steer(action: Action, visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        control.steer(session, visit.actor, harvest_id, action)
+    return _back(harvest_id)
+
+
+for _action in control.ORDERS:
+    routes.post(f"/harvests/{{harvest_id:int}}/{_action}")(partial(_steer, _action))
+
+
+@routes.post("/harvests/{harvest_id:int}/move")
+def move(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        control.move(session, visit.actor, harvest_id, visit.core.settings.silence)
+    return _back(harvest_id, "The harvest is back in the queue, for the first agent that can take it.")
+
+
+@routes.post("/harvests/{harvest_id:int}/retry")
+def retry(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        control.retry(session, visit.actor, harvest_id)
+    return _back(harvest_id)
+
+
+@routes.post("/harvests/{harvest_id:int}/steps/{step_id:int}/retry")
+def retry_step(visit: Visit, harvest_id: int, step_id: int) -> Redirect:
+    with visit.writing() as session:
+        control.retry_step(session, visit.actor, harvest_id, step_id)
+    return _back(harvest_id)
+
+
+@routes.post("/harvests/{harvest_id:int}/endorse")
+def endorse(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        review.endorse(session, visit.actor, harvest_id, visit.form.number("result"), visit.form.get("note", ""))
+    return _back(harvest_id, "The harvest is endorsed.")
+
+
+@routes.post("/harvests/{harvest_id:int}/reject")
+def reject(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        review.reject(session, visit.actor, harvest_id, visit.form.get("reason", ""))
+    return _back(harvest_id, "The harvest is rejected. Its files stay in the store.")
+
+
+@routes.post("/harvests/{harvest_id:int}/unendorse")
+def unendorse(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        review.unendorse(session, visit.actor, harvest_id)
+    return _back(harvest_id, "The endorsement is withdrawn.")
+
+
+@routes.post("/harvests/{harvest_id:int}/archive")
+def archive(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        submit(session, visit.actor, harvest_id)
+    return _back(harvest_id)
+
+
+@routes.post("/targets/{target_id:int}/harvest")
+def harvest_target(visit: Visit, target_id: int) -> Redirect:
+    with visit.writing() as session:
+        return _back(harvest_now(session, visit.actor, target_id).id)

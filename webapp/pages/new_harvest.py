@@ -1,0 +1,101 @@
+"""One form, from an address to a running harvest."""
+
+from contextlib import suppress
+from http import HTTPStatus
+from uuid import NAMESPACE_URL, uuid4, uuid5
+
+from sqlalchemy.orm import Session
+from wtforms import DateField, HiddenField, SelectField, StringField, TextAreaField
+from wtforms.validators import Optional
+
+from core_server.authorisations.models import AccessStatus
+from core_server.authorisations.services import Consent, permissions_covering, permissions_to_offer
+from core_server.authority import Actor, Privilege
+from core_server.harvests.finding import find_harvest
+from core_server.harvests.starting import HarvestRequest, harvest_seeds
+from core_server.targets.services import clean_seeds
+from harvestry_common.errors import Invalid
+from webapp.forms import showing_errors
+from webapp.profile_form import ProfileForm
+from webapp.replies import Redirect, Reply
+from webapp.routes import Routes
+from webapp.visit import Visit
+
+routes = Routes()
+
+NEW, ANY = "new", "any"
+
+
+class HarvestForm(ProfileForm):
+    nonce = HiddenField(default=lambda: uuid4().hex)
+    seeds = TextAreaField("Website address", description="For several seeds, put each on its own line.")
+    name = StringField("Name", description="What to call the target. If empty, it is named for its address.")
+    permission = SelectField("Permission", description="Nothing is harvested without one.")
+    granted_by = StringField("Granted by", description="The owner, the publisher, or the law that allows it.")
+    evidence = TextAreaField("Evidence", description="Such as the date and sender of a letter, or its text.")
+    patterns = TextAreaField(
+        "Covers",
+        description="One to a line: example.org, *.example.org or example.org/folder. If empty, the seeds' "
+        "hosts.",
+    )
+    ends_on = DateField("Last day", [Optional()], description="If empty, the permission does not end.")
+    access_status = SelectField(
+        "Who may see the harvests",
+        choices=[(each.value, each.label) for each in AccessStatus],
+        default=AccessStatus.OPEN.value,
+    )
+
+    def offer_permissions(self, session: Session, actor: Actor) -> None:
+        recorded = [
+            (str(each.id), f"{each.authorisation.title}, from {each.authorising_agent.name}")
+            for each in permissions_to_offer(session, actor)
+        ]
+        self.permission.choices = [
+            *([(NEW, "Record a new permission")] if actor.may(Privilege.CONFIRM_PERMISSION) else []),
+            *([(ANY, "Whichever recorded permissions cover the seeds"), *recorded] if recorded else []),
+        ]
+
+    def seed_lines(self) -> list[str]:
+        return (self.seeds.data or "").splitlines()
+
+    def chosen_permission(self) -> Consent | int | None:
+        if self.permission.data != NEW:
+            return None if self.permission.data == ANY else int(self.permission.data)
+        return Consent(
+            granted_by=self.granted_by.data or "",
+            evidence=self.evidence.data or "",
+            patterns=(self.patterns.data or "").replace(",", " ").split(),
+            ends_on=self.ends_on.data,
+            access_status=AccessStatus(self.access_status.data),
+        )
+
+
+@routes.get("/harvests/new")
+def harvest_form(visit: Visit) -> Reply:
+    form = HarvestForm(seeds=visit.query.get("seeds", ""))
+    with visit.reading() as session:
+        form.offer_permissions(session, visit.actor)
+        with suppress(Invalid):
+            if all(permissions_covering(session, visit.actor, url) for url in clean_seeds(form.seed_lines())):
+                form.permission.data = ANY
+    return visit.page("harvests/new.html", form=form)
+
+
+@routes.post("/harvests")
+def start_harvest(visit: Visit) -> Reply:
+    form = HarvestForm(visit.form)
+    with visit.reading() as session:
+        form.offer_permissions(session, visit.actor)
+    if form.validate():
+        with showing_errors(form), visit.writing() as session:
+            request = HarvestRequest(
+                seeds=form.seed_lines(),
+                permission=form.chosen_permission(),
+                name=form.name.data or "",
+                profile=form.profile(),
+                # The same form sent twice, as by a double click, is one harvest.
+                uuid=uuid5(NAMESPACE_URL, repr((form.nonce.data or uuid4(), sorted(visit.form.items())))),
+            )
+            harvest = find_harvest(session, visit.actor, request.uuid)
+            return Redirect(f"/harvests/{(harvest or harvest_seeds(session, visit.actor, request)).id}")
+    return visit.page("harvests/new.html", HTTPStatus.BAD_REQUEST, form=form)

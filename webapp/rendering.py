@@ -1,0 +1,58 @@
+"""The templates, and the words and formats that they share."""
+
+import hashlib
+from datetime import UTC, date, datetime
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from core_server.authority import Privilege
+from harvestry_common import wording
+
+STATIC = {each.name: each.read_bytes() for each in (files("webapp") / "static").iterdir()}
+STATIC_VERSION = hashlib.sha256(b"".join(STATIC[name] for name in sorted(STATIC))).hexdigest()[:10]
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+@pass_context
+def _when(context: Context, time: datetime) -> Markup:
+    """In the zone of the user's agency."""
+    login = context["visit"].login
+    local = time.astimezone(login.zone if login else UTC)
+    return Markup('<time datetime="{0}" title="{0}">{1}, {2}</time>').format(
+        local.isoformat(timespec="seconds"), _day(local), f"{local:%H:%M}"
+    )
+
+
+@pass_context
+def _clock(context: Context, stamp: str) -> str:
+    """The time of day in a line of the crawl log."""
+    try:
+        return f"{datetime.fromisoformat(stamp).astimezone(context['visit'].login.zone):%H:%M:%S}"
+    except ValueError:
+        return stamp
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("webapp"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals.update(Privilege=Privilege, static_version=STATIC_VERSION)
+TEMPLATES.filters.update(
+    size=wording.size,
+    duration=wording.duration,
+    counted=wording.counted,
+    number="{:,}".format,
+    day=_day,
+    when=_when,
+    clock=_clock,
+)

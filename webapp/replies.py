@@ -1,0 +1,23 @@
+"""What a page's function returns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+
+@dataclass(frozen=True)
+class Content:
+    body: bytes | Iterable[bytes]
+    content_type: str = "text/html; charset=utf-8"
+    status: HTTPStatus = HTTPStatus.OK
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Redirect:
+    path: str
+    saying: str = ""
+    """Shown once, on the next page."""
+
+
+Reply = Content | Redirect

@@ -1,0 +1,52 @@
+"""The table of pages. `{name}` in a path is a segment, and `{name:int}` a record's number."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from webapp.replies import Reply
+
+Handler = Callable[..., Reply]
+H = TypeVar("H", bound=Handler)
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    handler: Handler
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        numbered = re.sub(r"\{(\w+):int\}", r"(?P<\1>[1-9][0-9]{0,8})", self.path)
+        return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[A-Za-z0-9._-]+)", numbered))
+
+    def arguments(self, path: str) -> dict[str, Any] | None:
+        """None if the path is not this route's."""
+        if match := self._pattern.fullmatch(path):
+            found = match.groupdict().items()
+            return {name: int(text) if f"{{{name}:int}}" in self.path else text for name, text in found}
+        return None
+
+
+@dataclass(frozen=True)
+class Routes:
+    table: list[Route] = field(default_factory=list)
+
+    def get(self, path: str) -> Callable[[H], H]:
+        return self._adding("GET", path)
+
+    def post(self, path: str) -> Callable[[H], H]:
+        return self._adding("POST", path)
+
+    def _adding(self, method: str, path: str) -> Callable[[H], H]:
+        def add(handler: H) -> H:
+            self.table.append(Route(method, path, handler))
+            return handler
+
+        return add

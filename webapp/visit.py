@@ -1,0 +1,87 @@
+"""One request, as a page's function sees it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from sqlalchemy.orm import Session
+
+from core_server.accounts.logins import LoggedIn
+from core_server.authority import Actor
+from core_server.core import Core
+from harvestry_common.errors import NotAuthenticated
+from webapp.cookies import Cookies
+from webapp.rendering import TEMPLATES
+from webapp.replies import Content
+
+
+class Fields(Mapping[str, str]):
+    """A query's or a form's values. Of a name that comes twice, the last counts."""
+
+    def __init__(self, values: Mapping[str, str | list[str]]) -> None:
+        self._values = {name: each[-1] if isinstance(each, list) else each for name, each in values.items()}
+
+    def __getitem__(self, name: str) -> str:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def getlist(self, name: str) -> list[str]:
+        """For WTForms."""
+        return [self[name]] if name in self else []
+
+    def words(self, name: str) -> str:
+        return "".join(filter(str.isprintable, self.get(name, "")[:2000])).strip()
+
+    def number(self, name: str, otherwise: int = 0) -> int:
+        text = self.get(name, "")
+        return int(text) if text.isdecimal() and len(text) < 10 else otherwise
+
+
+@dataclass
+class Visit:
+    core: Core
+    path: str
+    query: Fields
+    cookies: Cookies
+    by_hand: bool
+    """False when a page is refreshing itself."""
+    form: Fields = field(default_factory=lambda: Fields({}))
+    login: LoggedIn | None = None
+
+    @property
+    def logged_in(self) -> LoggedIn:
+        if self.login is None:
+            raise NotAuthenticated("Log in first.")
+        return self.login
+
+    @property
+    def actor(self) -> Actor:
+        return self.logged_in.actor
+
+    def reading(self) -> AbstractContextManager[Session]:
+        return self.core.database.reading()
+
+    def writing(self) -> AbstractContextManager[Session]:
+        return self.core.database.writing()
+
+    def url(self, path: str, **query: object) -> str:
+        given = {name: value for name, value in query.items() if value}
+        return f"{urlsplit(self.core.settings.url).path}{path}{'?' if given else ''}{urlencode(given)}"
+
+    def this_page(self, **changes: object) -> str:
+        given = {name: value for name, value in {**self.query, **changes}.items() if value}
+        return f"{self.url(self.path)}{'?' if given else ''}{urlencode(given)}"
+
+    def page(self, template: str, status: HTTPStatus = HTTPStatus.OK, /, **values: Any) -> Content:
+        """Call it inside the transaction that read the values."""
+        notice = self.cookies.take_notice(self.login.form_token) if self.login and self.by_hand else ""
+        html = TEMPLATES.get_template(template).render(visit=self, url=self.url, notice=notice, **values)
+        return Content(html.encode(), status=status)
