@@ -36,10 +36,10 @@ def record(kind, url, block, when=WHEN, content_type="application/http; msgtype=
     named = {"Type": kind, "Record_ID": f"<urn:uuid:{uuid.uuid4()}>", "Target_URI": url, "Date": iso(when)}
     named = [(f"WARC-{name.replace('_', '-')}", value) for name, value in (named | fields).items() if value]
     header = StatusAndHeaders("", named, protocol="WARC/1.1")
-    http = None
+    http, length = None, len(block)
     if kind == "revisit" and block:  # warcio writes a revisit's HTTP headers, and never its stream.
         http, block = StatusAndHeadersParser([], verify=False).parse(BytesIO(block)), b""
-    return ArcWarcRecord("warc", kind, header, BytesIO(block), http, content_type, len(block))
+    return ArcWarcRecord("warc", kind, header, BytesIO(block), http, content_type, length)
 
 
 def response(url, body=b"<p>Hello</p>", *, when=WHEN, status=200, mime="text/html", headers=(), **fields):
