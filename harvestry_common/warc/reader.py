@@ -86,6 +86,10 @@ def _stream_at(file: IO[bytes], offset: int) -> Stream:
 
 
 def _scan(file: IO[bytes], examine: Callable[[Record], T]) -> Iterator[Scanned[T] | Fault]:
+    # First, because records that a ZIP file holds uncompressed would be found by searching.
+    if packing := _packing_of(file):
+        yield Fault(0, f"this is not a WARC or ARC file: it is {packing}")
+        return
     stream = _stream_at(file, 0)
     gzipped = isinstance(stream, GzipStream)
     empty, searching = True, False
@@ -134,6 +138,19 @@ _GZIPPED_WHOLE = (
     "several records share one gzip member, so they cannot be found by offset. "
     "Unpack the file with gunzip, or repair it with `warcio recompress`"
 )
+_PACKINGS = {
+    b"PK\x03\x04": "a WACZ or ZIP file. Unpack it with unzip, and name the WARC files in it",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
+    b"\x5d\x2a\x4d\x18": "compressed with zstd and a dictionary of its own. Unpack it first",
+    b"\xfd7zXZ": "compressed with xz. Unpack it first",
+    b"BZh": "compressed with bzip2. Unpack it first",
+}
+
+
+def _packing_of(file: IO[bytes]) -> str | None:
+    file.seek(0)
+    start = file.read(8)
+    return next((packing for magic, packing in _PACKINGS.items() if start.startswith(magic)), None)
 
 
 def _pass_closing(stream: Stream, record: Record) -> bool:

@@ -1,6 +1,9 @@
 import base64
+import bz2
 import gzip
 import hashlib
+import lzma
+import zipfile
 
 import pytest
 
@@ -117,6 +120,8 @@ def test_bytes_after_the_last_record_are_a_fault(tmp_path, name):
         (gzip.compress(b"", mtime=0), "empty"),
         (b"<html>Not found</html>\n", "not a WARC or ARC file"),
         (gzip.compress(b"some text\n", mtime=0), "no WARC or ARC record"),
+        (bz2.compress(b"WARC/1.1"), "compressed with bzip2"),
+        (lzma.compress(b"WARC/1.1"), "compressed with xz"),
     ],
 )
 def test_a_file_that_is_no_archive_is_a_fault(tmp_path, content, complaint):
@@ -126,3 +131,14 @@ def test_a_file_that_is_no_archive_is_a_fault(tmp_path, content, complaint):
 
     assert fault.offset == 0
     assert complaint in fault.message
+
+
+@pytest.mark.parametrize("inner", ["a.warc", "a.warc.gz"])
+def test_a_wacz_is_refused_with_the_remedy_and_not_searched_for_records(tmp_path, inner):
+    three_pages(tmp_path / inner)
+    with zipfile.ZipFile(tmp_path / "a.wacz", "w") as wacz:
+        wacz.write(tmp_path / inner, f"archive/{inner}")
+
+    [fault] = faults_in(tmp_path / "a.wacz")
+
+    assert "it is a WACZ or ZIP file. Unpack it" in fault.message
