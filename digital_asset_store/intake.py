@@ -34,7 +34,8 @@ class Intake:
         if free - (file.size - offset) < self._min_free:
             raise NoSpace(
                 f"The store is out of space: it has {wording.size(free)} free, keeps "
-                f"{wording.size(self._min_free)} in reserve, and needs {wording.size(file.size - offset)} more "
+                f"{wording.size(self._min_free)} in reserve, and needs "
+                f"{wording.size(file.size - offset)} more "
                 "for the next file. Free some space on its disk."
             )
         return Holding(stored=False, offset=offset)

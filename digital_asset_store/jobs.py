@@ -1,4 +1,4 @@
-"""Long operations, each in a process of its own. Keys are forgotten on restart, so every job can be repeated."""
+"""Long operations, each in a process of its own. A restart forgets keys, so every job is repeatable."""
 
 import logging
 import pickle

@@ -1,4 +1,4 @@
-"""The agent's jobs. Each has a thread that minds its crawl and one that delivers, so none holds up another."""
+"""The agent's jobs. Each has a thread that minds its crawl and one that delivers, so none blocks another."""
 
 import logging
 import shutil

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic import TypeAdapter
@@ -34,7 +34,7 @@ class JobRecord:
     """The core has the completion. The record stays a while, so that a late order starts no second crawl."""
 
 
-_ADAPTERS = {kind: TypeAdapter(kind) for kind in (JobRecord, Outcome, Progress)}
+_ADAPTERS: dict[Any, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (JobRecord, Outcome, Progress)}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ ARCHIVES = "harvestry.archives"
 
 
 class Archive(Protocol):
-    """Made from the `[archive]` settings and the store's folder. It is pickled, and used in a job's process."""
+    """Made from the `[archive]` settings and the store's folder. It is pickled for a job's process."""
 
     def __init__(self, options: Mapping[str, Any], store: Path) -> None:
         """Raise BadSetting for options that cannot work."""

@@ -110,7 +110,10 @@ def stored_files(visit: Visit, harvest_id: int) -> Reply:
 @routes.get("/harvests/{harvest_id:int}/results/{number:int}/{folder}/{name}")
 def download(visit: Visit, harvest_id: int, number: int, folder: str, name: str) -> Reply:
     stored = files.open_file(visit.core, visit.actor, harvest_id, number, f"{folder}/{name}")
-    headers = {"Content-Length": str(stored.file.size), "Content-Disposition": f'attachment; filename="{name}"'}
+    headers = {
+        "Content-Length": str(stored.file.size),
+        "Content-Disposition": f'attachment; filename="{name}"',
+    }
     return Content(stored.content.blocks, "application/octet-stream", headers=headers)
 
 

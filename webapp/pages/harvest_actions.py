@@ -52,7 +52,9 @@ def retry_step(visit: Visit, harvest_id: int, step_id: int) -> Redirect:
 @routes.post("/harvests/{harvest_id:int}/endorse")
 def endorse(visit: Visit, harvest_id: int) -> Redirect:
     with visit.writing() as session:
-        review.endorse(session, visit.actor, harvest_id, visit.form.number("result"), visit.form.get("note", ""))
+        review.endorse(
+            session, visit.actor, harvest_id, visit.form.number("result"), visit.form.get("note", "")
+        )
     return _back(harvest_id, "The harvest is endorsed.")
 
 

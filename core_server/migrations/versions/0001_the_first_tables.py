@@ -345,4 +345,3 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("results", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_results_attempt_id"), ["attempt_id"], unique=False)
-
