@@ -1,6 +1,8 @@
 """URLs, read as browsers read them (the WHATWG URL standard)."""
 
 import re
+from string import punctuation
+from urllib.parse import quote
 
 import ada_url
 
@@ -12,6 +14,8 @@ _WEB = ("http://", "https://")
 # A word before a colon is a scheme, unless what follows is a port, as in "localhost:8000/docs".
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+_QUERY = re.compile(r"[^?#]*\?([^#]*)")
+_LEFT_TO_THE_PARSER = punctuation.replace("#", "") + " \t\r\n"
 
 
 def parse_seed(text: str) -> str:
@@ -68,6 +72,14 @@ def resolve(base: str, link: str) -> str | None:
     if "@" in origin_of(url):
         return _CREDENTIALS.sub("", url, count=1)
     return url
+
+
+def with_query_in(encoding: str, link: str) -> str:
+    """Browsers send a link's path in UTF-8, but its query in the character set of the page that holds it."""
+    if link.isascii() or encoding.startswith("utf") or not (query := _QUERY.match(link)):
+        return link
+    encoded = re.sub(rb"&#(\d+);", rb"%26%23\1%3B", query[1].encode(encoding, "xmlcharrefreplace"))
+    return link[: query.start(1)] + quote(encoded, _LEFT_TO_THE_PARSER) + link[query.end() :]
 
 
 def origin_of(url: str) -> str:

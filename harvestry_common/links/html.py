@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
@@ -34,6 +34,7 @@ URL_ATTRIBUTES: Mapping[str, Mapping[str, Role]] = {
     "body": _BACKGROUND,
     "button": {"formaction": Role.FORM},
     "embed": {"src": Role.EMBED},
+    "feimage": _SVG_EMBED,
     "form": {"action": Role.FORM},
     "frame": {"src": Role.FRAME},
     "iframe": {"src": Role.FRAME},
@@ -42,11 +43,14 @@ URL_ATTRIBUTES: Mapping[str, Mapping[str, Role]] = {
     "input": {"src": Role.EMBED, "formaction": Role.FORM},
     "link": {"href": Role.EMBED, "imagesrcset": Role.SRCSET},
     "object": {"data": Role.EMBED},
-    "script": {"src": Role.EMBED},
+    "script": {"src": Role.EMBED, **_SVG_EMBED},
     "source": _SOURCES,
     "table": _BACKGROUND,
+    "tbody": _BACKGROUND,
     "td": _BACKGROUND,
+    "tfoot": _BACKGROUND,
     "th": _BACKGROUND,
+    "thead": _BACKGROUND,
     "tr": _BACKGROUND,
     "track": {"src": Role.EMBED},
     "use": _SVG_EMBED,
@@ -96,6 +100,8 @@ class PageLinks:
     base: str | None = None
     links: list[str] = field(default_factory=list)
     embeds: list[str] = field(default_factory=list)
+    styled: list[str] = field(default_factory=list)
+    """Embeds in `style` attributes, whose queries Chromium sends in UTF-8 whatever the page's charset."""
     frames: list[str] = field(default_factory=list)
     refreshes: list[str] = field(default_factory=list)
 
@@ -110,6 +116,8 @@ _PLAIN_TAG = re.compile(
     rf"<(?!(?:{_TAGS.replace(',', '|')}|{_CONTEXT_TAGS})[\s/>])[a-z][a-z0-9-]*+(?=[\s/>])", re.IGNORECASE
 )
 
+_SHADOW_ROOT = re.compile(r"<template(?=\s[^<>]{0,200}shadowrootmode)", re.IGNORECASE)
+
 
 def _flattened(html: str) -> str:
     """Parsing slows with the square of the nesting, so tags that are never closed must not nest."""
@@ -119,15 +127,29 @@ def _flattened(html: str) -> str:
 
 def html_links(html: str) -> PageLinks:
     found = PageLinks()
+    for document in _add_document(found, html):
+        # An inline frame's links are read against the page, but it cannot move the page or its base.
+        _add_document(replace(found, refreshes=[]), document)
+    return found
+
+
+def _add_document(found: PageLinks, html: str) -> list[str]:
+    """Returns the documents that its frames hold in `srcdoc`."""
+    inline = []
+    if "shadowrootmode" in html:
+        # Browsers show the content of such a template, which the parser would set aside.
+        html = _SHADOW_ROOT.sub("<wbr", html)
     page = LexborHTMLParser(_flattened(html), options=LexborDocumentOptions.WO_EVENTS)
     for anchor in page.tags("a"):
         # By far the commonest case, so it skips the table.
         if href := anchor.attrs.get("href") or anchor.attributes.get("xlink:href"):
             found.links.append(href)
     for element in page.css("[style]"):
-        found.embeds.extend(css_links(element.attributes["style"] or ""))
+        found.styled.extend(css_links(element.attributes["style"] or ""))
     for element in page.css(_OTHER_ELEMENTS):
-        tag, attributes = element.tag or "", element.attributes
+        tag, attributes = (element.tag or "").lower(), element.attributes
+        if tag == "iframe" and (document := attributes.get("srcdoc")):
+            inline.append(document)
         if tag in URL_ATTRIBUTES:
             _add_attributes(found, tag, attributes)
         elif tag == "style":
@@ -137,7 +159,7 @@ def html_links(html: str) -> PageLinks:
         elif tag == "meta" and (attributes.get("http-equiv") or "").strip().lower() == "refresh":
             content = attributes.get("content") or ""
             found.refreshes.extend(content[start:end] for start, end in refresh_spans(content))
-    return found
+    return inline
 
 
 def _add_attributes(found: PageLinks, tag: str, attributes: Mapping[str, str | None]) -> None:

@@ -82,7 +82,6 @@ def test_each_link_is_sorted_by_what_a_browser_does_with_it():
             "a.css",
             "b.png",
             "c.js",
-            "d.png",
             "e.webp",
             "f.png",
             "g.png",
@@ -92,9 +91,24 @@ def test_each_link_is_sorted_by_what_a_browser_does_with_it():
             "k.svg#icon",
             "l.png",
         ],
+        styled=["d.png"],
         frames=["frame.html", "m.svg"],
         refreshes=["/next"],
     )
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<table><thead background=a.png></table>",
+        "<svg><filter><feImage href=a.png /></filter></svg>",
+        "<svg><script href=a.png></script></svg>",
+        '<div><template shadowrootmode="open"><img src=a.png></template></div><template><img src={{no}}>',
+        '<iframe srcdoc="<meta http-equiv=refresh content=0;/no><img src=&quot;a.png&quot;>"></iframe>',
+    ],
+)
+def test_requisites_are_found_in_rarer_places(markup):
+    assert html_links(markup) == PageLinks(embeds=["a.png"])
 
 
 def test_a_long_attribute_gives_each_url_whole():
@@ -107,7 +121,7 @@ def test_a_page_that_never_closes_its_tags_still_gives_its_links():
     rows = "<div><font size=2>row" * 100_000
     page = html_links(f'<!-- <a href=no> -->{rows}<div style="background: url(a.png)"><a href=last>')
 
-    assert (page.links, page.embeds) == (["last"], ["a.png"])
+    assert (page.links, page.styled) == (["last"], ["a.png"])
 
 
 def test_any_link_survives_being_written_into_a_page():
@@ -118,7 +132,7 @@ def test_any_link_survives_being_written_into_a_page():
 
         page = html_links(f'<a href="{html.escape(link)}" style="background: url({escaped_for_css})">')
 
-        assert (page.links, page.embeds) == ([link], [link])
+        assert (page.links, page.styled) == ([link], [link])
 
 
 @pytest.mark.parametrize("spans", [url_spans, srcset_spans, refresh_spans])

@@ -39,6 +39,7 @@ def rewritten(page, in_place=True):
         ('<script src="/a" integrity="x" referrerpolicy=origin>', '<script src="@/a">'),
         ('<meta http-equiv="Content-Security-Policy" content="x">', '<meta content="x">'),
         ('<meta name="referrer" content="no-referrer">', '<meta content="no-referrer">'),
+        ('<feImage href="/a"/><tbody background="/b">', '<feImage href="@/a"/><tbody background="@/b">'),
         ('<svg><title/></svg><a href="/x">', '<svg><title/></svg><a href="@/x">'),
         (
             '<base href="//b.test/f/"><base href="/g/"><a href="/x"><a href="y">',
@@ -93,7 +94,8 @@ def test_a_browser_reaches_the_archived_twin_of_every_link(in_place):
     def targets(page, url):
         found = html_links(page)
         base = resolve(url, found.base) if found.base else url
-        return [resolve(base, link) for link in found.links + found.embeds if not link.startswith("#")]
+        links = found.links + found.embeds + found.styled
+        return [resolve(base, link) for link in links if not link.startswith("#")]
 
     for _ in range(1500):
         link = chance.choice(starts) + "".join(chance.choices(steps, k=chance.randrange(1, 5)))

@@ -178,6 +178,33 @@ def test_links_are_read_in_the_pages_own_character_set_and_against_its_base(site
     assert site.url("/idn.png", host="xn--bcher-kva.example") in result.urls
 
 
+@pytest.mark.parametrize(
+    ("charset", "link", "requested"),
+    [
+        ("utf-8", "/é?q=é", "/%C3%A9?q=%C3%A9"),
+        ("utf-16", "/é?q=é", "/%C3%A9?q=%C3%A9"),
+        ("iso-8859-1", "/é?q=é %41&amp;r=&euro;#é?", "/%C3%A9?q=%E9%20%41&r=%80"),
+        ("iso-8859-1", "/é#?é", "/%C3%A9"),
+        ("windows-1251", "?q=да&#233;", "/?q=%E4%E0%26%23233%3B"),
+        ("shift_jis", "/s?q=表ア", "/s?q=%95\\%83A"),
+    ],
+)
+def test_a_query_is_sent_in_the_character_set_of_its_page(site, tmp_path, charset, link, requested):
+    site.file("/", f'<a href="{link}">x</a>'.encode(charset), content_type=f"text/html; charset={charset}")
+
+    harvest(tmp_path, site.url())
+
+    assert site.requested_paths == ["/robots.txt", "/", requested]
+
+
+def test_queries_in_styles_are_sent_as_chromium_sends_them(site, tmp_path):
+    page = '<style>@import "/a.css?é";</style><p style="background: url(/b?é)">'
+    site.file("/", page.encode("latin-1"), content_type="text/html; charset=iso-8859-1")
+    site.file("/a.css?%E9", b"p { background: url(/c?\xe9) }", content_type="text/css; charset=iso-8859-1")
+
+    assert harvest(tmp_path, site.url()).paths == ["/", "/a.css?%E9", "/b?%C3%A9", "/c?%E9"]
+
+
 def test_sharing_the_work_among_a_folders_pages_never_changes_a_url():
     generator = random.Random(2)
     pieces = [
