@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ByteSize, ConfigDict
 from pydantic_settings import SettingsConfigDict
 
+from harvestry_common.amounts import Size
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
 
 
@@ -29,5 +30,5 @@ class StoreSettings(ServiceSettings):
     replay_port: Port = 8081
     secret: Secret
     core_urls: list[ServiceUrl] = ["http://127.0.0.1:8080"]  # noqa: RUF012
-    min_free: ByteSize = ByteSize(200 * 10**6)
+    min_free: Size = ByteSize(200 * 10**6)
     archive: ArchiveSettings = ArchiveSettings()

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, ByteSize, Field, IPvAnyAddress, IPvAnyNetwork
 from pydantic_settings import SettingsConfigDict
 
+from harvestry_common.amounts import Size
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
 
 Network = Annotated[IPvAnyNetwork, BeforeValidator(lambda text: ip_network(str(text).strip(), strict=False))]
@@ -23,6 +24,6 @@ class AgentSettings(ServiceSettings):
     slots: int = Field(5, ge=1, le=100)
     allow_networks: list[Network] = []  # noqa: RUF012
     hosts: dict[str, IPvAnyAddress] = {}  # noqa: RUF012
-    min_free: ByteSize = ByteSize(500 * 10**6)
-    warc_size: ByteSize = Field(ByteSize(10**9), gt=0)
+    min_free: Size = ByteSize(500 * 10**6)
+    warc_size: Size = Field(ByteSize(10**9), gt=0)
     heartbeat_seconds: float = Field(2.0, ge=0.1, le=10)

@@ -18,7 +18,7 @@ from harvestry_common.settings import FORMAT, ServiceSettings, url_of
 
 S = TypeVar("S", bound=ServiceSettings)
 
-AGENT_NAME = "local"
+AGENT_NAME = "local-1"
 
 
 @dataclass(frozen=True)

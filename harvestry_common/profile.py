@@ -1,22 +1,12 @@
 """The settings of one harvest: what `--set` and the harvest form choose, and every harvester obeys."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError
 
+from harvestry_common.amounts import Count, Seconds, Size
 from harvestry_common.errors import BadSetting
-
-_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if match := re.fullmatch(r"(\d{1,9}) *(|s|sec|seconds?|m|min|minutes?|h|hours?|d|days?)", _word(value)):
-        return int(match[1]) * _SECONDS_IN[match[2][:1]]
-    raise ValueError("give a whole number of seconds, or a time such as 30m, 12h or 2d")
 
 
 def _word(value: str) -> str:
@@ -44,14 +34,10 @@ class Profile(BaseModel):
     robots: Annotated[Literal["obey", "ignore"], _AnyCase] = Field(
         "obey", description="Whether robots.txt binds the harvest."
     )
-    max_documents: int = Field(100_000, ge=0, description="Stop after this many documents.")
-    max_bytes: ByteSize = Field(
-        ByteSize(10**10), ge=0, description="Stop after this much has been downloaded."
-    )
-    max_time: Annotated[int, BeforeValidator(_seconds)] = Field(
-        7 * 86400, ge=0, description="Stop after crawling for this long."
-    )
-    max_hops: int = Field(20, ge=0, description="Follow links no further than this from a seed.")
+    max_documents: Count = Field(100_000, description="Stop after this many documents.")
+    max_bytes: Size = Field(ByteSize(10**10), description="Stop after this much has been downloaded.")
+    max_time: Seconds = Field(7 * 86400, description="Stop after crawling for this long.")
+    max_hops: Count = Field(20, description="Follow links no further than this from a seed.")
     contact: str = Field(
         "",
         pattern=r"^[ -~]{0,200}$",

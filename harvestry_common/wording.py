@@ -15,11 +15,11 @@ def duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
-    if days:
-        return f"{days} d {hours} h"
-    if hours:
-        return f"{hours} h {minutes} min"
-    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    parts = [(days, "d"), (hours, "h"), (minutes, "min"), (seconds, "s")]
+    first = next((place for place, (amount, _) in enumerate(parts) if amount), None)
+    if first is None:
+        return "0 s"
+    return " ".join(f"{amount:,} {unit}" for amount, unit in parts[first : first + 2] if amount)
 
 
 def counted(count: int, noun: str) -> str:

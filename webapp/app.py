@@ -35,7 +35,7 @@ def pages(core: Core) -> WSGIApplication:
         process_request_body = False
 
         def get_resource(self, path: str) -> None:
-            self.config = {}
+            self.config: dict[str, Any] = {}
             self.handler = lambda: _answer(core, self)
 
     # For a request too garbled to reach a page.

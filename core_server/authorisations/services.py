@@ -40,7 +40,9 @@ class Consent:
 def record_permission(session: Session, actor: Actor, consent: Consent, seeds: Sequence[str]) -> Permission:
     actor.require(Privilege.CONFIRM_PERMISSION)
     agency = user_of(session, actor).agency
-    name = text.line(consent.granted_by, field="granted_by", called="who granted permission", required=True)
+    name = text.line(
+        consent.granted_by, field="granted_by", called="the name of whoever granted it", required=True
+    )
     evidence = text.note(consent.evidence, field="evidence", called="the evidence")
     if len(consent.patterns) > MAX_PATTERNS:
         raise Invalid(f"Give at most {MAX_PATTERNS:,} patterns.", field="patterns")

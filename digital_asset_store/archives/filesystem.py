@@ -11,6 +11,7 @@ from pydantic import BaseModel, ByteSize, ConfigDict, ValidationError
 
 from digital_asset_store.packaging import Package, PackageFile
 from harvestry_common import wording
+from harvestry_common.amounts import Size
 from harvestry_common.errors import BadSetting, ChecksumMismatch, Conflict, Forbidden, NoSpace
 from harvestry_common.files import (
     blocks_of,
@@ -27,7 +28,7 @@ class _Options(BaseModel):
 
     folder: Path = Path("archive")
     allow_other_folders: bool = False
-    min_free: ByteSize = ByteSize(500 * 10**6)
+    min_free: Size = ByteSize(500 * 10**6)
 
 
 class FileSystemArchive:
