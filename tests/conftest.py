@@ -53,3 +53,27 @@ def browser():
             executable_path=chromium,
             args=["--disable-background-networking", "--disable-component-update", "--disable-quic"],
         )
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    from tests import databases
+
+    with databases.postgresql() as new_database:
+        yield new_database
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    from tests import databases
+
+    with databases.mariadb() as new_database:
+        yield new_database
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/core.sqlite"
+    return request.getfixturevalue(request.param)()
