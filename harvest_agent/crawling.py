@@ -1,7 +1,5 @@
 """Keeping a job's harvest process in step with what the core wants, and starting it again after a crash."""
 
-import shutil
-
 from harvest_agent import harvest_process
 from harvest_agent.harvester import Crawl
 from harvest_agent.job import DISK_FULL, Job
@@ -12,7 +10,6 @@ from harvestry_common.profile import make_profile
 from wsdl.jobs import JobEnding, Wanted
 
 CRASHES_ALLOWED = 3
-FULL_BELOW_BYTES = 2**20
 
 
 class Crawling:
@@ -78,7 +75,7 @@ class Crawling:
 
     def _crashed(self, code: int, crawl: Crawl) -> None:
         job = self._job
-        if shutil.disk_usage(job.folder.path).free < FULL_BELOW_BYTES:
+        if job.disk_is_full:
             job.crawl_trouble = DISK_FULL
             job.closing.wait(2)
             return

@@ -1,5 +1,6 @@
 """One job's state, shared by the threads that crawl it, deliver it and report on it."""
 
+import shutil
 import threading
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from harvestry_common.processes import Child, stop_all
 from wsdl.jobs import JobReport, Order, Phase, Wanted
 
 DISK_FULL = "The agent's disk is full. Free some space on it."
+FULL_BELOW_BYTES = 2**20
 MAX_TEXT = 4000
 
 
@@ -22,6 +24,10 @@ class Job:
         self.crawl_trouble = ""
         self.delivery_trouble = ""
         self._lock = threading.RLock()
+
+    @property
+    def disk_is_full(self) -> bool:
+        return shutil.disk_usage(self.folder.path).free < FULL_BELOW_BYTES
 
     def update(self, **changes: Any) -> None:
         """On disk first: what the agent acts on, it also remembers."""
@@ -56,7 +62,10 @@ class Job:
             phase = Phase.DELIVERING
         else:
             phase = Phase.PAUSED if record.wanted is Wanted.PAUSE and not self.crawling else Phase.CRAWLING
-        crawl_waiting = (self.crawl_trouble or progress.waiting) if phase is Phase.CRAWLING else ""
+        crawl_waiting = ""
+        if phase is Phase.CRAWLING:
+            # On a full disk, the harvester cannot leave word that it is waiting.
+            crawl_waiting = DISK_FULL if self.disk_is_full else self.crawl_trouble or progress.waiting
         return JobReport(
             attempt=record.attempt,
             result=record.sealed or record.destination.result,

@@ -12,7 +12,8 @@ PASSWORD = "a password for tests"
 
 
 def text_of(response, selector="main"):
-    return " ".join(" ".join(node.text() for node in LexborHTMLParser(response.text).css(selector)).split())
+    nodes = LexborHTMLParser(response.text).css(selector)
+    return " ".join(word for node in nodes for word in node.text(separator=" ").split())
 
 
 class Curator:
@@ -27,7 +28,9 @@ class Curator:
         return self.http.get(f"{self.url}{path}", timeout=60, **options)
 
     def post(self, path, headers=None, **fields):
-        return self.http.post(f"{self.url}{path}", {"token": self.token, **fields}, headers=headers, timeout=60)
+        return self.http.post(
+            f"{self.url}{path}", {"token": self.token, **fields}, headers=headers, timeout=60
+        )
 
     def press(self, path, **fields):
         response = self.post(path, **fields)

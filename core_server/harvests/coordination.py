@@ -95,9 +95,10 @@ def complete_job(session: Session, name: str, report: JobReport) -> None:
             number=len(attempt.harvest.results) + 1,
             provenance=f"Partial harvest: what {name} delivered after it was given up",
             state=ResultState.COLLECTING,
+            harvest=attempt.harvest,
+            attempt=attempt,
         )
-        attempt.harvest.results.append(result)
-        attempt.results.append(result)
+        session.add(result)
         begin_receiving(session, result)
 
 

@@ -1,0 +1,115 @@
+"""`harvestry harvest`."""
+
+import bagit
+import pytest
+from warcio import ArchiveIterator
+
+from tests.curator import Curator, text_of
+from tests.ports import free_ports
+from tests.sites import closed_port
+from tests.system.services import HARVESTRY, alive
+
+
+@pytest.fixture
+def harvest(background):
+    port = free_ports()
+
+    def start(*arguments):
+        return background(*HARVESTRY, "harvest", "--port", port, "--set", "politeness=none", *arguments)
+
+    start.port = port
+    return start
+
+
+def deposited(folder):
+    [bag] = folder.iterdir()
+    bagit.Bag(str(bag)).validate()
+    captures = []
+    for warc in bag.rglob("*.warc.gz"):
+        with warc.open("rb") as file:
+            captures += [
+                (record.rec_headers["WARC-Target-URI"], record.content_stream().read())
+                for record in ArchiveIterator(file)
+                if record.rec_type == "response" and record.http_headers.get_statuscode() == "200"
+            ]
+    return sorted(captures)
+
+
+@pytest.mark.parametrize("interruption", ["Ctrl-C", "kill"])
+def test_run_again_after_an_interruption_it_continues(harvest, site, tmp_path, interruption):
+    site.hold_at("/5")
+    first = harvest(site.url(), "--archive", "out")
+    site.wait_until_held()
+    family = first.family()
+    if interruption == "kill":
+        first.process.kill()
+    else:
+        assert first.press_control_c() == 130
+        assert "Run the same command again" in first.output
+        assert not any(map(alive, family))
+    site.held.open()
+
+    second = harvest(site.url(), "--archive", "out")
+
+    assert second.process.wait(120) == 0
+    assert "Continuing harvest 1." in second.output
+    assert deposited(tmp_path / "out") == site.expected
+    assert str(next((tmp_path / "out").iterdir())) in second.output.splitlines()
+
+
+def test_it_uses_running_services_and_leaves_the_result_for_review(harvest, background, site):
+    up = background(*HARVESTRY, "up", "--port", harvest.port)
+    up.wait_for("is running at")
+
+    assert harvest(site.url()).process.wait(120) == 0
+
+    curator = Curator(f"http://127.0.0.1:{harvest.port}")
+    assert "Harvested" in curator.situation(1)
+    assert "admin (command line)" in curator.history(1)
+    assert "Asserted by the operator" in text_of(curator.get("/authorisations/1"))
+    # The command's seeds count as listed, and the form's do not.
+    from_the_form = curator.start_harvest(site.url())
+    assert "--allow-network" in curator.wait_for(from_the_form, "Failed")
+
+
+def test_a_harvest_that_captures_nothing_fails_with_the_cause(harvest, tmp_path):
+    command = harvest(f"http://127.0.0.1:{closed_port()}/", "--archive", "out")
+
+    assert command.process.wait(120) == 1
+    last = command.output.splitlines()[-1]
+    assert last.startswith("harvestry: Harvest 1 failed.")
+    assert "the connection was refused" in last
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_deposit_that_failed_is_retried_into_another_folder(harvest, site, tmp_path):
+    site.hold_at("/5")
+    first = harvest(site.url(), "--archive", "broken")
+    site.wait_until_held()
+    (tmp_path / "broken").rmdir()
+    (tmp_path / "broken").write_text("A file is in the way.")
+    site.held.open()
+    assert first.process.wait(120) == 1
+    assert "The step “deposit” failed" in first.output
+
+    assert harvest(site.url(), "--archive", "out").process.wait(120) == 0
+
+    assert deposited(tmp_path / "out") == site.expected
+    assert site.requested_paths.count("/") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--set", "harvester=combine"], "Choose from: builtin"),
+        (["--set", "politeness=rude"], "politeness cannot be 'rude'"),
+        (["ftp://example.org/"], "ftp://example.org/"),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_is_made(harvest, tmp_path, arguments, words):
+    command = harvest("http://127.0.0.1/", *arguments)
+
+    assert command.process.wait(60) == 1
+    [line] = command.output.splitlines()
+    assert words in line
+    assert not (tmp_path / "harvestry-data").exists()
