@@ -1,0 +1,130 @@
+"""A core's database with an administrator in it, and short ways to put things there."""
+
+from dataclasses import replace
+from datetime import timedelta
+from uuid import NAMESPACE_URL, uuid5
+
+from core_server.accounts.models import Agency, Role, RolePrivilege, User
+from core_server.accounts.services import ADMIN, actor_for, find_user, set_up
+from core_server.agents.models import Agent
+from core_server.audit.services import history_of
+from core_server.authorisations.services import Consent
+from core_server.authority import Privilege
+from core_server.core import Core
+from core_server.harvests import coordination
+from core_server.harvests.finding import get_harvest
+from core_server.harvests.lifecycle import State
+from core_server.harvests.models import ResultState
+from core_server.harvests.starting import HarvestRequest, harvest_seeds
+from core_server.migrations import migrate
+from core_server.scheduling.dispatch import dispatch
+from core_server.scheduling.situation import situation_of
+from core_server.settings import CoreSettings
+from tests.curator import PASSWORD
+from tests.sites import closed_port
+from wsdl.coordinator import Registration
+from wsdl.jobs import AgentStatus, JobReport, Phase
+
+CONSENT = Consent(granted_by="The publisher")
+
+
+class Library:
+    def __init__(self, folder, database_url=None, **settings):
+        absent = f"http://127.0.0.1:{closed_port()}"
+        self.settings = CoreSettings(
+            folder=folder, database=database_url, store_secret="s" * 24, store_url=absent, **settings
+        )
+        self.core = Core(self.settings)
+        self.database = self.core.database
+        self.silence = self.settings.silence
+        migrate(self.database)
+        set_up(self.database, PASSWORD, agency_name="Library", time_zone="Pacific/Auckland")
+        with self.database.reading() as session:
+            self.admin = actor_for(find_user(session, ADMIN))
+
+    def close(self):
+        self.database.close()
+
+    def do(self, service, *arguments, by=None, **options):
+        with self.database.writing() as session:
+            return service(session, by or self.admin, *arguments, **options)
+
+    def user(self, name, scope, privileges=tuple(Privilege), agency=None):
+        with self.database.writing() as session:
+            admin = find_user(session, ADMIN)
+            home = Agency(name=agency) if agency else admin.agency
+            session.add(home)
+            session.flush()
+            granted = [RolePrivilege(privilege=each, scope=scope) for each in privileges]
+            role = Role(agency_id=home.id, name=name, privileges=granted)
+            user = User(agency=home, username=name, password_hash=admin.password_hash, roles=[role])
+            session.add(user)
+            session.flush()
+            return actor_for(user)
+
+    def queue(self, *seeds, permission=CONSENT, by=None, **details):
+        request = HarvestRequest(seeds=seeds or ["https://example.org/"], permission=permission, **details)
+        return self.do(harvest_seeds, request, by=by).id
+
+    def register(self, name="one", **changes):
+        port = closed_port()
+        registration = Registration(
+            identity=uuid5(NAMESPACE_URL, name),
+            name=name,
+            host="127.0.0.1",
+            port=port,
+            url=f"http://127.0.0.1:{port}",
+            version="1",
+            slots=5,
+            harvesters=["builtin"],
+        )
+        with self.database.writing() as session:
+            coordination.register(session, self.settings, replace(registration, **changes))
+
+    def heartbeat(self, *jobs, name="one", speed=0):
+        status = AgentStatus(free_bytes=2**40, bytes_per_second=speed, urls_per_second=0, jobs=list(jobs))
+        with self.database.writing() as session:
+            return coordination.heartbeat(session, self.settings, name, uuid5(NAMESPACE_URL, name), status)
+
+    def fall_silent(self):
+        with self.database.writing() as session:
+            for agent in session.query(Agent):
+                agent.heard_at -= self.silence + timedelta(seconds=1)
+
+    def dispatch(self):
+        dispatch(self.database, self.silence)
+
+    def running(self, *seeds, **details):
+        """A harvest's number, and its agent's report of it."""
+        harvest = self.queue(*seeds, **details)
+        self.register()
+        self.dispatch()
+        attempt, result = self.look(harvest, lambda it: (it.attempt.id, it.attempt.result.id))
+        report = JobReport(attempt=attempt, result=result, name="job", sequence=1, phase=Phase.CRAWLING)
+        self.heartbeat(report)
+        return harvest, report
+
+    def harvested(self, *seeds, **details):
+        """As if its files had been delivered. tests/system goes the real way."""
+        harvest, _ = self.running(*seeds, **details)
+        with self.database.writing() as session:
+            found = get_harvest(session, self.admin, harvest)
+            found.state, found.attempt.closed = State.HARVESTED, True
+            found.results[0].state, found.results[0].captures = ResultState.UNASSESSED, 3
+        return harvest
+
+    def look(self, harvest, at):
+        with self.database.reading() as session:
+            return at(get_harvest(session, self.admin, harvest))
+
+    def state(self, harvest):
+        return self.look(harvest, lambda it: it.state)
+
+    def situation(self, harvest):
+        with self.database.reading() as session:
+            return situation_of(session, get_harvest(session, self.admin, harvest), self.silence).text
+
+    def history(self, harvest):
+        with self.database.reading() as session:
+            entries = history_of(session, self.admin, get_harvest(session, self.admin, harvest))
+            return [(entry.actor, entry.action) for entry in reversed(entries)]

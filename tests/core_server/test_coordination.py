@@ -1,0 +1,118 @@
+"""What the core makes of agents' reports, however late, repeated or lost."""
+
+from dataclasses import replace
+from uuid import uuid4
+
+import pytest
+
+from core_server.agents.services import list_agents, recent_throughput
+from core_server.harvests import control, coordination
+from core_server.harvests.finding import get_harvest, harvest_steps
+from core_server.harvests.lifecycle import Action
+from harvestry_common.errors import Conflict, NameTaken, NotFound
+from wsdl.jobs import JobEnding, Phase
+
+
+def complete(library, report, name="one"):
+    with library.database.writing() as session:
+        coordination.complete_job(session, name, replace(report, phase=Phase.DONE, ending=JobEnding.FINISHED))
+
+
+def step_names(library, harvest):
+    with library.database.reading() as session:
+        return [step.name for step in harvest_steps(session, get_harvest(session, library.admin, harvest))]
+
+
+def test_a_job_missing_from_a_heartbeat_is_sent_again_as_the_same_attempt(library):
+    _, report = library.running("https://example.org/news")
+
+    [known] = library.heartbeat(report)
+    [resent] = library.heartbeat()
+
+    assert known.plan is None
+    assert (resent.attempt, resent.plan.seeds) == (report.attempt, ["https://example.org/news"])
+
+
+def test_each_wish_has_a_higher_sequence_even_after_the_database_is_restored(library):
+    harvest, report = library.running()
+    library.do(control.steer, harvest, Action.PAUSE)
+
+    assert [(each.wanted, each.sequence) for each in library.heartbeat(report)] == [("pause", 2)]
+    assert [each.sequence for each in library.heartbeat(replace(report, sequence=7))] == [8]
+
+
+def test_a_completion_may_be_repeated_and_a_late_heartbeat_undoes_nothing(any_library):
+    harvest, report = any_library.running()
+
+    complete(any_library, replace(report, captured=9))
+    complete(any_library, replace(report, captured=9))
+
+    assert any_library.heartbeat(report) == []
+    assert any_library.look(harvest, lambda it: (it.state, it.attempt.captured)) == ("stopping", 9)
+    assert step_names(any_library, harvest) == ["receive", "index", "check", "review"]
+
+
+def test_files_delivered_after_a_move_become_a_further_result(any_library):
+    harvest, report = any_library.running()
+    any_library.fall_silent()
+    any_library.do(control.move, harvest, any_library.silence)
+    assert [each.wanted for each in any_library.heartbeat(report)] == ["stop"]
+    further = uuid4()
+
+    complete(any_library, replace(report, result=further))
+
+    assert any_library.look(harvest, lambda it: [each.id for each in it.results]) == [report.result, further]
+    assert any_library.state(harvest) == "queued"
+
+
+def test_a_harvest_stays_with_an_agent_that_is_in_touch(library):
+    harvest, _ = library.running()
+
+    with pytest.raises(Conflict, match="in touch"):
+        library.do(control.move, harvest, library.silence)
+
+
+def test_an_agent_cannot_report_on_anothers_job(library):
+    harvest, report = library.running()
+    library.register("two")
+
+    library.heartbeat(replace(report, ending=JobEnding.CRASHED), name="two")
+    with pytest.raises(NotFound):
+        complete(library, report, name="two")
+
+    assert library.state(harvest) == "running"
+
+
+def test_a_job_that_the_core_does_not_know_is_listed_and_left_alone(library):
+    _, report = library.running()
+    stranger = replace(report, attempt=uuid4(), name="harvest-99")
+
+    orders = library.heartbeat(report, stranger)
+
+    assert [each.attempt for each in orders] == [report.attempt]
+    assert library.do(list_agents)[0].unknown_jobs == [f"harvest-99 ({stranger.attempt})"]
+
+
+def test_a_name_passes_to_another_agent_only_after_silence_and_its_harvests_are_queued_again(any_library):
+    harvest, _ = any_library.running()
+    with pytest.raises(NameTaken):
+        any_library.register(identity=uuid4())
+    any_library.fall_silent()
+
+    any_library.register(identity=uuid4())
+
+    assert any_library.state(harvest) == "queued"
+    with pytest.raises(NotFound):
+        any_library.heartbeat()
+
+
+def test_throughput_is_kept_as_each_minutes_mean(any_library):
+    any_library.register()
+
+    any_library.heartbeat(speed=1000)
+    any_library.heartbeat(speed=3000)
+
+    [agent] = any_library.do(list_agents)
+    rates = [rate for rate in any_library.do(recent_throughput, agent, 5) if rate]
+    # The two may fall either side of a minute.
+    assert rates in ([2000], [1000, 3000])

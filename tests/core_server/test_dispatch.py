@@ -1,0 +1,108 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+
+from sqlalchemy import select, update
+
+from core_server.agents.models import Agent
+from core_server.authorisations.models import Permission
+from core_server.columns import now
+from core_server.harvests.models import Attempt
+from core_server.scheduling.dispatch import claim
+from harvestry_common.profile import Profile
+
+
+def claim_at_once(library, pairs):
+    """The pairs of harvest and agent that succeeded."""
+    barrier = threading.Barrier(len(pairs))
+
+    def attempt(pair):
+        barrier.wait()
+        with library.database.writing() as session:
+            return claim(session, *pair) and pair
+
+    with ThreadPoolExecutor(len(pairs)) as pool:
+        return list(filter(None, pool.map(attempt, pairs)))
+
+
+def agent_ids(library):
+    with library.database.reading() as session:
+        return session.scalars(select(Agent.id)).all()
+
+
+def test_of_many_claims_on_one_harvest_exactly_one_succeeds(any_library):
+    for number in range(6):
+        any_library.register(f"agent-{number}", slots=20)
+    for _ in range(8):
+        harvest = any_library.queue()
+
+        [(_, winner)] = claim_at_once(any_library, [(harvest, agent) for agent in agent_ids(any_library)])
+
+        assert any_library.look(harvest, lambda it: [each.agent_id for each in it.attempts]) == [winner]
+        assert any_library.history(harvest) == [("admin", "create"), ("Scheduler", "start")]
+
+
+def test_many_claims_for_one_agent_never_exceed_its_slots(any_library):
+    any_library.register(slots=2)
+    [agent] = agent_ids(any_library)
+    harvests = [any_library.queue() for _ in range(6)]
+
+    assert len(claim_at_once(any_library, [(harvest, agent) for harvest in harvests])) == 2
+
+
+def test_harvests_start_in_order_on_the_least_busy_agent_and_the_rest_say_why_not(library):
+    library.register("one", slots=2)
+    library.register("two", slots=1)
+    harvests = [library.queue() for _ in range(4)]
+
+    library.dispatch()
+
+    agents = [library.look(each, lambda it: it.attempt and it.attempt.agent.name) for each in harvests]
+    assert agents == ["one", "two", "one", None]
+    assert "one is running 2 harvests, which is all that it may" in library.situation(harvests[3])
+
+
+def test_a_harvest_that_no_agent_can_run_holds_up_no_other(library):
+    library.register()
+    stuck, other = library.queue(profile=Profile(harvester="heritrix")), library.queue("https://example.net/")
+
+    library.dispatch()
+
+    assert "does not have the harvester “heritrix”" in library.situation(stuck)
+    assert library.state(other) == "running"
+
+
+def test_a_silent_agent_gets_nothing(library):
+    library.register()
+    library.fall_silent()
+    harvest = library.queue()
+
+    library.dispatch()
+
+    assert library.situation(harvest) == "No agent can take it yet: one is silent."
+
+
+def test_a_harvest_does_not_start_once_its_permission_has_ended(any_library):
+    any_library.register()
+    harvest = any_library.queue()
+    with any_library.database.writing() as session:
+        session.execute(update(Permission).values(starts_on=date(2019, 1, 1), ends_on=date(2020, 3, 1)))
+
+    any_library.dispatch()
+
+    assert any_library.state(harvest) == "queued"
+    assert "its permission ended on 1 March 2020" in any_library.situation(harvest)
+
+
+def test_a_harvest_is_taken_back_from_an_agent_that_never_began_it(any_library):
+    any_library.register("one")
+    harvest = any_library.queue()
+    any_library.dispatch()
+    any_library.fall_silent()
+    with any_library.database.writing() as session:
+        session.execute(update(Attempt).values(started_at=now() - timedelta(minutes=5)))
+    any_library.register("two")
+
+    any_library.dispatch()
+
+    assert any_library.look(harvest, lambda it: it.attempt.agent.name) == "two"
