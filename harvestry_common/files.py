@@ -68,10 +68,12 @@ def write_versioned(path: Path, version: int, content: Mapping[str, Any], *, mod
 
 def read_versioned(path: Path, known: int) -> dict[str, Any]:
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes())
+        if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+            raise ValueError("it names no format")
     except ValueError as error:
         raise Malformed(f"{path} is damaged ({error}). Restore it from a backup.") from None
-    check_format(content.pop("format", None), known, path)
+    check_format(content.pop("format"), known, path)
     return content
 
 

@@ -67,8 +67,8 @@ class RequestBody:
 
     def _start_chunk(self) -> None:
         reader = self._connection.rfile
-        if self._received:
-            reader.readline(2)
+        if self._received and reader.readline(2) != b"\r\n":
+            raise ConnectionError("a chunk does not end where its size says")
         size = re.fullmatch(rb"([0-9a-fA-F]{1,15})[ \t]*(;.*)?\r\n", reader.readline(1024))
         if size is None:
             raise ConnectionError("a chunk does not begin with its size")

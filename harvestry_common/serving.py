@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import ssl
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from cheroot import wsgi
+from cheroot.errors import FatalSSLAlert
+from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 
 from harvestry_common.errors import BadSetting
@@ -39,20 +42,64 @@ class _Gateway(wsgi.Gateway_10):
         length = None if request.chunked_read else max(request.rfile.remaining, 0)
         self._request = request
         self._body = request.rfile = RequestBody(request.conn, length)
+        self._unsent = 0
         super().__init__(request)
 
     def start_response(self, status: str, headers: Any, exc_info: Any = None) -> Any:
         if not self._body.finished:
             self._request.close_connection = True
-        return super().start_response(status, headers, exc_info)
+        write = super().start_response(status, headers, exc_info)
+        self._unsent = self.remaining_bytes_out or 0
+        return write
+
+    def write(self, chunk: bytes) -> None:
+        self._unsent -= len(chunk)
+        super().write(chunk)
 
     def respond(self) -> None:
-        super().respond()
+        try:
+            super().respond()
+        except Exception:
+            if self.started_response:
+                raise
+            log.exception("A request failed.")
+            self._request.sent_headers = False  # cheroot notes them as sent even when there were none.
+            failure = b"Something went wrong. The service's log has the details.\n"
+            self.write(*answer(self.start_response, HTTPStatus.INTERNAL_SERVER_ERROR, failure))
+        if self._unsent > 0 and self._request.method != b"HEAD":
+            # Or the client would wait for the rest of a reply that has ended.
+            self._request.close_connection = True
         if not self._body.finished:
             self._body.discard(LINGER_SECONDS)
 
 
+class _Tls(BuiltinSSLAdapter):
+    """Leaves the handshake to a worker.
+
+    cheroot shakes hands in the one thread that accepts, where a silent client would hold up everyone.
+    """
+
+    def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        try:
+            wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+        except OSError as error:
+            raise FatalSSLAlert(*error.args) from error
+        return wrapped, {"wsgi.url_scheme": "https", "HTTPS": "on"}
+
+
+class _Connection(HTTPConnection):
+    def communicate(self) -> bool:
+        if isinstance(self.socket, ssl.SSLSocket):
+            try:
+                self.socket.do_handshake()
+            except OSError:
+                return False
+        return bool(super().communicate())
+
+
 class _Server(wsgi.Server):
+    ConnectionClass = _Connection
+
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
         # Below ERROR, cheroot reports only clients that hung up or failed a TLS handshake.
         log.log(level if level >= logging.ERROR else logging.DEBUG, msg, exc_info=traceback)
@@ -90,7 +137,7 @@ def listening(
     server.expiration_interval = 0.1
     if tls:
         try:
-            server.ssl_adapter = BuiltinSSLAdapter(str(tls[0]), str(tls[1]))
+            server.ssl_adapter = _Tls(str(tls[0]), str(tls[1]))
         except OSError as error:
             raise BadSetting(f"Cannot use the certificate {tls[0]} with the key {tls[1]}: {error}.") from None
     server.prepare()

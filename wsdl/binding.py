@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import sys
+from contextlib import suppress
 from datetime import date
 from enum import StrEnum
 from importlib.machinery import ModuleSpec
@@ -56,6 +57,16 @@ _SCALARS = {
     Attachment: spyne.ByteArray,
 }
 _UUID = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_VALIDATED_AT_ONCE = 16 * 1024
+
+
+class _Soap(Soap11):  # type: ignore[misc]
+    def base_from_element(self, context: Any, kind: Any, element: etree._Element) -> Any:
+        # XML Schema ignores spaces around what is not a string. spyne would read " true" as false.
+        return self.from_unicode(kind, (element.text or "").strip())
+
+    def date_to_unicode(self, kind: Any, text: str) -> str:
+        return text
 
 
 class Binding:
@@ -77,11 +88,13 @@ class Binding:
             [type(spyne.Service)(f"{name}Service", (spyne.Service,), methods)],
             tns=contract.namespace,
             name=name,
-            in_protocol=Soap11(validator="lxml"),
-            out_protocol=Soap11(),
+            in_protocol=_Soap(parse_xsi_type=False),
+            out_protocol=_Soap(),
         )
         self._server = ServerBase(self._application)
         self._application.transport = "http://schemas.xmlsoap.org/soap/http"
+        (schema,) = self.describe("").iterfind("{*}types/{*}schema")
+        self._schema = etree.XMLSchema(etree.fromstring(etree.tostring(schema)))
 
     def _method(self, operation: Operation, fault: Any) -> Any:
         def declared() -> None: ...
@@ -134,19 +147,33 @@ class Binding:
         context = spyne.MethodContext(self._server, spyne.MethodContext.SERVER)
         context.in_document = (message.envelope, None)
         try:
+            self._validate(message.envelope.findall(f"{{{SOAP}}}Body/*")[0])
             protocol.decompose_incoming_envelope(context, protocol.REQUEST)
             (context,) = protocol.generate_method_contexts(context)
             protocol.deserialize(context, protocol.REQUEST)
         except (spyne.Fault, ValueError) as error:
-            reason = getattr(error, "faultstring", error)
-            reason = reason.decode() if isinstance(reason, bytes) else str(reason)
-            reason = reason.rpartition("SCHEMAV_")[2].split(": ", 1)[-1][:400].replace(self._qualifier, "")
+            reason = str(getattr(error, "faultstring", error)).replace(self._qualifier, "")[:400]
             raise Malformed(f"The request does not follow the WSDL. {reason}") from None
         arguments = [
             from_wire(kind, getattr(context.in_object, name), message.attachment)
             for name, kind in operation.parameters.items()
         ]
+        if message.attachment and not any(each is message.attachment for each in arguments):
+            raise Malformed("The attachment stands where the WSDL has no base64Binary element.")
         return context, operation, arguments
+
+    def _validate(self, call: etree._Element) -> None:
+        """Stops at the first mistake. Validating a tree reports them all, in quadratic time."""
+        xml = etree.tostring(call, encoding="utf-8", with_tail=False)
+        parser: Any = etree.XMLParser(schema=self._schema)
+        with suppress(etree.XMLSyntaxError):
+            for start in range(0, len(xml), _VALIDATED_AT_ONCE):
+                parser.feed(xml[start : start + _VALIDATED_AT_ONCE])
+                if parser.feed_error_log.filter_from_errors():
+                    break
+            parser.close()
+        if mistakes := parser.feed_error_log.filter_from_errors():
+            raise ValueError(mistakes[0].message)
 
     def reply(self, context: Any, value: Any) -> Message:
         attachments: list[Attachment] = []

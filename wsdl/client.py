@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,10 +14,10 @@ import zeep
 from lxml import etree
 from zeep.wsdl import Document
 
-from harvestry_common.errors import Malformed, Unavailable
+from harvestry_common.errors import Malformed, TooLarge, Unavailable
 from wsdl import mtom
 from wsdl.contract import Contract, Operation, from_wire, to_wire
-from wsdl.faults import error_in
+from wsdl.faults import SOAP, error_in
 
 T = TypeVar("T")
 
@@ -72,11 +73,12 @@ class _Transport(zeep.Transport):
         self.service = zeep.Client(document, transport=self).service  # type: ignore[no-untyped-call]
 
     def post_xml(self, address: str, envelope: etree._Element, headers: dict[str, str]) -> requests.Response:
+        expected = f"{{{SOAP}}}Body/{envelope.findall(f'{{{SOAP}}}Body/*')[0].tag}Response"
         body = mtom.encode(mtom.Message(envelope, self.attachment))
         with self._minding_the_line():
             response = self.session.post(
                 self._url,
-                data=body if self.attachment else b"".join(body),
+                data=replace(body, blocks=_own_blocks(body)) if self.attachment else b"".join(body),
                 headers={**headers, "Content-Type": body.content_type, "Accept-Encoding": "identity"},
                 timeout=(CONNECT_SECONDS, self._patience),
                 allow_redirects=False,
@@ -85,17 +87,22 @@ class _Transport(zeep.Transport):
         try:
             with self._minding_the_line():
                 reply = mtom.decode(response.headers.get("Content-Type", ""), response.raw.read)
-        except Malformed:
-            response.close()
-            raise Unavailable(
-                f"{self._where} answered HTTP {response.status_code} instead of SOAP. Check the address."
-            ) from None
+        except (Malformed, TooLarge):
+            raise self._not_the_service(response) from None
         if error := error_in(reply.envelope):
             raise error
+        if reply.envelope.find(expected) is None:
+            raise self._not_the_service(response)
         self.attachment = reply.attachment and mtom.Attachment(self._blocks(response, reply.attachment))
         plain = requests.Response()
         plain.status_code, plain._content = 200, etree.tostring(reply.envelope)
         return plain
+
+    def _not_the_service(self, response: requests.Response) -> Unavailable:
+        response.close()
+        return Unavailable(
+            f"{self._where} answered HTTP {response.status_code} instead of SOAP. Check the address."
+        )
 
     def _blocks(self, response: requests.Response, attachment: mtom.Attachment) -> Iterator[bytes]:
         with response, self._minding_the_line():
@@ -105,8 +112,21 @@ class _Transport(zeep.Transport):
     def _minding_the_line(self) -> Iterator[None]:
         try:
             yield
+        except _Unreadable as unreadable:
+            raise unreadable.args[0] from None
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise Unavailable(f"{self._where} does not answer ({_root_cause(error)}).") from None
+
+
+class _Unreadable(Exception):
+    """Carries an error of the file being sent past requests, which would take it for a broken line."""
+
+
+def _own_blocks(body: mtom.Encoded) -> Iterator[bytes]:
+    try:
+        yield from body
+    except OSError as error:
+        raise _Unreadable(error) from None
 
 
 def _root_cause(error: BaseException) -> str:

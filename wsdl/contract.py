@@ -84,6 +84,9 @@ def to_wire(value: Any, attachments: list[Attachment]) -> Any:
         return {name: to_wire(member, attachments) for name, member in vars(value).items()}
     if isinstance(value, list):
         return [to_wire(item, attachments) for item in value]
+    if isinstance(value, date):
+        # zeep would write a mistyped year such as 0202 with three digits, which is no xs:date.
+        return value.isoformat()
     if isinstance(value, UUID | str):
         # One control character in harvested text would otherwise cost the whole message.
         return _NOT_XML.sub("\ufffd", str(value))

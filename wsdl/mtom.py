@@ -19,6 +19,7 @@ from harvestry_common.errors import Malformed, TooLarge
 from harvestry_common.files import BLOCK, blocks_of
 
 MAX_ENVELOPE_BYTES = 4 * 2**20
+MAX_ATTRIBUTES = 100
 XML = "text/xml; charset=utf-8"
 PLACEHOLDER = secrets.token_bytes(18)
 
@@ -93,9 +94,10 @@ def encode(message: Message) -> Encoded:
 
 
 def _part_head(boundary: str, content_type: str, content_id: str) -> bytes:
+    # MIME ignores the case. Told "binary" in lower case, zeep strips the line ends around a file.
     return (
         f"--{boundary}\r\nContent-Type: {content_type}\r\n"
-        f"Content-Transfer-Encoding: binary\r\nContent-ID: <{content_id}>\r\n\r\n"
+        f"Content-Transfer-Encoding: BINARY\r\nContent-ID: <{content_id}>\r\n\r\n"
     ).encode()
 
 
@@ -203,7 +205,19 @@ def _parse(blocks: Iterable[bytes], charset: str | None) -> etree._Element:
         raise Malformed(f"The envelope is not well-formed XML: {str(error)[:200]}.") from None
     if envelope.getroottree().docinfo.doctype:  # type: ignore[union-attr]
         raise Malformed("A SOAP envelope may not have a DOCTYPE.")
+    if envelope.xpath(f"boolean(//*/@*[{MAX_ATTRIBUTES + 1}])") or _has_too_many_prefixes(envelope):
+        raise Malformed(f"An element may have {MAX_ATTRIBUTES} attributes and as many namespaces in scope.")
     return envelope
+
+
+def _has_too_many_prefixes(envelope: etree._Element) -> bool:
+    """Copying an element takes time with the square of their number."""
+    in_scope = 0
+    for event, _ in etree.iterwalk(envelope, events=("start-ns", "end-ns")):
+        in_scope += 1 if event == "start-ns" else -1
+        if in_scope > MAX_ATTRIBUTES:
+            return True
+    return False
 
 
 def envelope_too_large() -> TooLarge:

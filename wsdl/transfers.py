@@ -3,12 +3,13 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from uuid import UUID
 
-from harvestry_common.errors import ChecksumMismatch
+from harvestry_common.errors import ChecksumMismatch, Invalid
 from harvestry_common.files import rename_durably, sha256_of
-from wsdl.asset_store import FILES_PER_PAGE, AssetStore, StoredFile
+from wsdl.asset_store import FILES_PER_PAGE, AssetStore, FileContent, StoredFile
 from wsdl.mtom import Attachment
 
 
@@ -26,10 +27,18 @@ def upload(store: AssetStore, result: UUID, file: StoredFile, path: Path) -> Non
 
 def download(store: AssetStore, result: UUID, name: str, path: Path) -> StoredFile:
     partial = path.with_name(f"{path.name}.part")
+    if partial.exists():
+        # What an earlier download left may be too long for this file, or the beginning of another.
+        with suppress(Invalid):
+            return _download_rest(store.fetch_file(result, name, partial.stat().st_size, None), partial, path)
+        partial.unlink(missing_ok=True)
+    return _download_rest(store.fetch_file(result, name, 0, None), partial, path)
+
+
+def _download_rest(fetched: FileContent, partial: Path, path: Path) -> StoredFile:
     with partial.open("a+b") as out:
         out.seek(0)
         digest = hashlib.file_digest(out, "sha256")
-        fetched = store.fetch_file(result, name, out.tell(), None)
         for block in fetched.content.blocks:
             digest.update(block)
             out.write(block)
@@ -37,7 +46,7 @@ def download(store: AssetStore, result: UUID, name: str, path: Path) -> StoredFi
         os.fsync(out.fileno())
     if digest.hexdigest() != fetched.file.sha256:
         partial.unlink()
-        raise ChecksumMismatch(f"{name} arrived with the wrong SHA-256. Download it again.")
+        raise ChecksumMismatch(f"{fetched.file.name} arrived with the wrong SHA-256. Download it again.")
     rename_durably(partial, path)
     return fetched.file
 
