@@ -15,10 +15,15 @@ OPEN_CATALOGUES = 16
 
 def catalogue_finder(store: Path, secret: str) -> Callable[[str], Catalogue]:
     @lru_cache(OPEN_CATALOGUES)
+    def opened(path: Path, edition: tuple[int, int]) -> Catalogue:
+        return Catalogue(path)
+
     def catalogue_of(result: UUID) -> Catalogue:
         path = Result(store, result).catalogue
         if not path.exists():
             raise NotFound("This result is not indexed. Its harvest's page shows the steps that are left.")
-        return Catalogue(path)
+        # Indexing again replaces the file, and what is open would go on reading the old one.
+        status = path.stat()
+        return opened(path, (status.st_ino, status.st_mtime_ns))
 
     return lambda grant: catalogue_of(read_grant(secret, grant))

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -38,8 +39,7 @@ class Jobs:
         self._folder = store / "jobs"
         self._jobs: dict[UUID, _Job] = {}
         self._lock = threading.Lock()
-        for stale in self._folder.iterdir():
-            stale.unlink()
+        _clear_leavings(store)
 
     def start(self, key: UUID, subject: object, work: Work) -> StoreJob:
         """Only one job at a time works on a subject. A job that did not succeed is started afresh."""
@@ -69,7 +69,7 @@ class Jobs:
         for key, job in list(self._jobs.items()):
             if job.answer is None and (code := job.child.exit_code) is not None:
                 path = self._folder / str(key)
-                if code == 0:
+                if code == 0 and path.exists():
                     job.answer = pickle.loads(path.read_bytes())
                 elif code == _EXIT_NO_SPACE:
                     job.answer = StoreJob(JobStatus.WAITING, _NO_SPACE)
@@ -79,6 +79,16 @@ class Jobs:
                 path.unlink(missing_ok=True)
             elif job.answer and now - job.ended > KEEP_SECONDS:
                 del self._jobs[key]
+
+
+def _clear_leavings(store: Path) -> None:
+    """Jobs end with the store, and get no time to tidy."""
+    for pattern in ("jobs/*", "catalogues/.*.tmp", "packages/.*.tmp"):
+        for file in store.glob(pattern):
+            file.unlink(missing_ok=True)
+    for folder in (store / "packages").iterdir():
+        if folder.is_dir():
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _perform(work: Work, answer_path: Path) -> None:

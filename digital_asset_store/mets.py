@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from importlib.metadata import version
 from itertools import groupby
 from typing import Any
 from uuid import UUID
@@ -35,7 +34,12 @@ _TYPES = {
 
 
 def mets_for(
-    result: UUID, about: PackageDescription, files: Sequence[StoredFile], sealed_at: str, now: datetime
+    result: UUID,
+    about: PackageDescription,
+    files: Sequence[StoredFile],
+    sealed_at: str,
+    now: datetime,
+    software: str,
 ) -> bytes:
     number = about.harvest_number
     numbered = sorted(enumerate(files, 1), key=lambda each: _folder_of(each[1]))
@@ -50,7 +54,7 @@ def mets_for(
         METS.dmdSec(_wrapped("DC", *_dublin_core(about)), ID=f"DC{number}"),
         METS.dmdSec(_as_wct(_target(about)), ID=f"DMD{number}"),
         METS.amdSec(
-            METS.techMD(_as_wct(_crawl(about)), ID=f"TMD{number}"),
+            METS.techMD(_as_wct(_crawl(about, software)), ID=f"TMD{number}"),
             METS.rightsMD(_as_wct(WCT.Permissions(*map(_permission, about.permissions))), ID=f"RMD{number}"),
             METS.digiprovMD(_as_wct(_provenance(about, sealed_at)), ID=f"DPMD{number}"),
             ID=f"AMD{number}",
@@ -119,11 +123,11 @@ def _target(about: PackageDescription) -> Any:
     return WCT.Target(WCT.Name(about.target_name), WCT.Seeds(*seeds))
 
 
-def _crawl(about: PackageDescription) -> Any:
+def _crawl(about: PackageDescription, software: str) -> Any:
     harvester = next((each.value for each in about.settings if each.name == "harvester"), "")
     return WCT.TargetInstance(
         WCT.Crawl(
-            WCT.AppVersion(f"Harvestry {version('harvestry')}"),
+            WCT.AppVersion(software),
             WCT.StartDate(about.started),
             WCT.EndDate(about.ended),
             WCT.Duration(f"PT{about.seconds:.0f}S"),

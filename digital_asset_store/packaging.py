@@ -1,26 +1,30 @@
 """The submission package: a BagIt 1.0 bag with METS.
 
-Only the small files are written here. The WARCs stay where they are, and an archive adapter streams them.
+The store keeps only a record from which the bag's small files can be made again, byte for byte. The WARCs
+stay where they are, and an archive adapter streams them.
 """
 
+import hashlib
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Self
 from uuid import UUID
+
+from pydantic import BaseModel
 
 from digital_asset_store.mets import mets_for
 from digital_asset_store.results import Result
-from harvestry_common.errors import Conflict
-from harvestry_common.files import make_folder, sha256_of, write_durably
+from harvestry_common.files import read_versioned, write_versioned
 from wsdl.asset_store import StoredFile
 from wsdl.packages import PackageDescription
 
-_PROFILE = "data/profile.json"
-_METS = "data/METS.xml"
-_TAGS = ("bagit.txt", "bag-info.txt", "manifest-sha256.txt")
-_TAG_MANIFEST = "tagmanifest-sha256.txt"
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -38,43 +42,64 @@ class Package:
     files: list[PackageFile]
 
 
-def prepare_package(result: Result, description: PackageDescription) -> Package:
-    manifest = result.manifest()
-    now = datetime.now(UTC)
-    make_folder(result.package_folder / "data")
-    (result.package_folder / _TAG_MANIFEST).unlink(missing_ok=True)
+class PackageRecord(BaseModel):
+    description: PackageDescription
+    made_at: datetime
+    software: str
+    receipts: dict[str, str]
+    """By destination. An archive may move a bag once it has it, so its absence proves nothing."""
 
-    def write(path: str, content: str | bytes) -> PackageFile:
-        write_durably(result.package_folder / path, content.encode() if isinstance(content, str) else content)
-        return _own_file(result, path)
+    @classmethod
+    def new(cls, description: PackageDescription) -> Self:
+        software = f"Harvestry {version('harvestry')}"
+        return cls(description=description, made_at=datetime.now(UTC), software=software, receipts={})
 
-    settings = {setting.name: setting.value for setting in description.settings}
-    profile = write(_PROFILE, json.dumps(settings, indent=1) + "\n")
+    @classmethod
+    def read(cls, result: Result) -> Self | None:
+        path = result.package_record
+        return cls.model_validate(read_versioned(path, FORMAT)) if path.exists() else None
+
+    def write(self, result: Result) -> None:
+        write_versioned(result.package_record, FORMAT, self.model_dump(mode="json"))
+
+
+@contextmanager
+def assembled(result: Result, record: PackageRecord) -> Iterator[Package]:
+    try:
+        yield Package(result.id, _assemble(result, record))
+    finally:
+        shutil.rmtree(result.package_folder, ignore_errors=True)
+
+
+def _assemble(result: Result, record: PackageRecord) -> list[PackageFile]:
+    manifest, about = result.manifest(), record.description
+    (result.package_folder / "data").mkdir(parents=True, exist_ok=True)
+
+    def write(path: str, text: str | bytes) -> PackageFile:
+        content = text.encode() if isinstance(text, str) else text
+        source = result.package_folder / path
+        source.write_bytes(content)
+        return PackageFile(path, source, len(content), hashlib.sha256(content).hexdigest())
+
+    settings = {setting.name: setting.value for setting in about.settings}
+    profile = write("data/profile.json", json.dumps(settings, indent=1) + "\n")
     described = [StoredFile("profile.json", profile.size, profile.sha256), *manifest.files.values()]
-    mets = write(_METS, mets_for(result.id, description, described, manifest.sealed_at, now))
-    payload = [mets, profile, *_stored_files(result)]
+    mets = mets_for(result.id, about, described, manifest.sealed_at, record.made_at, record.software)
+    payload = [write("data/METS.xml", mets), profile, *_stored_files(result)]
     info = {
-        "Source-Organization": description.agency,
+        "Source-Organization": about.agency,
         "External-Identifier": result.id.urn,
-        "External-Description": description.target_name,
-        "Bagging-Date": now.date().isoformat(),
-        "Bag-Software-Agent": f"Harvestry {version('harvestry')}",
+        "External-Description": about.target_name,
+        "Bagging-Date": record.made_at.date().isoformat(),
+        "Bag-Software-Agent": record.software,
         "Payload-Oxum": f"{sum(file.size for file in payload)}.{len(payload)}",
     }
-    contents = (
-        "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n",
-        "".join(f"{label}: {' '.join(value.split())}\n" for label, value in info.items()),
-        _checksums(payload),
-    )
-    write(_TAG_MANIFEST, _checksums([write(*tag) for tag in zip(_TAGS, contents, strict=True)]))
-    return open_package(result)
-
-
-def open_package(result: Result) -> Package:
-    if not (result.package_folder / _TAG_MANIFEST).exists():
-        raise Conflict(f"The result {result.id} has no package. Package it before depositing it.")
-    own = [_own_file(result, path) for path in (_METS, _PROFILE, *_TAGS, _TAG_MANIFEST)]
-    return Package(result.id, [*_stored_files(result), *own])
+    tags = [
+        write("bagit.txt", "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"),
+        write("bag-info.txt", "".join(f"{name}: {' '.join(text.split())}\n" for name, text in info.items())),
+        write("manifest-sha256.txt", _checksums(payload)),
+    ]
+    return [*payload, *tags, write("tagmanifest-sha256.txt", _checksums(tags))]
 
 
 def _stored_files(result: Result) -> list[PackageFile]:
@@ -82,11 +107,6 @@ def _stored_files(result: Result) -> list[PackageFile]:
         PackageFile(f"data/{file.name}", result.path(file.name), file.size, file.sha256)
         for file in result.manifest().files.values()
     ]
-
-
-def _own_file(result: Result, path: str) -> PackageFile:
-    source = result.package_folder / path
-    return PackageFile(path, source, source.stat().st_size, sha256_of(source))
 
 
 def _checksums(files: list[PackageFile]) -> str:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from uuid import UUID, uuid5
 
@@ -44,10 +45,15 @@ class Result:
         return self.store / "catalogues" / f"{self.id}.sqlite"
 
     @property
-    def package_folder(self) -> Path:
-        return self.store / "packages" / str(self.id)
+    def package_record(self) -> Path:
+        return self.store / "packages" / f"{self.id}.json"
 
     @property
+    def package_folder(self) -> Path:
+        """Exists only while a job works in it."""
+        return self.store / "packages" / str(self.id)
+
+    @cached_property
     def further(self) -> "Result":
         """Takes the files that arrive after this one was sealed as partial."""
         return Result(self.store, uuid5(self.id, "further"))
@@ -63,16 +69,27 @@ class Result:
     def manifest(self) -> Manifest:
         if not self.sealed:
             raise Conflict(f"The result {self.id} is not sealed yet. Wait until its agent has delivered it.")
+        return self._manifest
+
+    @cached_property
+    def _manifest(self) -> Manifest:
         stored = read_versioned(self.folder / "manifest.json", FORMAT)
         files = {each["name"]: StoredFile(**each) for each in stored["files"]}
         return Manifest(stored["sealed_at"], stored["partial"], files)
 
     def file(self, name: str) -> StoredFile | None:
         path = self.path(name)
+        if self.sealed:
+            return self._manifest.files.get(name)
         if not path.exists():
             return None
         size, sha256 = self._checksum_path(name).read_text().split()
         return StoredFile(name, int(size), sha256)
+
+    def holds_whole(self, file: StoredFile) -> bool:
+        """A cheap look. The check job reads the bytes."""
+        path = self.path(file.name)
+        return path.is_file() and path.stat().st_size == file.size
 
     def require_file(self, name: str) -> StoredFile:
         if file := self.file(name):

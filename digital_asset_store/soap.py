@@ -11,7 +11,7 @@ from digital_asset_store.archives import Archive
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.results import Result
-from harvestry_common.errors import Forbidden, Invalid, NotAuthenticated
+from harvestry_common.errors import ChecksumMismatch, Forbidden, Invalid, NotAuthenticated
 from harvestry_common.grants import read_ticket
 from wsdl.asset_store import (
     FILES_PER_PAGE,
@@ -71,6 +71,10 @@ class _Operations:
     def fetch_file(self, result: UUID, name: str, offset: int, length: int | None) -> FileContent:
         holder = self._for_core(result)
         file = holder.require_file(name)
+        if not holder.holds_whole(file):
+            raise ChecksumMismatch(
+                f"The store's copy of {name} is missing or has changed in size. Restore it from a backup."
+            )
         start = max(file.size + offset, 0) if offset < 0 else offset
         if start > file.size or (length or 0) < 0:
             raise Invalid(f"{name} has {file.size} bytes. Ask for a range that starts within them.")

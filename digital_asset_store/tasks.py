@@ -5,9 +5,10 @@ from itertools import islice
 
 from digital_asset_store.archives import Archive
 from digital_asset_store.catalogue import build_catalogue
-from digital_asset_store.packaging import open_package, prepare_package
+from digital_asset_store.packaging import PackageRecord, assembled
 from digital_asset_store.results import Result
 from harvestry_common import wording
+from harvestry_common.errors import Conflict
 from harvestry_common.files import sha256_of
 from harvestry_common.warc.validation import faults_in
 from wsdl.asset_store import JobStatus, StoredFile, StoreJob
@@ -19,8 +20,11 @@ FAULTS_NAMED = 10
 def index(result: Result) -> StoreJob:
     files = result.manifest().files
     warcs = [result.path(name) for name in files if name.startswith("warcs/")]
-    names = {warc.name: f"indexes/{warc.name}.cdxj" for warc in warcs}
-    indexes = {warc: result.path(name) for warc, name in names.items() if name in files}
+    indexes = {
+        name.removeprefix("indexes/").removesuffix(".cdxj"): result.path(name)
+        for name, file in files.items()
+        if name.startswith("indexes/") and name.endswith(".cdxj") and result.holds_whole(file)
+    }
     totals = build_catalogue(result.catalogue, warcs, indexes)
     message = (
         f"{wording.counted(totals.captures, 'capture')}, with {wording.counted(totals.pages, 'page')}, "
@@ -43,21 +47,37 @@ def check(result: Result) -> StoreJob:
 
 def _faults_of(result: Result, file: StoredFile) -> Iterator[str]:
     path = result.path(file.name)
-    if not path.exists():
+    try:
+        if sha256_of(path) != file.sha256:
+            yield f"{file.name} has changed since it was stored."
+        elif file.name.startswith("warcs/"):
+            for fault in faults_in(path):
+                yield f"{file.name} at offset {fault.offset}: {fault.message.rstrip('.')}."
+    except FileNotFoundError:
         yield f"{file.name} is missing."
-    elif sha256_of(path) != file.sha256:
-        yield f"{file.name} has changed since it was stored."
-    elif file.name.startswith("warcs/"):
-        for fault in faults_in(path):
-            yield f"{file.name} at offset {fault.offset}: {fault.message.rstrip('.')}."
+    except OSError as error:
+        yield f"{file.name} cannot be read ({error.strerror})."
 
 
 def package(result: Result, description: PackageDescription) -> StoreJob:
-    prepared = prepare_package(result, description)
-    size = wording.size(sum(file.size for file in prepared.files))
-    return StoreJob(JobStatus.DONE, f"A BagIt bag with METS: {len(prepared.files)} files, {size}.")
+    record = PackageRecord.read(result)
+    # The same description must give the same bytes, or the archive would seem to hold another package.
+    if record is None or record.description != description:
+        record = PackageRecord.new(description)
+    with assembled(result, record) as made:
+        size = wording.size(sum(file.size for file in made.files))
+    record.write(result)
+    return StoreJob(JobStatus.DONE, f"A BagIt bag with METS: {len(made.files)} files, {size}.")
 
 
 def deposit(result: Result, archive: Archive, destination: str | None) -> StoreJob:
-    receipt = archive.deposit(open_package(result), destination)
+    record = PackageRecord.read(result)
+    if record is None:
+        raise Conflict(f"The result {result.id} has no package. Package it before depositing it.")
+    where = destination or ""
+    if where not in record.receipts:
+        with assembled(result, record) as made:
+            record.receipts[where] = archive.deposit(made, destination)
+        record.write(result)
+    receipt = record.receipts[where]
     return StoreJob(JobStatus.DONE, f"The archive holds it as {receipt}.", receipt=receipt)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ByteSize, ConfigDict, ValidationError
 from digital_asset_store.packaging import Package, PackageFile
 from harvestry_common import wording
 from harvestry_common.amounts import Size
-from harvestry_common.errors import BadSetting, ChecksumMismatch, Conflict, Forbidden, NoSpace
+from harvestry_common.errors import BadSetting, ChecksumMismatch, Conflict, Forbidden, Invalid, NoSpace
 from harvestry_common.files import (
     blocks_of,
     make_folder,
@@ -49,6 +49,8 @@ class FileSystemArchive:
                 f"The store may not deposit in {destination}. "
                 "Set archive.allow_other_folders in its settings."
             )
+        if destination and not Path(destination).is_absolute():
+            raise Invalid(f"Name the destination by its absolute path, not as {destination}.")
         folder = Path(destination or self._folder).resolve()
         bag = folder / str(package.id)
         if bag.exists():
@@ -84,6 +86,8 @@ class FileSystemArchive:
 
 
 def _copy(file: PackageFile, target: Path) -> None:
+    if not file.source.exists():
+        raise _damaged(file, "is missing")
     make_folder(target.parent)
     digest = hashlib.sha256()
     with target.open("xb") as out:
@@ -94,10 +98,13 @@ def _copy(file: PackageFile, target: Path) -> None:
         os.fsync(out.fileno())
     sync_folder(target.parent)
     if digest.hexdigest() != file.sha256:
-        raise ChecksumMismatch(
-            f"{file.source} has changed since it was stored, so nothing was deposited. "
-            "Restore it from a backup, then retry."
-        )
+        raise _damaged(file, "has changed since it was stored")
+
+
+def _damaged(file: PackageFile, how: str) -> ChecksumMismatch:
+    return ChecksumMismatch(
+        f"{file.source} {how}, so nothing was deposited. Restore it from a backup, then retry."
+    )
 
 
 def _check_same(bag: Path, package: Package) -> None:

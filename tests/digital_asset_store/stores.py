@@ -1,0 +1,119 @@
+"""A real store on a loopback port, wired as `harvestry store` wires it, less replay."""
+
+import hashlib
+from contextlib import ExitStack, closing
+from datetime import date
+from uuid import uuid4
+
+from digital_asset_store.archives import open_archive
+from digital_asset_store.intake import Intake
+from digital_asset_store.jobs import Jobs
+from digital_asset_store.results import Result, open_store
+from digital_asset_store.soap import Store
+from harvestry_common.grants import make_ticket
+from harvestry_common.serving import listening, routing
+from tests.wsdl.wire import eventually
+from wsdl.asset_store import ASSET_STORE, JobStatus, StoredFile
+from wsdl.client import connect
+from wsdl.jobs import Setting
+from wsdl.mtom import Attachment
+from wsdl.packages import PackageDescription, PackagePermission, PackageSeed
+from wsdl.server import SoapEndpoint
+
+SECRET = "the store's secret, for tests"
+
+
+class RunningStore:
+    def __init__(self, folder):
+        self.folder = folder
+        self._running = ExitStack()
+        self.restart()
+
+    def restart(self, floor=0, **archive):
+        self.close()
+        open_store(self.folder)
+        jobs = self._running.enter_context(closing(Jobs(self.folder)))
+        self.archive = open_archive("filesystem", {"min_free": 0, **archive}, self.folder)
+        store, apps = Store(self.folder, SECRET, Intake(self.folder, floor), jobs, self.archive), {}
+        self.port = self._running.enter_context(listening(routing(apps), "127.0.0.1", 0))
+        self.base_url = f"http://127.0.0.1:{self.port}"
+        self.url = self.base_url + ASSET_STORE.path
+        apps[ASSET_STORE.path] = SoapEndpoint(ASSET_STORE, self.base_url, store.serve)
+        self.core = self.client("core", SECRET)
+
+    def close(self):
+        self._running.close()
+
+    def client(self, name, secret):
+        return connect(ASSET_STORE, self.base_url, name, secret, patience=30)
+
+    def agent(self, result):
+        return self.client("ticket", make_ticket(SECRET, result))
+
+    def on_disk(self, result):
+        return Result(self.folder, result)
+
+    def put(self, result, name, content):
+        file = described(name, content)
+        assert self.core.save_file(result, file, 0, Attachment.of_bytes(content)).stored
+        return file
+
+    def get(self, result, name, offset=0, length=None):
+        return b"".join(self.core.fetch_file(result, name, offset, length).content.blocks)
+
+    def sealed(self, contents):
+        result = uuid4()
+        self.core.seal_result(result, [self.put(result, *each) for each in contents.items()])
+        return result
+
+    def job(self, operation, *arguments, key=None):
+        """Start a job, and wait for its end."""
+        key = key or uuid4()
+        getattr(self.core, operation)(key, *arguments)
+        eventually(lambda: self.core.get_job(key).status is not JobStatus.RUNNING)
+        return self.core.get_job(key)
+
+    def parts(self):
+        return sorted((self.folder / "incoming").iterdir())
+
+
+def described(name, content):
+    return StoredFile(name, len(content), hashlib.sha256(content).hexdigest())
+
+
+def damage(path, content):
+    path.unlink()
+    path.write_bytes(content)
+
+
+def contents_of(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def description(text="Plain words"):
+    """`text` goes wherever a user's words can."""
+    permission = PackagePermission(
+        authorisation=text,
+        authorising_agent=text,
+        starts=date(2020, 1, 1),
+        ends=None,
+        access_status=text,
+        evidence=text,
+        patterns=[text],
+        seeds=[text],
+    )
+    texts = ("target_name", "agency", "owner", "submitter", "agent", "provenance", "review_note")
+    return PackageDescription(
+        **dict.fromkeys(texts, text),
+        harvest_number=7,
+        result_number=1,
+        seeds=[PackageSeed(url=text, primary=True)],
+        permissions=[permission],
+        settings=[Setting("harvester", "builtin"), Setting("user_agent", text)],
+        started="2020-06-01T12:00:00+00:00",
+        ended="2020-06-01T12:01:00+00:00",
+        seconds=60.0,
+        downloaded=3,
+        failed=0,
+        bytes=999,
+    )

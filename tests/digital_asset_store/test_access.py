@@ -1,0 +1,118 @@
+from contextlib import closing
+from uuid import uuid4
+
+import pytest
+import zeep
+
+from harvestry_common.errors import Forbidden, Invalid, NotAuthenticated
+from harvestry_common.grants import make_grant, make_ticket
+from tests.digital_asset_store.stores import SECRET, RunningStore, contents_of, described, description
+from tests.wsdl import wire
+from wsdl.asset_store import ASSET_STORE, StoredFile
+from wsdl.mtom import Attachment
+
+RESULT = uuid4()
+FILE = described("logs/new.log", b"new")
+ARGUMENTS = {
+    "result": RESULT,
+    "key": uuid4(),
+    "file": FILE,
+    "files": [],
+    "name": "logs/crawl.log",
+    "offset": 0,
+    "content": Attachment.of_bytes(b"new"),
+    "description": description(),
+    **dict.fromkeys(["after", "length", "destination"]),
+}
+FOR_AGENTS = {"offer_file", "save_file", "seal_result"}
+
+each_operation = pytest.mark.parametrize("operation", ASSET_STORE.operations)
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    with closing(RunningStore(tmp_path_factory.mktemp("guarded") / "store")) as store:
+        store.put(RESULT, "logs/crawl.log", b"private")
+        yield store
+
+
+@pytest.fixture
+def unchanged(guarded):
+    before = contents_of(guarded.folder.parent)
+    yield guarded
+    assert contents_of(guarded.folder.parent) == before
+
+
+def call(client, operation, **changes):
+    names = ASSET_STORE.operations[operation].parameters
+    return getattr(client, operation)(**{name: (ARGUMENTS | changes)[name] for name in names})
+
+
+@each_operation
+def test_no_operation_answers_without_credentials(unchanged, operation):
+    reply = wire.post(unchanged.url, wire.envelope(ASSET_STORE, f"<{operation}/>"), None)
+
+    assert (reply.status, reply.fault) == (401, "not_authenticated")
+
+
+@each_operation
+def test_no_operation_answers_wrong_credentials(unchanged, operation):
+    ticket = make_ticket(SECRET, RESULT)
+    for name, secret in [
+        ("core", ""),
+        ("core", SECRET[:-1]),
+        ("core", ticket),
+        ("admin", SECRET),
+        ("ticket", SECRET),
+        ("ticket", "é"),
+        ("ticket", make_ticket("another store's secret", RESULT)),
+        ("ticket", make_grant(SECRET, RESULT, 2**40)),
+    ]:
+        with pytest.raises(NotAuthenticated):
+            call(unchanged.client(name, secret), operation)
+
+
+@each_operation
+def test_no_operation_answers_a_ticket_for_another_result(unchanged, operation):
+    with pytest.raises(Forbidden):
+        call(unchanged.agent(uuid4()), operation)
+
+
+@pytest.mark.parametrize("operation", sorted(set(ASSET_STORE.operations) - FOR_AGENTS))
+def test_a_ticket_only_saves_and_seals(unchanged, operation):
+    with pytest.raises(Forbidden):
+        call(unchanged.agent(RESULT), operation)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("", "manifest.json", "../../store.json", "warcs", "warcs/", "warcs/.", "warcs/..", "warcs/.hidden"),
+        *("warcs/../manifest.json", "warcs/a/../../../b", "warcs//a", "warcs\\..\\a", "warcs/%2e%2e"),
+        *("checksums/logs/crawl.log", "warcs/a\n", "warcs/a\0", "warcs/é", "warcs/" + "a" * 201, "ABSOLUTE"),
+    ],
+    ids=lambda name: ascii(name[:30]),
+)
+def test_a_name_cannot_leave_its_place_in_the_result(unchanged, name):
+    name = name.replace("ABSOLUTE", str(unchanged.folder / "store.json"))
+    file = StoredFile(name, FILE.size, FILE.sha256)
+
+    for operation in (*FOR_AGENTS, "fetch_file"):
+        with pytest.raises(Invalid, match="cannot name a file"):
+            call(unchanged.core, operation, name=name, file=file, files=[file])
+
+
+def test_a_stock_zeep_client_saves_seals_and_fetches_from_the_served_wsdl(store, result):
+    client = zeep.Client(f"{store.url}?wsdl")
+    client.transport.session.auth = ("core", SECRET)
+    service, result, content = client.service, str(result), b"\r\nfirst\nsecond\n"
+    file = vars(described("logs/crawl.log", content))
+
+    assert service.save_file(result, file, 0, content[:5]).offset == 5
+    assert service.save_file(result, file, 5, content[5:]).stored
+    assert service.seal_result(result, [file]).sealed
+    assert [each.name for each in service.list_files(result)] == ["logs/crawl.log"]
+    assert service.fetch_file(result, "logs/crawl.log", 0).content == content
+    with pytest.raises(zeep.exceptions.Fault) as raised:
+        service.fetch_file(result, "logs/other.log", 0)
+    assert raised.value.detail.findtext(".//{*}code") == "not_found"
