@@ -1,11 +1,15 @@
 """What all forms share. The service functions judge the values; a form reads them and shows the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from wtforms import Form
+from wtforms import Form, SelectChoice
 
 from harvestry_common.errors import Invalid
+
+
+def options(labels: Mapping[str, str]) -> list[SelectChoice]:
+    return [SelectChoice(value, label) for value, label in labels.items()]
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from wtforms import Form, RadioField, SelectField, StringField
 
 from harvestry_common import wording
 from harvestry_common.profile import Profile, make_profile
+from webapp.forms import options
 
 CHOICES = {
     "scope": {
@@ -37,8 +38,7 @@ LABELS = {
 
 
 def _select(name: str, default: str) -> SelectField:
-    choices = list(CHOICES[name].items())
-    return SelectField(LABELS[name], choices=choices, default=default, description=_help(name))
+    return SelectField(LABELS[name], choices=options(CHOICES[name]), default=default, description=_help(name))
 
 
 def _limit(name: str, default: str) -> StringField:
@@ -53,7 +53,7 @@ _DEFAULT = Profile()
 
 
 class ProfileForm(Form):
-    scope = RadioField("What to collect", choices=list(CHOICES["scope"].items()), default=_DEFAULT.scope)
+    scope = RadioField("What to collect", choices=options(CHOICES["scope"]), default=_DEFAULT.scope)
     offsite = _select("offsite", "yes" if _DEFAULT.offsite else "no")
     politeness = _select("politeness", _DEFAULT.politeness)
     robots = _select("robots", _DEFAULT.robots)

@@ -4,7 +4,7 @@ import re
 import time
 from contextlib import closing
 from pathlib import Path
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 import requests
@@ -124,8 +124,8 @@ def test_replay_answers_only_under_a_grant_for_that_result(system):
         f"/grant{capture}",
         f"/grant/{result.name}{capture}",
         f"/grant/{grant[:-4]}{capture}",
-        f"/grant/{make_grant(secret_of('one'), result.name, soon)}{capture}",
-        f"/grant/{make_grant(secret_of('store'), result.name, soon - 7200)}{capture}",
+        f"/grant/{make_grant(secret_of('one'), UUID(result.name), soon)}{capture}",
+        f"/grant/{make_grant(secret_of('store'), UUID(result.name), soon - 7200)}{capture}",
         f"/grant/{make_grant(secret_of('store'), uuid4(), soon)}{capture}",
     ]:
         response = requests.get(f"{replay}{path}")

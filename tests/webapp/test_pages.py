@@ -52,7 +52,7 @@ def test_a_covered_address_is_offered_its_recorded_permission(library, curator):
 @pytest.mark.parametrize(
     ("field", "value", "words"),
     [
-        ("seeds", "mailto:someone@example.org", "mailto:"),
+        ("seeds", "ftp://example.org/", "https://"),
         ("granted_by", "", "whoever granted it"),
         ("patterns", "example.net", "None of these patterns covers"),
         ("ends_on", "31/02/2031", "date"),

@@ -15,7 +15,7 @@ from core_server.harvests.finding import find_harvest
 from core_server.harvests.starting import HarvestRequest, harvest_seeds
 from core_server.targets.services import clean_seeds
 from harvestry_common.errors import Invalid
-from webapp.forms import showing_errors
+from webapp.forms import options, showing_errors
 from webapp.profile_form import ProfileForm
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
@@ -41,19 +41,16 @@ class HarvestForm(ProfileForm):
     ends_on = DateField("Last day", [Optional()], description="If empty, the permission does not end.")
     access_status = SelectField(
         "Who may see the harvests",
-        choices=[(each.value, each.label) for each in AccessStatus],
+        choices=options({each.value: each.label for each in AccessStatus}),
         default=AccessStatus.OPEN.value,
     )
 
     def offer_permissions(self, session: Session, actor: Actor) -> None:
-        recorded = [
-            (str(each.id), f"{each.authorisation.title}, from {each.authorising_agent.name}")
-            for each in permissions_to_offer(session, actor)
-        ]
-        self.permission.choices = [
-            *([(NEW, "Record a new permission")] if actor.may(Privilege.CONFIRM_PERMISSION) else []),
-            *([(ANY, "Whichever recorded permissions cover the seeds"), *recorded] if recorded else []),
-        ]
+        labels = {NEW: "Record a new permission"} if actor.may(Privilege.CONFIRM_PERMISSION) else {}
+        for each in permissions_to_offer(session, actor):
+            labels[ANY] = "Whichever recorded permissions cover the seeds"
+            labels[str(each.id)] = f"{each.authorisation.title}, from {each.authorising_agent.name}"
+        self.permission.choices = options(labels)
 
     def seed_lines(self) -> list[str]:
         return (self.seeds.data or "").splitlines()

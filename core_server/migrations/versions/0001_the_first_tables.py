@@ -10,6 +10,9 @@ down_revision = None
 
 
 def upgrade() -> None:
+    if op.get_context().dialect.name in ("mysql", "mariadb"):
+        # Tables inherit this. The server's default may lack characters, or take Māori and Maori for one name.
+        op.execute("ALTER DATABASE CHARACTER SET utf8mb4 COLLATE utf8mb4_bin")
     op.create_table(
         "agencies",
         sa.Column("id", sa.Integer(), nullable=False),
