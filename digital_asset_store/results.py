@@ -89,7 +89,7 @@ class Result:
     def holds_whole(self, file: StoredFile) -> bool:
         """A cheap look. The check job reads the bytes."""
         path = self.path(file.name)
-        return path.is_file() and path.stat().st_size == file.size
+        return self.file(file.name) == file and path.is_file() and path.stat().st_size == file.size
 
     def require_file(self, name: str) -> StoredFile:
         if file := self.file(name):
