@@ -77,7 +77,8 @@ def encode(message: Message) -> Encoded:
         return Encoded(XML, len(xml), [xml])
 
     assert attachment.size is not None
-    boundary = secrets.token_hex(24)
+    # The longest that MIME allows, which is also the quickest to search for.
+    boundary = secrets.token_hex(35)
     head = (
         _part_head(boundary, 'application/xop+xml; charset=utf-8; type="text/xml"', _ROOT_ID)
         + xml
