@@ -1,0 +1,91 @@
+"""The agent's handling of orders. Its work with the other services is in tests/system."""
+
+import json
+from contextlib import closing
+from dataclasses import replace
+from uuid import uuid4
+
+import pytest
+
+from harvest_agent.agent import Agent
+from harvest_agent.settings import AgentSettings
+from harvestry_common.errors import FormatTooNew, NotFound
+from tests.sites import closed_port
+from tests.waiting import eventually
+from wsdl.client import connect
+from wsdl.coordinator import COORDINATOR
+from wsdl.jobs import Destination, JobPlan, Order, Setting, Wanted
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts an agent, on the same folder each time. Its core is down."""
+
+    def started(**settings):
+        core = connect(COORDINATOR, f"http://127.0.0.1:{closed_port()}", "one", "s" * 24)
+        agent = Agent(AgentSettings(folder=tmp_path, name="one", secret="s" * 24, **settings), core)
+        agent.resume_jobs()
+        return closing(agent)
+
+    return started
+
+
+@pytest.fixture
+def order():
+    nowhere = f"http://127.0.0.1:{closed_port()}"
+    return Order(
+        attempt=uuid4(),
+        sequence=2,
+        wanted=Wanted.PAUSE,
+        destination=Destination(store_url=nowhere, result=uuid4(), ticket="ticket"),
+        plan=JobPlan(name="harvest-1", seeds=[f"{nowhere}/"], settings=[], trust_seeds=False),
+    )
+
+
+def test_an_older_order_is_ignored_even_after_a_restart(start, order):
+    with start() as agent:
+        identity = agent.identity
+        agent.obey(order)
+
+    with start() as agent:
+        report = agent.obey(replace(order, sequence=1, wanted=Wanted.RUN))
+
+        assert (report.sequence, report.phase) == (2, "paused")
+        assert agent.identity == identity
+        assert len(agent.status().jobs) == 1
+
+
+def test_an_order_for_an_unknown_job_asks_for_its_plan(start, order):
+    with start() as agent, pytest.raises(NotFound, match="Send its plan"):
+        agent.obey(replace(order, plan=None))
+
+
+def test_a_setting_that_the_agent_does_not_know_ends_the_job_with_that_reason(start, order):
+    plan = replace(order.plan, settings=[Setting("from_the_future", "yes")])
+    with start() as agent:
+        agent.obey(replace(order, wanted=Wanted.RUN, plan=plan))
+
+        explanation = eventually(lambda: agent.status().jobs[0].explanation)
+
+    assert "no setting called 'from_the_future'" in explanation
+
+
+def test_an_agent_that_is_low_on_space_says_so(start):
+    with start(min_free="900 PB") as agent:
+        assert "free, and it needs" in agent.status().waiting
+
+
+def test_a_damaged_job_is_left_alone_and_a_newer_one_is_refused(start, order, tmp_path):
+    with start() as agent:
+        agent.obey(order)
+    record = tmp_path / "jobs" / str(order.attempt) / "job.json"
+    stored = json.loads(record.read_text())
+
+    record.write_text("{")
+    with start() as agent:
+        assert agent.status().jobs == []
+    assert record.read_text() == "{"
+
+    record.write_text(json.dumps(stored | {"format": 2}))
+    with pytest.raises(FormatTooNew):
+        start()
