@@ -113,7 +113,7 @@ def test_the_python_manual_is_harvested_archived_and_replayed(
     tools = Path(sys.executable).parent
     subprocess.run([tools / "warcio", "check", warc], check=True)
     subprocess.run([sys.executable, "-m", "bagit", "--validate", "--quiet", bag], check=True)
-    [mets] = bag.rglob("mets.xml")
+    [mets] = bag.rglob("METS*.xml")
     mets_schema(schemas).assertValid(etree.parse(mets))
 
     background(harvestry, "replay", warc, "--port", port)

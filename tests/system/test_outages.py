@@ -107,7 +107,7 @@ def test_the_store_is_down_and_then_out_of_space_when_the_agent_delivers(service
         services.kill("store")
         harvest = curator.start_harvest(site.url())
         services.running["one"].wait_for("is waiting")
-        assert "Stopping The store at" in curator.wait_for(harvest, "does not answer")
+        assert "does not answer" in curator.wait_for(harvest, "Stopping The store at")
         assert services.files_left_on("one")
 
         fill(disk)

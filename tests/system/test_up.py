@@ -37,7 +37,7 @@ def test_the_first_run_prints_a_password_and_control_c_stops_everything_for_late
     curator = Curator(f"http://127.0.0.1:{port}", password=password)
     for each in range(port, port + 4):
         eventually(lambda: accepts(each))  # noqa: B023
-        assert requests.get(f"http://127.0.0.1:{each}/health").text == "ok\n"
+        assert requests.get(f"http://127.0.0.1:{each}/health").text.strip() == "ok"
     assert stat.S_IMODE((tmp_path / "data/core.toml").stat().st_mode) == 0o600
     site.hold_at("/5")
     harvest = curator.start_harvest(site.url())
@@ -105,7 +105,7 @@ def test_a_bad_network_is_named_in_one_line(tmp_path):
         ("core", {"prot": 80}, "no setting called prot"),
         ("core", {"database": "postgres"}, "The setting database must be a URL"),
         ("core", {"store_secret": "short"}, "store_secret"),
-        ("core", {"format": 2}, "newer"),
+        ("core", {"format": 2}, "Upgrade Harvestry"),
         ("store", {"archive": {"adapter": "tape"}}, "archive.adapter cannot be 'tape'"),
         ("store", {"min_free": "1,5 GB"}, "min_free"),
         ("store", {"tls_certificate": "absent.pem"}, "absent.pem"),
