@@ -125,7 +125,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("--size", type=int, default=2048, metavar="MIB", help="size of the file")
-    parser.add_argument("--pairs", type=int, default=7, help="measured pairs in each direction")
+    parser.add_argument("--pairs", type=int, default=8, help="measured pairs in each direction")
     parser.add_argument("--folder", type=Path, default=tempfile.gettempdir(), help="on the disk to measure")
     options = parser.parse_args()
     if min(options.size, options.pairs) < 1:

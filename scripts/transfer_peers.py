@@ -19,11 +19,12 @@ from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.results import open_store
 from digital_asset_store.soap import Store
-from harvestry_common.files import BLOCK, blocks_of, make_folder, rename_durably
+from harvestry_common.files import blocks_of, make_folder, rename_durably
 from harvestry_common.serving import answer, listening, routing
 from wsdl import transfers
 from wsdl.asset_store import ASSET_STORE, StoredFile
 from wsdl.client import connect
+from wsdl.mtom import READ_BYTES
 from wsdl.server import SoapEndpoint
 
 HOST = "127.0.0.1"
@@ -110,7 +111,7 @@ def _plain_app(folder: Path, environ: WSGIEnvironment, start_response: StartResp
     path = folder / "results" / str(UUID(environ["PATH_INFO"][1:])) / "file"
     if environ["REQUEST_METHOD"] == "PUT":
         make_folder(path.parent)
-        _keep(iter(partial(environ["wsgi.input"].read, BLOCK), b""), path, environ["HTTP_SHA256"])
+        _keep(iter(partial(environ["wsgi.input"].read, READ_BYTES), b""), path, environ["HTTP_SHA256"])
         return answer(start_response, HTTPStatus.CREATED, b"")
     size = path.stat().st_size
     start_response("200 OK", [("Content-Type", "application/octet-stream"), ("Content-Length", str(size))])
@@ -118,7 +119,7 @@ def _plain_app(folder: Path, environ: WSGIEnvironment, start_response: StartResp
 
 
 def _blocks_in(response: HTTPResponse) -> Iterator[memoryview]:
-    buffer = memoryview(bytearray(BLOCK))
+    buffer = memoryview(bytearray(READ_BYTES))
     while count := response.readinto(buffer):
         yield buffer[:count]
 

@@ -20,6 +20,8 @@ from harvestry_common.files import BLOCK, blocks_of
 
 MAX_ENVELOPE_BYTES = 4 * 2**20
 MAX_ATTRIBUTES = 100
+# Each read passes through several layers of Python, which cost a sixth of a download at 256 KiB.
+READ_BYTES = 2**20
 XML = "text/xml; charset=utf-8"
 PLACEHOLDER = secrets.token_bytes(18)
 
@@ -164,7 +166,7 @@ def _events(boundary: str, read: Callable[[int], bytes]) -> Iterator[Any]:
         parser = _RelatedParser(boundary, max_header_count=16)
         overhead = 0
         while not parser.closed:
-            block = read(BLOCK)
+            block = read(READ_BYTES)
             overhead += len(block)
             for event in parser.parse(block):
                 overhead -= len(event) if isinstance(event, bytes) else 0

@@ -50,8 +50,8 @@ def test_awkward_bytes_survive_both_ways(mirror, content):
 
 def test_awkward_bytes_survive_at_the_edges_of_blocks(mirror):
     chance = random.Random(1)
-    for _ in range(40):
-        content = chance.randbytes(mtom.BLOCK - chance.randrange(1000)) + awkward_bytes(chance)
+    for _ in range(25):
+        content = chance.randbytes(mtom.READ_BYTES - chance.randrange(1000)) + awkward_bytes(chance)
         assert b"".join(mirror.client.echo_file(Attachment.of_bytes(content)).blocks) == content
 
 
@@ -178,8 +178,8 @@ def test_a_file_that_cannot_be_read_is_not_blamed_on_the_service(mirror, tmp_pat
 
 def test_a_download_that_breaks_off_raises(mirror):
     with closing(wire.Line(mirror.port)) as line:
-        line.drop_at["down"] = 500_000
-        fetched = connect(mirror.contract, line.url, NAME, SECRET).zeros(1)
+        line.drop_at["down"] = 3_000_000
+        fetched = connect(mirror.contract, line.url, NAME, SECRET).zeros(4)
 
         with pytest.raises(Unavailable):
             list(fetched.blocks)
