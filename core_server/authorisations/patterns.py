@@ -6,6 +6,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -37,6 +38,7 @@ class Pattern:
     path: str = ""
 
     @classmethod
+    @lru_cache(10_000)
     def parse(cls, text: str) -> Self:
         scheme, rest = re.fullmatch(r"(?is)(https?://)?(.*)", text.strip()).groups()  # type: ignore[union-attr]
         subdomains = rest.startswith("*.")
@@ -51,6 +53,9 @@ class Pattern:
                 "hosts under it too, or example.org/folder for a part of it.",
                 field="patterns",
             ) from None
+        # Reading it as a URL drops a port that is the scheme's default.
+        typed_port = re.match(r"[^/]*:([0-9]+)(/|$)", rest)
+        port = int(typed_port[1]) if typed_port else port
         return cls(host if subdomains else _without_www(host), port, subdomains, path.rstrip("/"))
 
     @classmethod
@@ -63,7 +68,7 @@ class Pattern:
         under = self.subdomains and host.endswith(f".{self.host}")
         return (
             (under or self.host in (host, _without_www(host)))
-            and self.port in (None, port)
+            and self.port in (None, port or (443 if url.startswith("https:") else 80))
             and f"{path}/".startswith(f"{self.path}/")
         )
 

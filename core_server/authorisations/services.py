@@ -72,14 +72,14 @@ def record_permission(session: Session, actor: Actor, consent: Consent, seeds: S
 def permissions_covering(session: Session, actor: Actor, url: str) -> list[Permission]:
     """Those of the actor's agency that are in force today."""
     actor.require(Privilege.CREATE_TARGET)
-    near = select(UrlPattern.permission_id).where(UrlPattern.host.in_(hosts_above(url)))
-    candidates = session.scalars(
-        select(Permission)
+    near = session.execute(
+        select(UrlPattern.permission_id, UrlPattern.pattern)
+        .join(Permission)
         .join(Permission.authorisation)
-        .where(Authorisation.agency_id == actor.agency_id, Permission.id.in_(near))
-        .order_by(Permission.id)
+        .where(Authorisation.agency_id == actor.agency_id, UrlPattern.host.in_(hosts_above(url)))
     )
-    return [each for each in candidates if each.in_force and each.covers(url)]
+    covering = {permission_id for permission_id, pattern in near if Pattern.parse(pattern).covers(url)}
+    return [each for key in sorted(covering) if (each := fetch(session, Permission, key)).in_force]
 
 
 def permissions_to_offer(session: Session, actor: Actor) -> Sequence[Permission]:

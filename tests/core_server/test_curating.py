@@ -33,6 +33,8 @@ from harvestry_common.errors import Conflict, Forbidden, Invalid
         ("example.org/docs", "https://example.org/docs/a", True),
         ("example.org/docs/", "https://example.org/docs-old/", False),
         ("example.org:8080", "https://example.org/", False),
+        ("example.org:80", "http://example.org/", True),
+        ("example.org:443", "http://example.org:8080/", False),
         ("bücher.example", "https://xn--bcher-kva.example/", True),
     ],
 )
