@@ -59,7 +59,8 @@ class RequestBody:
                 return b""
         reader = self._connection.rfile
         receive = reader.read1 if reader.has_data() else self._connection.socket.recv
-        block: bytes = receive(min(size, self._left))
+        # With larger blocks, the allocator keeps megabytes for every thread that has served an upload.
+        block: bytes = receive(min(size, self._left, BLOCK))
         if not block:
             raise ConnectionError("the connection was closed")
         self._left -= len(block)
