@@ -2,32 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any, Protocol
 
 from sqlalchemy import ColumnElement, false, true
 
+from core_server.privileges import Privilege, Scope
 from harvestry_common.errors import Forbidden
 
-
-class Privilege(StrEnum):
-    VIEW_RECORDS = "view_records"
-    CONFIRM_PERMISSION = "confirm_permission"
-    CREATE_TARGET = "create_target"
-    MANAGE_HARVESTS = "manage_harvests"
-    ENDORSE_HARVEST = "endorse_harvest"
-    UNENDORSE_HARVEST = "unendorse_harvest"
-    ARCHIVE_HARVEST = "archive_harvest"
-    MANAGE_AGENTS = "manage_agents"
-    MANAGE_USERS = "manage_users"
-
-
-class Scope(StrEnum):
-    """From narrowest to widest. Across a user's roles, the widest wins."""
-
-    OWNER = "owner"
-    AGENCY = "agency"
-    ALL = "all"
+__all__ = ["Actor", "InAgency", "Owned", "Privilege", "Scope"]
 
 
 class Owned(Protocol):
@@ -35,6 +17,14 @@ class Owned(Protocol):
 
     @property
     def agency_id(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class InAgency:
+    """Stands for a record that does not exist yet."""
+
+    agency_id: int
+    owner_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +40,7 @@ class Actor:
         return cls(name, dict.fromkeys(Privilege, Scope.ALL))
 
     def may(self, privilege: Privilege, over: Owned | None = None) -> bool:
+        """Without `over`, whether the privilege is held with any scope."""
         scope = self.scopes.get(privilege)
         if scope is None or over is None or scope is Scope.ALL:
             return scope is not None
@@ -59,16 +50,20 @@ class Actor:
 
     def require(self, privilege: Privilege, over: Owned | None = None) -> None:
         if not self.may(privilege, over):
-            reach = " over this record" if privilege in self.scopes else ""
-            raise Forbidden(
-                f"You do not have the privilege “{privilege.replace('_', ' ')}”{reach}. "
-                "An administrator can give it to you."
-            )
+            raise _refusal(privilege, " over this record" if privilege in self.scopes else "")
 
-    def sees(self, model: Any) -> ColumnElement[bool]:
-        """The rows of a list that `may(VIEW_RECORDS, row)` would allow."""
-        self.require(Privilege.VIEW_RECORDS)
-        scope = self.scopes[Privilege.VIEW_RECORDS]
+    def may_everywhere(self, privilege: Privilege) -> bool:
+        """For what all agencies share, such as the agents and the parameters."""
+        return self.scopes.get(privilege) is Scope.ALL
+
+    def require_everywhere(self, privilege: Privilege) -> None:
+        if not self.may_everywhere(privilege):
+            raise _refusal(privilege, " over all agencies" if privilege in self.scopes else "")
+
+    def sees(self, model: Any, privilege: Privilege = Privilege.VIEW_RECORDS) -> ColumnElement[bool]:
+        """The rows of a list that `may(privilege, row)` would allow."""
+        self.require(privilege)
+        scope = self.scopes[privilege]
         if scope is Scope.ALL:
             return true()
         if scope is Scope.OWNER and not hasattr(model, "owner_id"):
@@ -77,3 +72,9 @@ class Actor:
             model.agency_id == self.agency_id if scope is Scope.AGENCY else model.owner_id == self.user_id
         )
         return matches
+
+
+def _refusal(privilege: Privilege, reach: str) -> Forbidden:
+    return Forbidden(
+        f"You do not have the privilege “{privilege.label}”{reach}. An administrator can give it to you."
+    )

@@ -6,12 +6,13 @@ from enum import StrEnum
 from typing import Any, ClassVar
 from uuid import UUID
 
-from sqlalchemy import DateTime, Dialect, Double, Enum, MetaData, Text, TypeDecorator, Uuid
+from sqlalchemy import DateTime, Dialect, Double, Enum, LargeBinary, MetaData, Text, TypeDecorator, Uuid
 from sqlalchemy.dialects import mysql
-from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 # MySQL's plain types would round times to seconds and cut text at 64 kB.
 PRECISE_TIME = DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
+BLOB = LargeBinary().with_variant(mysql.LONGBLOB(), "mysql", "mariadb")
 LONG_TEXT = Text().with_variant(mysql.MEDIUMTEXT(), "mysql", "mariadb")
 
 
@@ -61,3 +62,9 @@ class Base(DeclarativeBase):
             StrEnum, native_enum=False, length=40, values_callable=lambda kind: list(map(str, kind))
         ),
     }
+
+
+class Revised:
+    """A record that people edit. Its forms carry the revision, so that nobody overwrites another unawares."""
+
+    revision: Mapped[int] = mapped_column(default=1)

@@ -1,6 +1,9 @@
 """Checks on what people type, shared by every way in."""
 
 import re
+import unicodedata
+from email.errors import HeaderParseError
+from email.headerregistry import Address
 
 from harvestry_common.errors import Invalid
 
@@ -22,3 +25,21 @@ def note(text: str, *, field: str, called: str, required: bool = False, limit: i
     if len(text) > limit:
         raise Invalid(f"Shorten {called} to {limit:,} characters; it has {len(text):,}.", field=field)
     return text
+
+
+def mail_address(text: str, *, field: str) -> str:
+    try:
+        address = Address(addr_spec=text.strip())
+    except (ValueError, IndexError, AttributeError, HeaderParseError):
+        address = None
+    if not (address and address.username and address.domain and len(text) <= 254 and text.isascii()):
+        raise Invalid(
+            f"{text[:100]!r} is not an email address. Write one like name@example.org.", field=field
+        )
+    return address.addr_spec
+
+
+def folded(text: str) -> str:
+    """For searching alike on every database: Māori is found by maori."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(each for each in decomposed if not unicodedata.combining(each))

@@ -7,7 +7,8 @@ from contextlib import closing
 import tzlocal
 
 from core_server.accounts import passwords
-from core_server.accounts.services import ADMIN, is_set_up, set_up
+from core_server.accounts.services import ADMIN
+from core_server.administration.setting_up import is_set_up, set_up
 from core_server.database import Database
 from core_server.migrations import migrate
 from core_server.settings import CoreSettings

@@ -62,6 +62,14 @@ class Conflict(HarvestryError):
     status = HTTPStatus.CONFLICT
 
 
+class EditedMeanwhile(Conflict):
+    code = "edited_meanwhile"
+
+    def __init__(self, message: str, *, revision: int = 0) -> None:
+        super().__init__(message)
+        self.revision = revision
+
+
 class NameTaken(Conflict):
     code = "name_taken"
 

@@ -1,19 +1,36 @@
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Column, ForeignKey, String, Table, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import BigInteger, Column, ForeignKey, String, Table, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship, synonym
 
 from core_server.authority import Privilege, Scope
-from core_server.columns import Base, now
+from core_server.columns import Base, Revised, now
 
 
-class Agency(Base):
+class Agency(Revised, Base):
     __tablename__ = "agencies"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(String(200), unique=True)
     time_zone: Mapped[str] = mapped_column(String(64), default="UTC")
+    address: Mapped[str] = mapped_column(default="")
+    phone: Mapped[str] = mapped_column(String(40), default="")
+    fax: Mapped[str] = mapped_column(String(40), default="")
+    email: Mapped[str] = mapped_column(String(254), default="")
+    url: Mapped[str] = mapped_column(String(500), default="")
+    logo_url: Mapped[str] = mapped_column(String(500), default="")
+    default_type: Mapped[str] = mapped_column(String(60), default="")
+    """The Dublin Core type that its new targets get."""
+    yearly_budget: Mapped[int] = mapped_column(BigInteger, default=0)
+    """The bytes that it plans to store in a calendar year, or 0."""
+    keep_archived_days: Mapped[int | None]
+    """How long the store keeps a harvest that the archive has. None means for good."""
+
+    agency_id: Mapped[int] = synonym("id")
+
+    def __str__(self) -> str:
+        return self.name
 
     @property
     def zone(self) -> ZoneInfo:
@@ -32,7 +49,7 @@ class RolePrivilege(Base):
     scope: Mapped[Scope]
 
 
-class Role(Base):
+class Role(Revised, Base):
     __tablename__ = "roles"
     __table_args__ = (UniqueConstraint("agency_id", "name"),)
 
@@ -51,16 +68,28 @@ user_roles = Table(
 )
 
 
-class User(Base):
+class User(Revised, Base):
     __tablename__ = "users"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
     username: Mapped[str] = mapped_column(String(80), unique=True)
     password_hash: Mapped[str] = mapped_column(String(255))
+    full_name: Mapped[str] = mapped_column(String(200), default="")
+    email: Mapped[str] = mapped_column(String(254), default="")
+    phone: Mapped[str] = mapped_column(String(40), default="")
+    address: Mapped[str] = mapped_column(default="")
+    active: Mapped[bool] = mapped_column(default=True)
+    deactivated_at: Mapped[datetime | None]
+    tasks_by_email: Mapped[bool] = mapped_column(default=False)
+    notifications_by_email: Mapped[bool] = mapped_column(default=False)
+    general_notifications: Mapped[bool] = mapped_column(default=True)
 
     agency: Mapped[Agency] = relationship()
     roles: Mapped[list[Role]] = relationship(secondary=user_roles)
+
+    def __str__(self) -> str:
+        return self.username
 
 
 class Login(Base):
@@ -73,5 +102,7 @@ class Login(Base):
     started_at: Mapped[datetime] = mapped_column(default=now)
     last_seen_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
+    timed_out: Mapped[bool] = mapped_column(default=False)
+    """It ended by itself, and `ended_at` is its last use."""
 
     user: Mapped[User] = relationship()

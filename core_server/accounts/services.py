@@ -1,12 +1,14 @@
 """Users and their passwords."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload
 
 from core_server.accounts import passwords
-from core_server.accounts.models import Agency, Login, Role, RolePrivilege, User
+from core_server.accounts.models import Login, Role, RolePrivilege, User
 from core_server.audit.services import audit
-from core_server.authority import Actor, Privilege, Scope
+from core_server.authority import Actor, Owned, Privilege, Scope
 from core_server.columns import now
 from core_server.database import Database, fetch
 from harvestry_common.errors import Forbidden, Invalid, NotFound
@@ -21,6 +23,21 @@ def actor_for(user: User, *, via: str = "") -> Actor:
     return Actor(name, {each.privilege: each.scope for each in granted}, user.id, user.agency_id)
 
 
+def users_who_may(session: Session, privilege: Privilege, over: Owned) -> list[User]:
+    """The active users of the record's agency who hold the privilege over it."""
+    holding = User.roles.any(Role.privileges.any(RolePrivilege.privilege == privilege))
+    query = select(User).where(User.agency_id == over.agency_id, User.active, holding).order_by(User.username)
+    users = session.scalars(query.options(selectinload(User.roles)))
+    return [user for user in users if actor_for(user).may(privilege, over)]
+
+
+def colleagues(session: Session, agency_id: int) -> Sequence[User]:
+    """Those to whom an agency's records can be given."""
+    return session.scalars(
+        select(User).where(User.agency_id == agency_id, User.active).order_by(User.username)
+    ).all()
+
+
 def user_of(session: Session, actor: Actor) -> User:
     if actor.user_id is None:
         raise Forbidden("Only a user can own records.")
@@ -30,24 +47,6 @@ def user_of(session: Session, actor: Actor) -> User:
 def find_user(session: Session, username: str) -> User | None:
     username = username.strip().lower()
     return session.scalar(select(User).where(User.username == username)) if username.isprintable() else None
-
-
-def is_set_up(session: Session) -> bool:
-    return session.scalar(select(User.id).limit(1)) is not None
-
-
-def set_up(database: Database, password: str, *, agency_name: str, time_zone: str) -> None:
-    """Make the first agency and its administrator."""
-    password_hash = passwords.hash_password(password)
-    with database.writing() as session:
-        agency = Agency(name=agency_name, time_zone=time_zone)
-        session.add(agency)
-        session.flush()
-        everything = [RolePrivilege(privilege=each, scope=Scope.ALL) for each in Privilege]
-        role = Role(agency_id=agency.id, name="Administrator", privileges=everything)
-        admin = User(agency=agency, username=ADMIN, password_hash=password_hash, roles=[role])
-        session.add(admin)
-        audit(session, Actor.system("Set-up"), "create", admin, f"Created the user {ADMIN}.")
 
 
 def change_password(database: Database, actor: Actor, current: str, new: str, *, keep_login: int) -> None:

@@ -74,13 +74,13 @@ def record_heartbeat(session: Session, name: str, identity: UUID, status: AgentS
 
 
 def list_agents(session: Session, actor: Actor) -> Sequence[Agent]:
-    actor.require(Privilege.MANAGE_AGENTS)
+    actor.require_everywhere(Privilege.MANAGE_AGENTS)
     return session.scalars(select(Agent).order_by(Agent.name)).all()
 
 
 def recent_throughput(session: Session, actor: Actor, agent: Agent, minutes: int) -> list[float]:
     """Bytes a second in each of the last minutes, oldest first."""
-    actor.require(Privilege.MANAGE_AGENTS)
+    actor.require_everywhere(Privilege.MANAGE_AGENTS)
     first = now().replace(second=0, microsecond=0) - timedelta(minutes=minutes - 1)
     rows = session.scalars(
         select(Throughput).where(Throughput.agent_id == agent.id, Throughput.minute >= first)

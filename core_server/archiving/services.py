@@ -17,7 +17,7 @@ def submit(session: Session, actor: Actor, harvest_id: int, *, destination: str 
     """`destination` is a folder on the store's machine, in place of its archive: the operator's to name."""
     harvest = harvest_open_to(session, actor, harvest_id, Action.ARCHIVE)
     if destination:
-        actor.require(Privilege.MANAGE_AGENTS)
+        actor.require_everywhere(Privilege.MANAGE_AGENTS)
     result = harvest.endorsed
     assert result
     result.submitted_by = actor.name
@@ -29,7 +29,7 @@ def redirect_deposit(session: Session, actor: Actor, harvest_id: int, destinatio
     """Send a package that has not been deposited yet to another folder."""
     harvest = lock_harvest(session, harvest_id)
     actor.require(Privilege.ARCHIVE_HARVEST, over=harvest)
-    actor.require(Privilege.MANAGE_AGENTS)
+    actor.require_everywhere(Privilege.MANAGE_AGENTS)
     for step in steps_of(session, [result.id for result in harvest.results], "deposit"):
         if step.status not in SETTLED and step.parameters["destination"] != destination:
             step.parameters, step.job_key = {"destination": destination}, uuid4()

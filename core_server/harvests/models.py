@@ -33,6 +33,19 @@ class Harvest(Base):
     settings: Mapped[dict[str, Any]] = mapped_column(JsonText)
     permissions: Mapped[list[dict[str, Any]]] = mapped_column(JsonText, default=list)
     trust_seeds: Mapped[bool] = mapped_column(default=False)
+    schedule_id: Mapped[int | None] = mapped_column(ForeignKey("schedules.id"))
+    is_test: Mapped[bool] = mapped_column(default=False)
+    """It previews scope and size, and never enters the holdings."""
+    hold: Mapped[str] = mapped_column(default="")
+    """Why it may not be started, resumed, endorsed or archived, as when a permission is revoked."""
+    exclusions: Mapped[list[str]] = mapped_column(JsonText, default=list)
+    """The URL patterns that its permissions exclude."""
+    flag_id: Mapped[int | None] = mapped_column(ForeignKey("flags.id"))
+    reason_id: Mapped[int | None] = mapped_column(ForeignKey("reasons.id"))
+    """Why it was rejected."""
+    closed_at: Mapped[datetime | None]
+    """When it was archived, rejected or aborted. Its retention counts from then."""
+    purged_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     due_at: Mapped[datetime] = mapped_column(default=now)
 

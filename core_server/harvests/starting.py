@@ -34,7 +34,7 @@ def harvest_seeds(session: Session, actor: Actor, request: HarvestRequest) -> Ha
     """Record the permission and the target if they are new, and queue a harvest."""
     actor.require(Privilege.CREATE_TARGET)
     if request.trust_seeds:
-        actor.require(Privilege.MANAGE_AGENTS)
+        actor.require_everywhere(Privilege.MANAGE_AGENTS)
     seeds = clean_seeds(request.seeds)
     links = _permissions_for(session, actor, seeds, request.permission)
     target = target_for(session, actor, request.name, links, request.profile)

@@ -37,4 +37,7 @@ def migrate(database: Database) -> None:
                 f"The database has schema {found}, from a newer Harvestry; this one knows up to "
                 f"{max(known)}. Upgrade Harvestry."
             )
+        if not found and connection.dialect.name in ("mysql", "mariadb"):
+            # Tables inherit this. The server's default may lack characters, or take Māori for Maori.
+            connection.exec_driver_sql("ALTER DATABASE CHARACTER SET utf8mb4 COLLATE utf8mb4_bin")
         command.upgrade(config, "head")

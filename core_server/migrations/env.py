@@ -3,7 +3,7 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import Enum, String
 
-from core_server.columns import JsonText, UtcTime
+from core_server.columns import BLOB, LONG_TEXT, JsonText, UtcTime
 from core_server.migrations import all_tables
 
 
@@ -12,6 +12,8 @@ def render_item(kind: str, item: Any, _context: object) -> str | Literal[False]:
     if kind == "type":
         if isinstance(item, Enum):
             return f"sa.{String(item.length)!r}"
+        if item is BLOB or item is LONG_TEXT:
+            return "BLOB" if item is BLOB else "LONG_TEXT"
         return {UtcTime: "PRECISE_TIME", JsonText: "LONG_TEXT"}.get(type(item), False)
     return False
 

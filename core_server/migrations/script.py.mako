@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from core_server.columns import LONG_TEXT, PRECISE_TIME
+from core_server.columns import BLOB, LONG_TEXT, PRECISE_TIME
 
 revision = ${repr(up_revision)}
 down_revision = ${repr(down_revision)}

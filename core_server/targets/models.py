@@ -1,12 +1,60 @@
-from datetime import datetime
+from datetime import date, datetime
+from enum import StrEnum
 from typing import Any
+from uuid import UUID, uuid4
 
-from sqlalchemy import Column, ForeignKey, String, Table, UniqueConstraint
+from sqlalchemy import Column, ForeignKey, Index, String, Table, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from core_server.accounts.models import Agency, User
 from core_server.authorisations.models import Permission
-from core_server.columns import Base, JsonText, now
+from core_server.columns import LONG_TEXT, Base, JsonText, Revised, now
+from core_server.privileges import Privilege
+from core_server.profiles.models import HarvestProfile
+from core_server.system.models import Reason
+
+DUBLIN_CORE = (
+    "title",
+    "identifier",
+    "description",
+    "subject",
+    "creator",
+    "publisher",
+    "contributor",
+    "date",
+    "type",
+    "format",
+    "source",
+    "language",
+    "relation",
+    "coverage",
+    "rights",
+    "issn",
+    "isbn",
+)
+
+
+class TargetState(StrEnum):
+    PENDING = "pending"
+    REINSTATED = "reinstated"
+    NOMINATED = "nominated"
+    REJECTED = "rejected"
+    APPROVED = "approved"
+    CANCELLED = "cancelled"
+    COMPLETED = "completed"
+    # A group is pending, or one of these, according to its members and dates.
+    ACTIVE = "active"
+    INACTIVE = "inactive"
+
+
+SCHEDULABLE = (TargetState.APPROVED, TargetState.COMPLETED, TargetState.ACTIVE)
+
+
+class AccessZone(StrEnum):
+    PUBLIC = "public"
+    ON_SITE = "on_site"
+    RESTRICTED = "restricted"
+
 
 seed_permissions = Table(
     "seed_permissions",
@@ -16,7 +64,7 @@ seed_permissions = Table(
 )
 
 
-class Seed(Base):
+class Seed(Revised, Base):
     __tablename__ = "seeds"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -25,22 +73,91 @@ class Seed(Base):
     url_hash: Mapped[str] = mapped_column(String(64), index=True)
     """A URL is too long for some databases to index."""
     is_primary: Mapped[bool]
+    active: Mapped[bool] = mapped_column(default=True)
+    title: Mapped[str] = mapped_column(String(200), default="")
+    notes: Mapped[str] = mapped_column(default="")
 
+    target: Mapped["Target"] = relationship(back_populates="seeds")
     permissions: Mapped[list[Permission]] = relationship(secondary=seed_permissions, order_by=Permission.id)
 
+    def __str__(self) -> str:
+        return self.url
 
-class Target(Base):
+
+class Target(Revised, Base):
+    """A website to collect, or a group of them: the two share all but seeds and members."""
+
     __tablename__ = "targets"
-    __table_args__ = (UniqueConstraint("agency_id", "name"),)
+    __table_args__ = (
+        UniqueConstraint("agency_id", "is_group", "name"),
+        Index(None, "agency_id", "is_group", "state"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
+    uuid: Mapped[UUID] = mapped_column(unique=True, default=uuid4)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
     owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
-    name: Mapped[str] = mapped_column(String(200))
-    settings: Mapped[dict[str, Any]] = mapped_column(JsonText)
-    """The profile settings that differ from the defaults."""
+    is_group: Mapped[bool] = mapped_column(default=False)
+    state: Mapped[TargetState] = mapped_column(default=TargetState.PENDING)
+    name: Mapped[str] = mapped_column(String(255))
+    description: Mapped[str] = mapped_column(default="")
+    reference: Mapped[str] = mapped_column(String(50), default="")
+    search_text: Mapped[str] = mapped_column(LONG_TEXT, default="", deferred=True)
+    """Its name, reference, description and seeds, folded."""
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+    profile_id: Mapped[int] = mapped_column(ForeignKey("profiles.id"), index=True)
+    overrides: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
+    profile_note: Mapped[str] = mapped_column(default="")
+    run_on_approval: Mapped[bool] = mapped_column(default=False)
+    may_start_early: Mapped[bool] = mapped_column(default=False)
+
+    dublin_core: Mapped[dict[str, str]] = mapped_column(JsonText, default=dict)
+    selected_at: Mapped[datetime | None]
+    selection_type: Mapped[str] = mapped_column(String(60), default="")
+    selection_note: Mapped[str] = mapped_column(default="")
+    evaluation_note: Mapped[str] = mapped_column(default="")
+    harvest_type: Mapped[str] = mapped_column(String(60), default="")
+    note_to_archivists: Mapped[str] = mapped_column(default="")
+
+    access_zone: Mapped[AccessZone] = mapped_column(default=AccessZone.PUBLIC)
+    displayed: Mapped[bool] = mapped_column(default=True)
+    display_note: Mapped[str] = mapped_column(default="")
+
+    reason_id: Mapped[int | None] = mapped_column(ForeignKey("reasons.id"), index=True)
+    rejected_at: Mapped[datetime | None]
+
+    # Of a group alone.
+    group_type: Mapped[str] = mapped_column(String(40), default="")
+    one_package: Mapped[bool] = mapped_column(default=True)
+    starts_on: Mapped[date | None]
+    ends_on: Mapped[date | None]
+    ownership: Mapped[str] = mapped_column(default="")
 
     agency: Mapped[Agency] = relationship()
     owner: Mapped[User] = relationship()
-    seeds: Mapped[list[Seed]] = relationship(order_by=Seed.id)
+    profile: Mapped[HarvestProfile] = relationship()
+    reason: Mapped[Reason | None] = relationship()
+    seeds: Mapped[list[Seed]] = relationship(
+        back_populates="target", order_by=Seed.id, cascade="all, delete-orphan"
+    )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.profile.settings | self.overrides
+
+    @property
+    def active_seeds(self) -> list[Seed]:
+        """Primary seeds come first."""
+        return sorted((seed for seed in self.seeds if seed.active), key=lambda seed: not seed.is_primary)
+
+    @property
+    def to_modify(self) -> Privilege:
+        return Privilege.MANAGE_GROUP if self.is_group else Privilege.MODIFY_TARGET
+
+    @property
+    def to_schedule(self) -> Privilege:
+        return Privilege.SCHEDULE_GROUP if self.is_group else Privilege.SCHEDULE_TARGET
+
+    def __str__(self) -> str:
+        return self.name

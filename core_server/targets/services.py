@@ -14,7 +14,8 @@ from core_server.authorisations.models import Permission
 from core_server.authority import Actor, Privilege
 from core_server.database import fetch
 from core_server.paging import Page, page_of
-from core_server.targets.models import Seed, Target
+from core_server.profiles.choosing import default_profile
+from core_server.targets.models import Seed, Target, TargetState
 from harvestry_common.errors import Invalid
 from harvestry_common.profile import Profile
 from harvestry_common.urls import parse_seed
@@ -53,6 +54,7 @@ def target_for(
     # Two people may be choosing the same name.
     fetch(session, Agency, owner.agency_id, lock=True)
     settings = profile.model_dump(mode="json", exclude_defaults=True)
+    standard = default_profile(session, owner.agency_id)
     first = next(iter(links))
     sharing = select(Target).where(
         Target.owner_id == owner.id, Target.seeds.any(Seed.url_hash == _hashed(first))
@@ -68,7 +70,9 @@ def target_for(
         agency=owner.agency,
         owner=owner,
         name=name or _free_name(session, owner.agency_id, first),
-        settings=settings,
+        state=TargetState.APPROVED,
+        profile=standard,
+        overrides=settings,
         seeds=[
             Seed(url=url, url_hash=_hashed(url), is_primary=url == first, permissions=list(permissions))
             for url, permissions in links.items()
@@ -93,9 +97,9 @@ def _update(
         added.update(each.authorisation.title for each in new)
     if added:
         audit(session, actor, "link_permission", target, f"Linked seeds to {', '.join(sorted(added)[:10])}.")
-    if settings != target.settings:
-        changes = {"settings": (target.settings, settings)}
-        target.settings = settings
+    if settings != target.overrides:
+        changes = {"settings": (target.overrides, settings)}
+        target.overrides = settings
         audit(session, actor, "change_settings", target, "Changed the harvest settings.", changes)
 
 

@@ -12,6 +12,11 @@ from core_server.workflow.models import OPEN, Step, StepStatus
 from harvestry_common.errors import Conflict
 
 
+def key_of(subject: Any) -> UUID:
+    key: UUID = subject.id if isinstance(subject.id, UUID) else subject.uuid
+    return key
+
+
 def add_step(
     session: Session,
     subject: Any,
@@ -23,7 +28,7 @@ def add_step(
 ) -> Step:
     step = Step(
         subject_type=subject.__tablename__,
-        subject_id=subject.id,
+        subject_id=key_of(subject),
         name=name,
         human=human,
         parameters=parameters,

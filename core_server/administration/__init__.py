@@ -1,0 +1,1 @@
+"""What administrators do that reaches into every feature."""

@@ -1,0 +1,1 @@
+"""Notes that curators leave on records."""

@@ -1,0 +1,23 @@
+from datetime import datetime
+from uuid import UUID, uuid4
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from core_server.columns import BLOB, Base, now
+
+
+class Mail(Base):
+    __tablename__ = "mails"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    uuid: Mapped[UUID] = mapped_column(unique=True, default=uuid4)
+    agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"), index=True)
+    sender: Mapped[str] = mapped_column(default="")
+    """If empty, the address in the core's settings."""
+    recipients: Mapped[str]
+    """For the envelope, one to a line. Blind copies are here alone."""
+    subject: Mapped[str]
+    message: Mapped[bytes] = mapped_column(BLOB, deferred=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    sent_at: Mapped[datetime | None]

@@ -1,0 +1,1 @@
+"""Named harvest settings, with their versions."""

@@ -1,0 +1,1 @@
+"""When targets and groups are to be harvested."""

@@ -1,0 +1,1 @@
+"""What administrators set: parameters, rejection reasons and flags."""

@@ -1,0 +1,78 @@
+"""The figures and words that an administrator may change in the pages, for all agencies."""
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy.orm import Session
+
+from core_server.system.models import StoredParameters
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+    days_to_schedule: int = Field(
+        90, ge=1, le=366, title="Days to schedule ahead", description="How far ahead schedules make harvests."
+    )
+    early_start_hours: int = Field(
+        12,
+        ge=0,
+        le=168,
+        title="Hours of early start",
+        description="How early an idle agent may start a harvest whose target allows it. 0 means never.",
+    )
+    busy_day: int = Field(
+        7,
+        ge=1,
+        le=10**6,
+        title="A busy day",
+        description="The harvests that make a day busy in the calendar.",
+    )
+    very_busy_day: int = Field(
+        12, ge=1, le=10**6, title="A very busy day", description="The harvests that make a day very busy."
+    )
+    keep_rejected_days: int = Field(
+        14,
+        ge=1,
+        le=3650,
+        title="Days to keep rejected harvests",
+        description="After this their files are purged. Their records and figures stay.",
+    )
+    keep_aborted_days: int = Field(
+        7,
+        ge=1,
+        le=3650,
+        title="Days to keep aborted and test harvests",
+        description="After this their files are purged.",
+    )
+    lapse_warning_days: int = Field(
+        30,
+        ge=1,
+        le=366,
+        title="Days of warning before a permission lapses",
+        description="The owners of its targets are told this long before its last day.",
+    )
+    idle_minutes: int = Field(
+        480,
+        ge=1,
+        le=10080,
+        title="Minutes before a login times out",
+        description="Counted from its last use.",
+    )
+    login_contact: str = Field(
+        "your Harvestry administrator",
+        min_length=1,
+        max_length=200,
+        title="Whom to contact about logins",
+        description="Shown to anyone whose login fails.",
+    )
+    fax_address: str = Field(
+        "",
+        pattern=r"^(\S*\{number\}\S*@\S+)?$",
+        max_length=200,
+        title="Mail-to-fax address",
+        description="Such as {number}@fax.example.org. If empty, letters cannot be faxed.",
+    )
+
+
+def parameters(session: Session) -> Parameters:
+    stored = session.get(StoredParameters, 1)
+    return Parameters.model_validate(stored.values if stored else {})

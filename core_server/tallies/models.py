@@ -1,0 +1,29 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import BigInteger, ForeignKey, Index, String
+from sqlalchemy.orm import Mapped, mapped_column
+
+from core_server.columns import Base
+
+
+class TallyKind(StrEnum):
+    HOST = "host"
+    FORMAT = "format"
+
+
+class Tally(Base):
+    """The captures of one result from one host, or in one format."""
+
+    __tablename__ = "tallies"
+    __table_args__ = (Index(None, "kind", "harvested_at"),)
+
+    result_id: Mapped[UUID] = mapped_column(ForeignKey("results.id"), primary_key=True)
+    kind: Mapped[TallyKind] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(String(255), primary_key=True)
+    harvest_id: Mapped[int] = mapped_column(ForeignKey("harvests.id"), index=True)
+    agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
+    harvested_at: Mapped[datetime]
+    urls: Mapped[int] = mapped_column(BigInteger)
+    bytes: Mapped[int] = mapped_column(BigInteger)
