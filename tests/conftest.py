@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,20 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/core.sqlite"
     return request.getfixturevalue(request.param)()
+
+
+@pytest.fixture
+def library(tmp_path):
+    from tests.core_server.library import Library
+
+    with closing(Library(tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def any_library(tmp_path, database_url):
+    """On each kind of database."""
+    from tests.core_server.library import Library
+
+    with closing(Library(tmp_path, database_url)) as opened:
+        yield opened

@@ -13,17 +13,14 @@ from cherrypy._cprequest import Request
 
 from core_server.accounts import logins
 from core_server.core import Core
-from harvestry_common import wording
-from harvestry_common.errors import Forbidden, HarvestryError, Malformed, NotFound, TooLarge
+from harvestry_common.errors import Forbidden, HarvestryError, NotFound
 from harvestry_common.open_routes import OPEN_ROUTES
 from webapp.cookies import LOGIN, Cookies
 from webapp.pages import ROUTES
+from webapp.reading_forms import read_form
 from webapp.replies import Content, Redirect, Reply
 from webapp.routes import Route
 from webapp.visit import Fields, Visit
-
-MAX_FORM_BYTES = 10**6
-FORM_TYPE = "application/x-www-form-urlencoded"
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +82,7 @@ def _guarded(visit: Visit, request: Any) -> Reply:
         raise NotFound("There is no page at this address.")
     if method == "POST":
         _check_origin(visit, request)
-        visit.form = _read_form(request)
+        visit.form = visit.submitted = read_form(request, route)
         token = visit.form.get("token", "").encode()
         if not is_open and not hmac.compare_digest(token, visit.logged_in.form_token.encode()):
             raise Forbidden("This form is from an earlier login. Go back, reload the page and send it again.")
@@ -108,22 +105,6 @@ def _check_origin(visit: Visit, request: Any) -> None:
             f"This form was not sent from Harvestry's own pages, at {visit.core.settings.url}. If that is "
             "not the address that people use, the operator must set public_url."
         )
-
-
-def _read_form(request: Any) -> Fields:
-    body = request.body
-    if not body.length:
-        return Fields({})
-    if body.length > MAX_FORM_BYTES:
-        raise TooLarge(f"A form may hold {wording.size(MAX_FORM_BYTES)}. Go back and shorten it.")
-    if body.content_type.value != FORM_TYPE:
-        raise Malformed(f"Send the form as {FORM_TYPE}.")
-    body.attempt_charsets = ["utf-8"]
-    try:
-        body.process()
-    except cherrypy.HTTPError:
-        raise Malformed("Send the form in UTF-8.") from None
-    return Fields(body.params)
 
 
 def _refusal(visit: Visit, error: HarvestryError) -> Content:

@@ -1,15 +1,56 @@
 """What all forms share. The service functions judge the values; a form reads them and shows the verdict."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any, ClassVar
 
-from wtforms import Form, SelectChoice
+from wtforms import DateField, Form, HiddenField, SelectChoice, SelectMultipleField, widgets
 
-from harvestry_common.errors import Invalid
+from harvestry_common.errors import Conflict, EditedMeanwhile, Invalid
+from webapp.replies import Content
+from webapp.visit import Visit
 
 
-def options(labels: Mapping[str, str]) -> list[SelectChoice]:
-    return [SelectChoice(value, label) for value, label in labels.items()]
+def options(labels: Mapping[Any, str]) -> list[SelectChoice]:
+    return [SelectChoice(str(value), label) for value, label in labels.items()]
+
+
+def records(rows: Iterable[Any], none: str = "") -> list[SelectChoice]:
+    """For a select with `coerce=int`. `none` labels the choice 0."""
+    return options(({0: none} if none else {}) | {row.id: str(row) for row in rows})
+
+
+class Checkboxes(SelectMultipleField):
+    option_widget = widgets.CheckboxInput()
+
+
+class Day(DateField):
+    """It may be left empty, unless a validator says otherwise."""
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        self.data = None
+        try:
+            super().process_formdata([each for each in valuelist if each.strip()])
+        except ValueError:
+            raise ValueError("Give a date as year-month-day, such as 2031-04-25.") from None
+
+
+class RecordForm(Form):
+    """Made with `obj=record`, it carries that record's revision."""
+
+    revision = HiddenField()
+
+    sections: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """Headings and their fields, for form.html. Without any, it shows all fields in order."""
+
+    @property
+    def edited(self) -> int | None:
+        typed = str(self.revision.data or "")
+        return int(typed) if typed.isdecimal() and len(typed) < 10 else None
+
+    def values(self) -> dict[str, Any]:
+        return {field.short_name: field.data for field in self if field is not self.revision}
 
 
 @contextmanager
@@ -22,3 +63,27 @@ def showing_errors(form: Form) -> Iterator[None]:
             form[error.field].errors = [str(error)]
         else:
             form.form_errors.append(str(error))
+    except Conflict as error:
+        form.form_errors.append(str(error))
+        if isinstance(error, EditedMeanwhile) and "revision" in form:
+            form["revision"].data = error.revision
+
+
+def status_of(form: Form) -> HTTPStatus:
+    return HTTPStatus.BAD_REQUEST if form.errors else HTTPStatus.OK
+
+
+def form_page(
+    visit: Visit,
+    form: Form,
+    title: str,
+    trail: Sequence[tuple[str, str]],
+    *,
+    button: str = "Save",
+    lead: str = "",
+    **values: Any,
+) -> Content:
+    """A page that is only this form, sent to its own address. Cancel leads to the trail's end."""
+    return visit.page(
+        "form.html", status_of(form), form=form, title=title, trail=trail, button=button, lead=lead, **values
+    )

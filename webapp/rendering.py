@@ -10,8 +10,13 @@ from markupsafe import Markup
 
 from core_server.authority import Privilege
 from harvestry_common import wording
+from webapp.navigation import place_of, sections_for
 
 STATIC = {each.name: each.read_bytes() for each in (files("webapp") / "static").iterdir()}
+_STYLES = sorted(
+    (files("webapp") / "styles").iterdir(), key=lambda each: (each.name != "base.css", each.name)
+)
+STATIC["harvestry.css"] = b"\n".join(each.read_bytes() for each in _STYLES)
 STATIC_VERSION = hashlib.sha256(b"".join(STATIC[name] for name in sorted(STATIC))).hexdigest()[:10]
 
 
@@ -38,6 +43,17 @@ def _clock(context: Context, stamp: str) -> str:
         return stamp
 
 
+def _shown(value: object) -> str:
+    """A value in an audit entry."""
+    if isinstance(value, dict):
+        value = [f"{name.replace('_', ' ')}: {_shown(each)}" for name, each in value.items()]
+    if isinstance(value, list):
+        value = "; ".join(map(_shown, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "(empty)" if value in (None, "") else str(value)
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("webapp"),
     autoescape=True,
@@ -46,13 +62,17 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals.update(Privilege=Privilege, static_version=STATIC_VERSION)
+TEMPLATES.globals.update(
+    Privilege=Privilege, sections_for=sections_for, place_of=place_of, static_version=STATIC_VERSION
+)
 TEMPLATES.filters.update(
     size=wording.size,
     duration=wording.duration,
     counted=wording.counted,
     number="{:,}".format,
     day=_day,
+    label=lambda name: name.replace("_", " ").capitalize(),
+    shown=_shown,
     when=_when,
     clock=_clock,
 )

@@ -17,6 +17,7 @@ class Route:
     method: str
     path: str
     handler: Handler
+    takes_files: bool = False
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -41,12 +42,16 @@ class Routes:
     def get(self, path: str) -> Callable[[H], H]:
         return self._adding("GET", path)
 
-    def post(self, path: str) -> Callable[[H], H]:
-        return self._adding("POST", path)
+    def post(self, path: str, *, takes_files: bool = False) -> Callable[[H], H]:
+        return self._adding("POST", path, takes_files)
 
-    def _adding(self, method: str, path: str) -> Callable[[H], H]:
+    def form(self, path: str, *, takes_files: bool = False) -> Callable[[H], H]:
+        """One function shows the form and, when `visit.submitted`, acts on it."""
+        return lambda handler: self.post(path, takes_files=takes_files)(self.get(path)(handler))
+
+    def _adding(self, method: str, path: str, takes_files: bool = False) -> Callable[[H], H]:
         def add(handler: H) -> H:
-            self.table.append(Route(method, path, handler))
+            self.table.append(Route(method, path, handler, takes_files))
             return handler
 
         return add

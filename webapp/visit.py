@@ -18,14 +18,23 @@ from webapp.rendering import TEMPLATES
 from webapp.replies import Content
 
 
-class Fields(Mapping[str, str]):
-    """A query's or a form's values. Of a name that comes twice, the last counts."""
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
 
-    def __init__(self, values: Mapping[str, str | list[str]]) -> None:
-        self._values = {name: each[-1] if isinstance(each, list) else each for name, each in values.items()}
+
+class Fields(Mapping[str, str]):
+    """A query's or a form's values. Of a name that comes twice, the last counts, except in `getlist`."""
+
+    def __init__(
+        self, values: Mapping[str, str | list[str]], uploads: Mapping[str, Upload] | None = None
+    ) -> None:
+        self._values = {name: each if isinstance(each, list) else [each] for name, each in values.items()}
+        self.uploads = uploads or {}
 
     def __getitem__(self, name: str) -> str:
-        return self._values[name]
+        return self._values[name][-1]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -34,15 +43,20 @@ class Fields(Mapping[str, str]):
         return len(self._values)
 
     def getlist(self, name: str) -> list[str]:
-        """For WTForms."""
-        return [self[name]] if name in self else []
+        return self._values.get(name, [])
+
+    def numbers(self, name: str) -> list[int]:
+        return list(dict.fromkeys(int(each) for each in self.getlist(name) if _is_number(each)))
 
     def words(self, name: str) -> str:
         return "".join(filter(str.isprintable, self.get(name, "")[:2000])).strip()
 
     def number(self, name: str, otherwise: int = 0) -> int:
-        text = self.get(name, "")
-        return int(text) if text.isdecimal() and len(text) < 10 else otherwise
+        return int(self[name]) if _is_number(self.get(name, "")) else otherwise
+
+
+def _is_number(text: str) -> bool:
+    return text.isdecimal() and len(text) < 10
 
 
 @dataclass
@@ -54,6 +68,8 @@ class Visit:
     by_hand: bool
     """False when a page is refreshing itself."""
     form: Fields = field(default_factory=lambda: Fields({}))
+    submitted: Fields | None = None
+    """The form again, or None unless the request is a POST."""
     login: LoggedIn | None = None
 
     @property

@@ -1,16 +1,22 @@
 """A core's database with an administrator in it, and short ways to put things there."""
 
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import NAMESPACE_URL, uuid5
 
 from core_server.accounts.models import Agency, Role, RolePrivilege, User
-from core_server.accounts.services import ADMIN, actor_for, find_user, set_up
+from core_server.accounts.services import ADMIN, actor_for, find_user
+from core_server.administration.setting_up import furnish, set_up
 from core_server.agents.models import Agent
 from core_server.audit.services import history_of
 from core_server.authorisations.services import Consent
 from core_server.authority import Privilege
 from core_server.core import Core
+from core_server.database import Database
 from core_server.harvests import coordination
 from core_server.harvests.finding import get_harvest
 from core_server.harvests.lifecycle import State
@@ -28,17 +34,33 @@ from wsdl.jobs import AgentStatus, JobReport, Phase
 CONSENT = Consent(granted_by="The publisher")
 
 
+def _set_up(database):
+    migrate(database)
+    set_up(database, PASSWORD, agency_name="Library", time_zone="Pacific/Auckland")
+
+
+@cache
+def _new_sqlite():
+    with TemporaryDirectory() as folder:
+        with closing(Database(f"sqlite:///{folder}/new")) as database:
+            _set_up(database)
+        return Path(folder, "new").read_bytes()
+
+
 class Library:
     def __init__(self, folder, database_url=None, **settings):
         absent = f"http://127.0.0.1:{closed_port()}"
         self.settings = CoreSettings(
-            folder=folder, database=database_url, store_secret="s" * 24, store_url=absent, **settings
+            **{"folder": folder, "database": database_url, "store_secret": "s" * 24, "store_url": absent}
+            | settings
         )
         self.core = Core(self.settings)
         self.database = self.core.database
         self.silence = self.settings.silence
-        migrate(self.database)
-        set_up(self.database, PASSWORD, agency_name="Library", time_zone="Pacific/Auckland")
+        if self.database.engine.name == "sqlite":
+            Path(self.database.engine.url.database).write_bytes(_new_sqlite())
+        else:
+            _set_up(self.database)
         with self.database.reading() as session:
             self.admin = actor_for(find_user(session, ADMIN))
 
@@ -55,6 +77,8 @@ class Library:
             home = Agency(name=agency) if agency else admin.agency
             session.add(home)
             session.flush()
+            if agency:
+                furnish(session, home)
             granted = [RolePrivilege(privilege=each, scope=scope) for each in privileges]
             role = Role(agency_id=home.id, name=name, privileges=granted)
             user = User(agency=home, username=name, password_hash=admin.password_hash, roles=[role])

@@ -1,9 +1,13 @@
 """A module for each part of the site. A page's function reads the request, calls a service and replies."""
 
-from webapp.pages import account, agents, assets, dashboard, harvest, harvest_actions, new_harvest, records
+from importlib import import_module
+from pkgutil import walk_packages
 
-ROUTES = [
+from webapp.routes import Route
+
+ROUTES: list[Route] = [
     route
-    for module in (account, agents, assets, dashboard, harvest, harvest_actions, new_harvest, records)
-    for route in module.routes.table
+    for found in walk_packages(__path__, f"{__name__}.")
+    if (routes := getattr(import_module(found.name), "routes", None))
+    for route in routes.table
 ]

@@ -6,7 +6,7 @@ const shown = new Map([...document.querySelectorAll("[data-live]")].map((part) =
 
 function inUse(part) {
   const selection = getSelection();
-  return part.querySelector(":popover-open") || (!selection.isCollapsed && part.contains(selection.anchorNode));
+  return part.querySelector(":popover-open, input:checked, details[open], :is(input, select, textarea):focus") || (!selection.isCollapsed && part.contains(selection.anchorNode));
 }
 
 function swap(part, fresh) {
