@@ -132,6 +132,27 @@ def replay(files: Files, port: Annotated[int, typer.Option(metavar="N", min=1, m
     replay.run(files, port)
 
 
+schedule = typer.Typer(help="Work with schedules.", no_args_is_help=True, rich_markup_mode=None)
+targets = typer.Typer(help="Work with targets.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(schedule, name="schedule")
+app.add_typer(targets, name="targets")
+
+
+@schedule.command()
+def preview(
+    cron: Annotated[str, typer.Argument(help="A Quartz expression, such as '0 0 21 ? * MON'.")],
+    zone: Annotated[str, typer.Option("--zone", metavar="ZONE", help="Such as Pacific/Auckland.")] = "UTC",
+    after: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="In ISO 8601. If left out, now.")
+    ] = None,
+    count: Annotated[int, typer.Option(metavar="N", min=1, max=100_000)] = 10,
+) -> None:
+    """Print the next firings, one to a line."""
+    from harvestry.commands import schedule_preview
+
+    schedule_preview.run(cron, zone, after, count)
+
+
 @app.command()
 def reset_password(
     user: Annotated[str, typer.Argument()] = "admin",

@@ -7,6 +7,8 @@ from core_server.authority import Privilege
 
 
 class State(StrEnum):
+    SCHEDULED = "scheduled"
+    SKIPPED = "skipped"
     QUEUED = "queued"
     RUNNING = "running"
     PAUSED = "paused"
@@ -21,6 +23,9 @@ class State(StrEnum):
 
 
 class Action(StrEnum):
+    QUEUE = "queue"
+    SKIP = "skip"
+    LAUNCH = "launch"
     START = "start"
     PAUSE = "pause"
     RESUME = "resume"
@@ -51,6 +56,9 @@ IN_PROGRESS = (State.QUEUED, *ON_AN_AGENT, State.ARCHIVING)
 _MANAGE = Privilege.MANAGE_HARVESTS
 
 LIFECYCLE = {
+    Action.QUEUE: Transition((State.SCHEDULED,), State.QUEUED),
+    Action.SKIP: Transition((State.SCHEDULED, State.QUEUED), State.SKIPPED),
+    Action.LAUNCH: Transition((State.SCHEDULED, State.QUEUED), State.QUEUED, Privilege.LAUNCH_HARVEST),
     Action.START: Transition((State.QUEUED,), State.RUNNING),
     Action.PAUSE: Transition((State.RUNNING,), State.PAUSED, _MANAGE),
     Action.RESUME: Transition((State.PAUSED,), State.RUNNING, _MANAGE),

@@ -18,7 +18,10 @@ class Harvest(Base):
     """One collection of a target: WCT's target instance. It keeps what it ran with, whatever changes."""
 
     __tablename__ = "harvests"
-    __table_args__ = (Index(None, "state", "due_at"),)
+    __table_args__ = (
+        Index(None, "state", "due_at"),
+        UniqueConstraint("schedule_id", "target_id", "scheduled_for"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     uuid: Mapped[UUID] = mapped_column(unique=True, default=uuid4)
@@ -28,12 +31,14 @@ class Harvest(Base):
     state: Mapped[State] = mapped_column(default=State.QUEUED)
     explanation: Mapped[str] = mapped_column(default="")
     """Why it is held back, or how it ended."""
-    seeds: Mapped[list[str]] = mapped_column(JsonText)
+    seeds: Mapped[list[str]] = mapped_column(JsonText, default=list)
     """The primary seed comes first."""
-    settings: Mapped[dict[str, Any]] = mapped_column(JsonText)
+    settings: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
     permissions: Mapped[list[dict[str, Any]]] = mapped_column(JsonText, default=list)
     trust_seeds: Mapped[bool] = mapped_column(default=False)
     schedule_id: Mapped[int | None] = mapped_column(ForeignKey("schedules.id"))
+    scheduled_for: Mapped[datetime | None]
+    """The schedule's firing that it stands for. `due_at` may move; this does not."""
     is_test: Mapped[bool] = mapped_column(default=False)
     """It previews scope and size, and never enters the holdings."""
     hold: Mapped[str] = mapped_column(default="")

@@ -1,22 +1,19 @@
-"""The core's second process: the scheduler, its calls to agents, and the robots."""
+"""The core's second process: a thread for each duty that a feature lists in its duties.py."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
-from functools import partial
+from importlib import import_module
+from importlib.resources import files
 
-from core_server.archiving.robots import Archiving
 from core_server.core import Core
-from core_server.harvests.receiving import Receiving
-from core_server.scheduling.dispatch import Messenger, dispatch
 from core_server.settings import CoreSettings
-from core_server.workflow.robots import work_once
+from core_server.workflow.duty import Duty
 from harvestry_common.processes import stop_event
 
-ROBOTS = 2
-REST_SECONDS = 0.2
 FINISHING_SECONDS = 3
+
+_FEATURES = sorted(each.name for each in files("core_server").iterdir() if (each / "duties.py").is_file())
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +21,8 @@ log = logging.getLogger(__name__)
 def work(settings: CoreSettings) -> None:
     stop = stop_event()
     core = Core(settings)
-    database = core.database
-    robots = Receiving(database, core.store).robots() | Archiving(database, core.store).robots()
-    duties: list[Callable[[], bool | None]] = [
-        partial(dispatch, database, settings.silence),
-        Messenger(core).deliver_orders,
-        *[partial(work_once, database, robots)] * ROBOTS,
+    duties = [
+        duty for found in _FEATURES for duty in import_module(f"core_server.{found}.duties").duties(core)
     ]
     threads = [threading.Thread(target=_repeat, args=(duty, stop), daemon=True) for duty in duties]
     for thread in threads:
@@ -42,12 +35,11 @@ def work(settings: CoreSettings) -> None:
         thread.join(max(deadline - time.monotonic(), 0))
 
 
-def _repeat(duty: Callable[[], bool | None], stop: threading.Event) -> None:
-    """`duty` returns True when there may be more to do at once."""
+def _repeat(duty: Duty, stop: threading.Event) -> None:
     last_trouble = ""
     while not stop.is_set():
         try:
-            busy = duty()
+            busy = duty.turn()
             last_trouble = ""
         except Exception as error:
             if repr(error) != last_trouble:
@@ -56,4 +48,4 @@ def _repeat(duty: Callable[[], bool | None], stop: threading.Event) -> None:
             stop.wait(1)
         else:
             if not busy:
-                stop.wait(REST_SECONDS)
+                stop.wait(duty.rest_seconds)

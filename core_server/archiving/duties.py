@@ -1,0 +1,7 @@
+from core_server.archiving.robots import Archiving
+from core_server.core import Core
+from core_server.workflow.duty import Duty, robot_duty
+
+
+def duties(core: Core) -> list[Duty]:
+    return [robot_duty(core.database, Archiving(core.database, core.store).robots(), 0.2)]

@@ -1,0 +1,56 @@
+import pytest
+
+from core_server.harvests.finding import list_harvests
+from harvestry_common.profile import Profile
+from tests.curator import text_of
+
+
+def test_the_form_as_offered_starts_a_harvest_with_the_default_settings(library, curator):
+    harvest = curator.start_harvest("example.org/news/\r\n\r\nhttps://example.net", politeness="medium")
+
+    seeds, settings = library.look(harvest, lambda it: (it.seeds, it.settings))
+    assert [seed.partition("//")[2] for seed in seeds] == ["example.org/news/", "example.net/"]
+    assert settings == Profile().model_dump(mode="json")
+    assert "example.org, example.net" in text_of(curator.get("/authorisations/1"))
+
+
+def test_the_same_form_sent_twice_makes_one_harvest(library, curator):
+    form = curator.harvest_form(seeds="example.org")
+
+    assert curator.press("/harvests", **form).url == curator.press("/harvests", **form).url
+    curator.press("/harvests", **form | {"seeds": "example.net"})
+
+    assert library.do(list_harvests).total == 2
+
+
+def test_a_covered_address_is_offered_its_recorded_permission(library, curator):
+    library.queue("https://example.org/")
+
+    def chosen(seed):
+        return text_of(curator.get("/harvests/new", params={"seeds": seed}), "#permission [selected]")
+
+    assert "Whichever recorded" in chosen("www.example.org/shop")
+    assert chosen("example.net") == ""
+    assert curator.start_harvest("https://example.org/shop", permission="1", granted_by="") == 2
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("seeds", "ftp://example.org/", "https://"),
+        ("granted_by", "", "whoever granted it"),
+        ("patterns", "example.net", "None of these patterns covers"),
+        ("ends_on", "31/02/2031", "date"),
+        ("max_bytes", "lots", "500 MB"),
+        ("permission", "77", "choice"),
+    ],
+)
+def test_a_mistake_is_shown_beside_its_field_and_what_was_typed_is_kept(curator, field, value, words):
+    form = curator.harvest_form(seeds="example.org", evidence="A long letter.") | {field: value}
+
+    response = curator.post("/harvests", **form)
+
+    assert response.status_code == 400
+    assert words in text_of(response, f"#{field}-error")
+    assert text_of(response, "#evidence") == "A long letter."
+    assert bool(text_of(response, "details[open]")) == (field == "max_bytes")
