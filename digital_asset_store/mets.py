@@ -148,6 +148,7 @@ def _permission(permission: PackagePermission) -> Any:
         WCT.AuthorisingAgent(WCT.Name(permission.authorising_agent)),
         WCT.Paterns(*map(WCT.Pattern, permission.patterns)),  # sic
         WCT.SeedsURLs(*map(WCT.SeedURL, permission.seeds)),
+        *([WCT.Exclusions(*map(WCT.Exclusion, permission.exclusions))] if permission.exclusions else []),
     )
 
 

@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from digital_asset_store.mets import mets_for
 from digital_asset_store.results import Result
 from harvestry_common.files import read_versioned, write_versioned
+from harvestry_common.profile import gather_assignments
 from wsdl.asset_store import StoredFile
 from wsdl.packages import PackageDescription
 
@@ -81,7 +82,7 @@ def _assemble(result: Result, record: PackageRecord) -> list[PackageFile]:
         source.write_bytes(content)
         return PackageFile(path, source, len(content), hashlib.sha256(content).hexdigest())
 
-    settings = {setting.name: setting.value for setting in about.settings}
+    settings = gather_assignments((setting.name, setting.value) for setting in about.settings)
     profile = write("data/profile.json", json.dumps(settings, indent=1) + "\n")
     described = [StoredFile("profile.json", profile.size, profile.sha256), *manifest.files.values()]
     mets = mets_for(result.id, about, described, manifest.sealed_at, record.made_at, record.software)

@@ -6,7 +6,7 @@ from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import BadSetting
 from harvestry_common.processes import Child, describe_exit, stop_all
-from harvestry_common.profile import make_profile
+from harvestry_common.profile import from_assignments
 from wsdl.jobs import JobEnding, Wanted
 
 CRASHES_ALLOWED = 3
@@ -44,7 +44,7 @@ class Crawling:
         return Crawl(
             name=plan.name,
             seeds=tuple(plan.seeds),
-            profile=make_profile({setting.name: setting.value for setting in plan.settings}),
+            profile=from_assignments((setting.name, setting.value) for setting in plan.settings),
             allow_networks=tuple(self._settings.allow_networks),
             hosts={name.lower(): str(address) for name, address in self._settings.hosts.items()},
             min_free_bytes=self._settings.min_free,

@@ -7,6 +7,9 @@ from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, Va
 
 from harvestry_common.amounts import Count, Seconds, Size
 from harvestry_common.errors import BadSetting
+from harvestry_common.expressions import Expressions
+
+LIST_SETTINGS = ("exclude", "include")
 
 
 def _word(value: str) -> str:
@@ -38,11 +41,25 @@ class Profile(BaseModel):
     max_bytes: Size = Field(ByteSize(10**10), description="Stop after this much has been downloaded.")
     max_time: Seconds = Field(7 * 86400, description="Stop after crawling for this long.")
     max_hops: Count = Field(20, description="Follow links no further than this from a seed.")
+    exclude: Expressions = Field(
+        (), description=r"Leave out URLs that match one of these regular expressions in full, as in .*\.pdf."
+    )
+    include: Expressions = Field(
+        (), description="Take linked URLs that match one of these in full, even if out of scope or excluded."
+    )
     contact: str = Field(
         "",
         pattern=r"^[ -~]{0,200}$",
         description="A web or mail address, sent in the User-Agent so that owners can reach you.",
     )
+
+    def assignments(self) -> list[tuple[str, str]]:
+        """Names and values as text, a list's name once for each item. `from_assignments` reads them back."""
+        return [
+            (name, str(item))
+            for name, value in self.model_dump(mode="json").items()
+            for item in (value if name in LIST_SETTINGS else [value])
+        ]
 
 
 def make_profile(settings: Mapping[str, object]) -> Profile:
@@ -51,20 +68,37 @@ def make_profile(settings: Mapping[str, object]) -> Profile:
     except ValidationError as errors:
         error = errors.errors()[0]
         name = str(error["loc"][0])
+        reason = error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden":
             message = f"There is no setting called {name!r}. Choose from: {', '.join(Profile.model_fields)}."
+        elif name in LIST_SETTINGS:
+            message = f"The setting {name} cannot be used: {reason}."
         else:
-            reason = error["msg"].removeprefix("Value error, ")
             message = f"The setting {name} cannot be {error['input']!r}: {reason[0].lower()}{reason[1:]}."
         raise BadSetting(message, field=name) from None
 
 
+def gather_assignments(assignments: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
+    """A list's name may be repeated. Of any other, the last value counts."""
+    settings: dict[str, str | list[str]] = {}
+    lists: dict[str, list[str]] = {}
+    for name, value in assignments:
+        if name in LIST_SETTINGS:
+            lists.setdefault(name, []).append(value)
+        settings[name] = lists.get(name, value)
+    return settings
+
+
+def from_assignments(assignments: Iterable[tuple[str, str]]) -> Profile:
+    return make_profile(gather_assignments(assignments))
+
+
 def parse_assignments(assignments: Iterable[str]) -> Profile:
     """Read `KEY=VALUE` words, as `--set` takes them."""
-    settings = {}
+    pairs = []
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise BadSetting(f"--set takes KEY=VALUE, such as politeness=polite, not {assignment!r}.")
-        settings[_word(key).replace("-", "_")] = value.strip()
-    return make_profile(settings)
+        pairs.append((_word(key).replace("-", "_"), value.strip()))
+    return from_assignments(pairs)

@@ -10,6 +10,7 @@ from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
 
 FILES_PER_PAGE = 1000
+TALLIES_PER_PAGE = 1000
 CRAWL_LOG = "logs/crawl.log"
 
 
@@ -36,6 +37,21 @@ class ResultSummary:
     partial: bool
     files: int
     bytes: int
+    purged: bool = False
+
+
+class TalliedBy(StrEnum):
+    HOST = "host"
+    MEDIA_TYPE = "media_type"
+
+
+@dataclass(frozen=True)
+class ResultTally:
+    by: TalliedBy
+    name: str
+    captures: int
+    bytes: int
+    """What the captures' records take up in the store."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +98,12 @@ class AssetStore(Protocol):
 
     def fetch_file(self, result: UUID, name: str, offset: int, length: int | None) -> FileContent:
         """A file, or a range of it. A negative offset counts from the end."""
+
+    def list_tallies(self, result: UUID, offset: int) -> list[ResultTally]:
+        """Up to 1,000 of an indexed result's totals by host and by media type, from this position on."""
+
+    def purge_result(self, result: UUID) -> None:
+        """Remove all that the store holds of a result and its further results. It then takes no files."""
 
     def start_indexing(self, key: UUID, result: UUID) -> StoreJob:
         """Build the catalogue that replay uses. As with every job, a known key starts nothing new."""

@@ -1,6 +1,6 @@
 """What the core and its agents say to each other about a job. A job is one attempt at a harvest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from uuid import UUID
 
@@ -38,8 +38,11 @@ class JobPlan:
     name: str
     seeds: list[str]
     settings: list[Setting]
+    """A name may be repeated, to make a list."""
     trust_seeds: bool
     """The operator named these seeds on the command line, so their own addresses count as listed."""
+    exclusions: list[str] = field(default_factory=list)
+    """URL patterns that the permissions exclude. Nothing that they cover is requested."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +72,8 @@ class JobReport:
     name: str
     sequence: int
     phase: Phase
+    done: int = 0
+    """URLs that have been tried. With `queued`, it shows how far the crawl has come."""
     downloaded: int = 0
     captured: int = 0
     failed: int = 0

@@ -1,6 +1,6 @@
 """What the core tells the store about a result, to go into its submission package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from wsdl.jobs import Setting
@@ -22,6 +22,7 @@ class PackagePermission:
     evidence: str
     patterns: list[str]
     seeds: list[str]
+    exclusions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

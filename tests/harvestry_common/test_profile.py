@@ -2,7 +2,7 @@ import pytest
 
 from harvestry_common import wording
 from harvestry_common.errors import BadSetting
-from harvestry_common.profile import make_profile, parse_assignments
+from harvestry_common.profile import from_assignments, make_profile, parse_assignments
 
 
 @pytest.mark.parametrize(
@@ -56,3 +56,19 @@ def test_an_unknown_setting_is_refused_with_the_choices():
 )
 def test_a_duration_has_its_two_largest_units(seconds, words):
     assert wording.duration(seconds) == words
+
+
+@pytest.mark.parametrize("line", ["*.pdf", "(?<=a)b", "a\x01b", "a" * 1001])
+def test_an_expression_that_cannot_be_used_is_refused_by_its_line(line):
+    with pytest.raises(BadSetting, match="exclude cannot be used: line 3, ") as refusal:
+        make_profile({"exclude": f".*/calendar/.*\r\n\r\n{line}\r\n"})
+    assert refusal.value.field == "exclude"
+
+
+def test_expressions_are_kept_as_typed_from_the_command_line_to_the_agent():
+    typed = (r"(?i).*\.PDF", r".*\?a=b,'c'&d=[0-9]{1,3}", ".*/māori/.*")
+    profile = parse_assignments([*(f"exclude={each}" for each in typed), "offsite=no", "max_bytes=1.5gb"])
+
+    assert (profile.exclude, profile.include) == (typed, ())
+    assert from_assignments(profile.assignments()) == profile
+    assert make_profile(profile.model_dump(mode="json")) == profile

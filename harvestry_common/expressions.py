@@ -1,0 +1,65 @@
+"""Lists of regular expressions over whole URLs. RE2 takes linear time, so none can stall a crawl."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import re2
+from pydantic import BeforeValidator
+
+MAX_EXPRESSIONS = 500
+MAX_LENGTH = 1000
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+
+
+def _compile(expression: str) -> Any:
+    return re2.compile(expression, _OPTIONS)
+
+
+def _fault_in(expression: str) -> str | None:
+    if len(expression) > MAX_LENGTH:
+        return f"has more than {MAX_LENGTH:,} characters. Split it over several lines"
+    if not expression.isprintable():
+        return "holds a tab or an invisible character. Type it again"
+    try:
+        _compile(expression)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")[:100]
+        return (
+            f"is not a regular expression ({cause}). "
+            r"Write .* for any text and \. for a dot, as in .*\.pdf"
+        )
+    return None
+
+
+def _read(value: object) -> object:
+    """Takes a list, or a text with one on each line."""
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        value = "\n".join(value)
+    if not isinstance(value, str):
+        raise ValueError("it takes regular expressions, one on each line")
+    lines = [line.strip() for line in value.split("\n")]
+    expressions = tuple(filter(None, lines))
+    if len(expressions) > MAX_EXPRESSIONS:
+        raise ValueError(f"it has {len(expressions):,} lines, and the most is {MAX_EXPRESSIONS}")
+    for number, line in enumerate(lines, 1):
+        if fault := _fault_in(line):
+            shown = line[:80] if line.isprintable() else ascii(line[:80])
+            raise ValueError(f"line {number}, {shown}, {fault}")
+    return expressions
+
+
+Expressions = Annotated[tuple[str, ...], BeforeValidator(_read)]
+
+
+class Matcher:
+    def __init__(self, expressions: Iterable[str]) -> None:
+        self._compiled = {expression: _compile(expression) for expression in expressions}
+
+    def first_match(self, url: str) -> str | None:
+        """The first expression that matches the whole of the URL."""
+        # As bytes, which spares the library from translating offsets.
+        text = url.encode()
+        return next((typed for typed, each in self._compiled.items() if each.fullmatch(text)), None)
