@@ -1,11 +1,12 @@
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, String
+from sqlalchemy import ForeignKey, Index, String
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from core_server.accounts.models import User
 from core_server.columns import Base, now
 from core_server.privileges import Privilege
+from core_server.system.models import NEVER_REUSED
 from core_server.workflow.models import Step
 
 
@@ -13,6 +14,7 @@ class Task(Base):
     """How a human step shows in the in tray, and to whom. It is gone when its step is settled."""
 
     __tablename__ = "tasks"
+    __table_args__ = (Index(None, "claimant_id", "agency_id", "privilege", "owner_id"), NEVER_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     step_id: Mapped[int] = mapped_column(ForeignKey("steps.id"), unique=True)
@@ -23,8 +25,10 @@ class Task(Base):
     title: Mapped[str] = mapped_column(String(400))
     path: Mapped[str] = mapped_column(String(200))
     """The page where the work is done."""
-    claimant_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
+    claimant_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     raised_at: Mapped[datetime] = mapped_column(default=now)
+    to_mail: Mapped[bool] = mapped_column(default=True, index=True)
+    """It has yet to be gathered into mail for those who want that."""
 
     step: Mapped[Step] = relationship()
     claimant: Mapped[User | None] = relationship(foreign_keys=claimant_id)
@@ -32,6 +36,7 @@ class Task(Base):
 
 class Notification(Base):
     __tablename__ = "notifications"
+    __table_args__ = (Index(None, "user_id", "read_at"), NEVER_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
@@ -40,3 +45,4 @@ class Notification(Base):
     path: Mapped[str] = mapped_column(String(200), default="")
     made_at: Mapped[datetime] = mapped_column(default=now)
     read_at: Mapped[datetime | None]
+    to_mail: Mapped[bool] = mapped_column(default=False, index=True)

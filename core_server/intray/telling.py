@@ -25,7 +25,10 @@ def notify(
     """Nobody is told of what they did themselves."""
     for user in dict.fromkeys(users):
         if user.active and user.general_notifications and not (by and by.user_id == user.id):
-            session.add(Notification(user_id=user.id, title=title[:400], body=body, path=path))
+            by_mail = user.notifications_by_email
+            session.add(
+                Notification(user_id=user.id, title=title[:400], body=body[:8000], path=path, to_mail=by_mail)
+            )
 
 
 def raise_task(
@@ -45,7 +48,8 @@ def raise_task(
     task = session.scalar(select(Task).where(Task.step_id == step.id)) or Task(step_id=step.id)
     task.agency_id, task.owner_id = over.agency_id, getattr(over, "owner_id", None)
     task.privilege, task.title, task.path = privilege, title[:400], path
-    task.claimant_id = claimant.id if claimant else task.claimant_id
+    if claimant and claimant.id != task.claimant_id:
+        task.claimant_id, task.to_mail = claimant.id, True
     session.add(task)
 
 

@@ -6,6 +6,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from core_server.columns import BLOB, Base, now
 
+SENDING = "send_mail"
+"""The name of a message's one step."""
+
 
 class Mail(Base):
     __tablename__ = "mails"
@@ -21,3 +24,13 @@ class Mail(Base):
     message: Mapped[bytes] = mapped_column(BLOB, deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     sent_at: Mapped[datetime | None]
+    """When the mail server first took it, for any recipient."""
+    accepted: Mapped[str] = mapped_column(default="")
+    """The recipients for whom the server has taken it, one to a line. They are not sent it again."""
+    delay_reported: Mapped[bool] = mapped_column(default=False)
+    failure_reported: Mapped[bool] = mapped_column(default=False)
+
+    @property
+    def outstanding(self) -> list[str]:
+        accepted = self.accepted.splitlines()
+        return [each for each in self.recipients.splitlines() if each not in accepted]

@@ -5,6 +5,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from core_server.columns import Base, JsonText, Revised
 
+# SQLite would give a deleted row's number to the next, and with it that row's history and links.
+NEVER_REUSED = {"sqlite_autoincrement": True}
+
 
 class StoredParameters(Revised, Base):
     """One row, with the parameters that differ from their defaults."""
@@ -19,20 +22,28 @@ class Reason(Revised, Base):
     """A reason for rejecting something."""
 
     __tablename__ = "reasons"
-    __table_args__ = (UniqueConstraint("agency_id", "name"),)
+    __table_args__ = (UniqueConstraint("agency_id", "name"), NEVER_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
     name: Mapped[str] = mapped_column(String(200))
     for_targets: Mapped[bool] = mapped_column(default=True)
     for_harvests: Mapped[bool] = mapped_column(default=True)
+    active: Mapped[bool] = mapped_column(default=True)
+    """A retired reason is no longer offered, but stays on what was rejected for it."""
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Flag(Revised, Base):
     __tablename__ = "flags"
-    __table_args__ = (UniqueConstraint("agency_id", "name"),)
+    __table_args__ = (UniqueConstraint("agency_id", "name"), NEVER_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
     name: Mapped[str] = mapped_column(String(60))
     colour: Mapped[str] = mapped_column(String(7), default="#b9862f")
+
+    def __str__(self) -> str:
+        return self.name
