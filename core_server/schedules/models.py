@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey, String
@@ -20,6 +20,13 @@ class Frequency(StrEnum):
     CUSTOM = "custom"
 
 
+class WhenBusy(StrEnum):
+    """What a firing does while the target's previous harvest is still queued or running."""
+
+    WAIT = "wait"
+    SKIP = "skip"
+
+
 class Schedule(Revised, Base):
     __tablename__ = "schedules"
 
@@ -32,6 +39,9 @@ class Schedule(Revised, Base):
     time_zone: Mapped[str] = mapped_column(String(64))
     starts_on: Mapped[date]
     ends_on: Mapped[date | None]
+    when_busy: Mapped[WhenBusy] = mapped_column(default=WhenBusy.WAIT)
+    replan_from: Mapped[datetime | None] = mapped_column(index=True)
+    """When something changed that its plans do not show yet."""
 
     target: Mapped[Target] = relationship()
     owner: Mapped[User] = relationship()
