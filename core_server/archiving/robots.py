@@ -14,6 +14,7 @@ from core_server.harvests.receiving import ROBOT
 from core_server.harvests.transitions import lock_result, take
 from core_server.workflow.robots import Assignment, Completed, Robot, Underway
 from core_server.workflow.store_jobs import follow_job
+from harvestry_common.errors import Unavailable
 from wsdl.asset_store import AssetStore, StoreJob
 from wsdl.packages import PackageDescription, PackagePermission, PackageSeed
 
@@ -35,6 +36,10 @@ class Archiving:
         return follow_job(self.store, assignment, start=start, doing="The store is preparing the package.")
 
     def deposit(self, assignment: Assignment) -> Completed | Underway:
+        with self.database.reading() as session:
+            hold = fetch(session, Result, assignment.subject).harvest.hold
+        if hold and not assignment.underway:
+            raise Unavailable(f"The harvest is held: {hold}")
         destination = assignment.parameters["destination"]
         return follow_job(
             self.store,

@@ -2,18 +2,20 @@
 
 from datetime import timedelta
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from core_server.audit.services import audit
+from core_server.authorisations.models import Permission
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
 from core_server.database import fetch
-from core_server.harvests.lifecycle import LIFECYCLE, Action
-from core_server.harvests.models import Harvest, ResultState
+from core_server.harvests.lifecycle import BARRED_BY_A_HOLD, LIFECYCLE, Action, State
+from core_server.harvests.models import Attempt, Harvest, ResultState
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import harvest_open_to, lock_harvest, take
 from core_server.workflow import steps
-from core_server.workflow.models import Step
+from core_server.workflow.models import SETTLED, Step, StepStatus
 from harvestry_common.errors import Conflict, NotFound
 from wsdl.jobs import Wanted
 
@@ -21,7 +23,7 @@ ORDERS = {
     Action.PAUSE: (Wanted.PAUSE, "Paused the harvest."),
     Action.RESUME: (Wanted.RUN, "Resumed the harvest."),
     Action.STOP: (Wanted.STOP, "Stopped the harvest, keeping what it had collected."),
-    Action.ABORT: (Wanted.ABORT, "Aborted the harvest, discarding what it had collected."),
+    Action.ABORT: (Wanted.ABORT, "Aborted the harvest."),
 }
 
 
@@ -35,8 +37,12 @@ def actions_open(actor: Actor, harvest: Harvest, silence: timedelta) -> set[Acti
     }
     if not is_stranded(harvest, silence):
         actions.discard(Action.MOVE)
-    if not harvest.reviewable:
+        if not (harvest.state is State.STOPPING and _is_held_up(harvest)):
+            actions.discard(Action.GIVE_UP)
+    if not harvest.reviewable or harvest.is_test:
         actions.discard(Action.ENDORSE)
+    if harvest.hold:
+        actions.difference_update(BARRED_BY_A_HOLD)
     return actions
 
 
@@ -44,20 +50,89 @@ def is_stranded(harvest: Harvest, silence: timedelta) -> bool:
     """Its agent has fallen silent without delivering."""
     attempt = harvest.attempt
     return bool(
-        attempt and attempt.result.files is None and not attempt.closed and attempt.agent.is_silent(silence)
+        attempt
+        and not (attempt.closed or attempt.abandoned)
+        and attempt.agent.is_silent(silence)
+        and attempt.result.files is None
     )
+
+
+def _is_held_up(harvest: Harvest) -> bool:
+    """Its agent cannot deliver, or one of its steps has failed."""
+    attempt = harvest.attempt
+    return bool(attempt and ((attempt.waiting and not attempt.abandoned) or _failed_steps(attempt)))
+
+
+def _failed_steps(attempt: Attempt) -> list[Step]:
+    session = Session.object_session(attempt)
+    assert session
+    return [
+        each for each in steps.steps_of(session, [attempt.result.id]) if each.status is StepStatus.EXCEPTION
+    ]
 
 
 def steer(session: Session, actor: Actor, harvest_id: int, action: Action) -> None:
     """Pause, resume, stop or abort."""
     wanted, message = ORDERS[action]
     harvest = harvest_open_to(session, actor, harvest_id, action)
+    if action is Action.RESUME:
+        _check_may_resume(session, harvest)
     take(session, actor, harvest, action, message)
     harvest.explanation = ""
     if attempt := harvest.attempt:
         attempt.want(wanted)
         if action is Action.ABORT:
             attempt.result.state, attempt.ended_at = ResultState.ABORTED, now()
+
+
+def _check_may_resume(session: Session, harvest: Harvest) -> None:
+    for each in harvest.permissions:
+        if not fetch(session, Permission, each["permission_id"]).in_force:
+            raise Conflict(
+                f"The permission from {each['authorising_agent']} is no longer in force, so the harvest may "
+                "not go on. Renew the permission, or stop the harvest."
+            )
+    assert harvest.attempt
+    agent = harvest.attempt.agent
+    if crawls_by_agent(session).get(agent.id, 0) >= agent.slots:
+        raise Conflict(f"The agent {agent.name} is running all that it may. Resume this when one has ended.")
+
+
+def crawls_by_agent(session: Session) -> dict[int, int]:
+    """A paused harvest has no process, and takes no slot."""
+    crawling = (~Attempt.closed, ~Attempt.superseded, Attempt.ending.is_(None), Attempt.wanted == Wanted.RUN)
+    rows = session.execute(select(Attempt.agent_id, func.count()).where(*crawling).group_by(Attempt.agent_id))
+    return {agent_id: count for agent_id, count in rows}  # noqa: C416
+
+
+def give_up(session: Session, actor: Actor, harvest_id: int, silence: timedelta) -> None:
+    """Stop waiting, and go on with what the store has. If that cannot be read, the harvest fails."""
+    harvest = harvest_open_to(session, actor, harvest_id, Action.GIVE_UP)
+    if Action.GIVE_UP not in actions_open(actor, harvest, silence):
+        raise Conflict("Nothing is holding the harvest up any more, so it goes on as it was.")
+    assert harvest.attempt
+    if failed := _failed_steps(harvest.attempt):
+        harvest.explanation = f"The step “{failed[0].name}” failed. {failed[0].message}"
+        for step in steps.steps_of(session, [harvest.attempt.result.id]):
+            if step.status not in SETTLED:
+                step.status, step.finished_at = StepStatus.SKIPPED, now()
+        harvest.attempt.abandoned, harvest.attempt.result.state = True, ResultState.EMPTY
+        take(session, actor, harvest, Action.FAIL, f"Gave up on the harvest. {harvest.explanation}")
+    else:
+        abandon(session, actor, harvest)
+
+
+def abandon(session: Session, actor: Actor, harvest: Harvest) -> None:
+    attempt = harvest.attempt
+    assert attempt
+    explanation = f"It ended with what the agent {attempt.agent.name} had delivered."
+    take(session, actor, harvest, Action.GIVE_UP, f"Stopped waiting for the agent. {explanation}")
+    attempt.abandoned, attempt.explanation, attempt.ended_at = True, explanation, attempt.ended_at or now()
+    attempt.want(Wanted.STOP)
+    attempt.result.provenance = (
+        f"Partial harvest: what {attempt.agent.name} had delivered when it was given up"
+    )
+    begin_receiving(session, attempt.result)
 
 
 def move(session: Session, actor: Actor, harvest_id: int, silence: timedelta) -> None:
@@ -73,7 +148,7 @@ def requeue(session: Session, actor: Actor, harvest: Harvest, because_it: str) -
     assert attempt
     message = f"Put the harvest back in the queue, as the agent {attempt.agent.name} {because_it}."
     take(session, actor, harvest, Action.MOVE, message)
-    attempt.superseded, harvest.due_at = True, now()
+    attempt.superseded = attempt.abandoned = True
     attempt.want(Wanted.STOP)
     attempt.result.provenance = (
         f"Partial harvest: what {attempt.agent.name} had delivered when it was given up"
@@ -84,7 +159,7 @@ def requeue(session: Session, actor: Actor, harvest: Harvest, because_it: str) -
 def retry(session: Session, actor: Actor, harvest_id: int) -> None:
     harvest = harvest_open_to(session, actor, harvest_id, Action.RETRY)
     take(session, actor, harvest, Action.RETRY, "Queued the harvest again.")
-    harvest.explanation, harvest.due_at = "", now()
+    harvest.explanation = ""
     for attempt in harvest.attempts:
         attempt.superseded = True
 

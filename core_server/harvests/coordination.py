@@ -1,5 +1,6 @@
 """Taking in what agents report, and working out their orders. Every call here can be repeated."""
 
+import random
 from uuid import UUID
 
 from sqlalchemy import select
@@ -7,17 +8,19 @@ from sqlalchemy.orm import Session
 
 from core_server.agents import services as agents
 from core_server.agents.models import Agent
+from core_server.authority import Actor
 from core_server.columns import now
-from core_server.harvests.control import requeue
+from core_server.database import fetch
+from core_server.harvests.control import abandon, requeue
 from core_server.harvests.lifecycle import ON_AN_AGENT, Action
-from core_server.harvests.models import Attempt, Result, ResultState
+from core_server.harvests.models import Attempt, Harvest, Result, ResultState
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import lock_harvest, take
 from core_server.settings import CoreSettings
 from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.grants import make_ticket
 from wsdl.coordinator import Registration
-from wsdl.jobs import AgentStatus, Destination, JobPlan, JobReport, Order, Phase, Setting
+from wsdl.jobs import AgentStatus, Destination, JobPlan, JobReport, Order, Phase, Setting, Wanted
 
 _FIGURES = ("downloaded", "captured", "failed", "left_out", "queued", "bytes", "seconds")
 
@@ -55,7 +58,19 @@ def register(session: Session, settings: CoreSettings, details: Registration) ->
         for attempt in _open_attempts(session, agent):
             harvest = lock_harvest(session, attempt.harvest_id)
             if attempt is harvest.attempt and harvest.state in ON_AN_AGENT and attempt.result.files is None:
-                requeue(session, agents.actor_for_agent(agent.name), harvest, "came back without its folder")
+                _recover(session, agents.actor_for_agent(agent.name), harvest)
+
+
+def _recover(session: Session, actor: Actor, harvest: Harvest) -> None:
+    """The job is lost. What a curator had stopped or paused must not start crawling again by itself."""
+    assert harvest.attempt
+    wanted = harvest.attempt.wanted
+    if wanted is Wanted.STOP:
+        abandon(session, actor, harvest)
+        return
+    requeue(session, actor, harvest, "came back without its folder")
+    if wanted is Wanted.PAUSE and not harvest.hold:
+        harvest.hold = "It was paused when its agent lost the job, and would have to start again."
 
 
 def heartbeat(
@@ -69,10 +84,11 @@ def heartbeat(
         if report := reports.get(attempt.id):
             _take_report(session, attempt, report)
             orders.append(order_for(attempt, settings, with_plan=False))
-        elif not attempt.superseded and attempt.result.files is None:
+        elif not attempt.abandoned and attempt.result.files is None:
             missing.append(attempt)
-    # A plan can be large, so a reply carries one.
-    orders.extend(order_for(attempt, settings, with_plan=True) for attempt in missing[:1])
+    if missing:
+        # A plan can be large, so a reply carries one; any one, lest a job that cannot start block the rest.
+        orders.append(order_for(random.choice(missing), settings, with_plan=True))
     agent.unknown_jobs = [
         f"{report.name} ({report.attempt})"
         for report in status.jobs
@@ -87,6 +103,8 @@ def complete_job(session: Session, name: str, report: JobReport) -> None:
         raise NotFound(f"The core has no record of giving the job {report.attempt} to {name}. Keep it.")
     if report.phase is not Phase.DONE or report.ending is None:
         raise Invalid("A completion has the phase `done` and an ending.")
+    # The agent before the harvest, as in a heartbeat.
+    fetch(session, Agent, attempt.agent_id, lock=True)
     _take_report(session, attempt, report)
     attempt.closed = True
     if session.get(Result, report.result) is None:
@@ -102,6 +120,14 @@ def complete_job(session: Session, name: str, report: JobReport) -> None:
         begin_receiving(session, result)
 
 
+def take_reply(session: Session, report: JobReport) -> None:
+    """The agent has the job, whatever becomes of its next heartbeat."""
+    attempt = fetch(session, Attempt, report.attempt)
+    fetch(session, Agent, attempt.agent_id, lock=True)
+    lock_harvest(session, attempt.harvest_id)
+    attempt.phase = attempt.phase or report.phase
+
+
 def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
     harvest = lock_harvest(session, attempt.harvest_id)
     if attempt.closed or (attempt.ending and not report.ending and attempt.result.files is not None):
@@ -115,10 +141,17 @@ def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
     if report.ending is None:
         return
     first_news = attempt.ending is None
-    attempt.ending, attempt.explanation = report.ending, report.explanation
+    attempt.ending = report.ending
+    if attempt.superseded or not attempt.abandoned:
+        attempt.explanation = report.explanation
     attempt.ended_at = attempt.ended_at or now()
-    if not attempt.superseded and harvest.state in ON_AN_AGENT and (first_news or report.phase is Phase.DONE):
+    if (
+        not attempt.abandoned
+        and not attempt.superseded
+        and harvest.state in ON_AN_AGENT
+        and (first_news or report.phase is Phase.DONE)
+    ):
         if first_news:
             actor = agents.actor_for_agent(attempt.agent.name)
-            take(session, actor, harvest, Action.END_CRAWL, f"The crawl ended. {report.explanation}")
+            take(session, actor, harvest, Action.END_CRAWL, report.explanation)
         begin_receiving(session, attempt.result)

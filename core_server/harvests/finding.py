@@ -1,17 +1,19 @@
 """Reading harvests."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session, joinedload, selectinload
+from sqlalchemy import ColumnElement, Select, select, union
+from sqlalchemy.orm import Session, selectinload
 
+from core_server import text
 from core_server.authority import Actor, Privilege
 from core_server.database import fetch
-from core_server.harvests.lifecycle import State
+from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.paging import PAGE_SIZE, Page, page_of
-from core_server.targets.models import Seed, Target
+from core_server.targets.models import Target
 from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.steps import steps_of
 from harvestry_common.errors import NotFound
@@ -45,26 +47,67 @@ def list_harvests(
     words: str = "",
     states: Collection[State] = (),
     target_id: int | None = None,
+    owner_id: int | None = None,
+    agency_id: int | None = None,
+    flag_id: int | None = None,
+    due_from: datetime | None = None,
+    due_before: datetime | None = None,
     troubled: bool = False,
+    held: bool = False,
     page: int = 1,
     size: int = PAGE_SIZE,
 ) -> Page[Harvest]:
-    """`troubled` keeps those that failed, or have a step that did."""
-    query = select(Harvest).where(actor.sees(Harvest)).order_by(Harvest.id.desc())
-    if words:
-        in_seeds = Target.seeds.any(Seed.url.icontains(words, autoescape=True))
-        query = query.where(Harvest.target.has(Target.name.icontains(words, autoescape=True) | in_seeds))
+    """Latest first, but scheduled ones alone soonest first. `words` may be a harvest's number."""
+    query = select(Harvest).where(actor.sees(Harvest))
+    if words.isdecimal() and len(words) < 10 and session.get(Harvest, int(words)):
+        query = query.where(Harvest.id == int(words))
+    elif words:
+        having = [
+            Target.search_text.contains(word, autoescape=True) for word in text.folded(words).split()[:10]
+        ]
+        query = query.where(Harvest.target_id.in_(select(Target.id).where(*having)))
+    chosen = {
+        Harvest.target_id: target_id,
+        Harvest.owner_id: owner_id,
+        Harvest.agency_id: agency_id,
+        Harvest.flag_id: flag_id,
+    }
+    query = query.where(*(column == value for column, value in chosen.items() if value))
     if states:
         query = query.where(Harvest.state.in_(states))
-    if target_id:
-        query = query.where(Harvest.target_id == target_id)
+    if due_from:
+        query = query.where(Harvest.due_at >= due_from)
+    if due_before:
+        query = query.where(Harvest.due_at < due_before)
     if troubled:
-        with_exception = select(Result.harvest_id).join(Step, Step.subject_id == Result.id)
-        with_exception = with_exception.where(Step.status == StepStatus.EXCEPTION)
-        query = query.where((Harvest.state == State.FAILED) | Harvest.id.in_(with_exception))
-    details = (
-        joinedload(Harvest.target),
-        selectinload(Harvest.attempts).joinedload(Attempt.agent),
-        selectinload(Harvest.results),
+        query = query.where(_in_trouble())
+    if held:
+        query = query.where(Harvest.is_held)
+    if list(states) == [State.SCHEDULED]:
+        return _page(session, query.order_by(Harvest.due_at, Harvest.id), page, size)
+    return _page(session, query.order_by(Harvest.due_at.desc(), Harvest.id.desc()), page, size)
+
+
+def list_queue(session: Session, actor: Actor, *, page: int = 1) -> Page[Harvest]:
+    """In the order in which agents get them."""
+    queued = select(Harvest).where(actor.sees(Harvest), Harvest.state == State.QUEUED)
+    return _page(session, queued.order_by(*Harvest.queue_order()), page, PAGE_SIZE)
+
+
+def _in_trouble() -> ColumnElement[bool]:
+    """Failed, or with a step that did, or waiting for something other than its turn."""
+    failed_steps = select(Result.harvest_id).join(Step, Step.subject_id == Result.id)
+    waiting = select(Attempt.harvest_id).join(Attempt.harvest).where(Harvest.state.in_(ON_AN_AGENT))
+    return Harvest.id.in_(
+        union(
+            select(Harvest.id).where(Harvest.state == State.FAILED),
+            select(Harvest.id).where(Harvest.state == State.QUEUED, Harvest.deferred),
+            failed_steps.where(Step.status == StepStatus.EXCEPTION),
+            waiting.where(~Attempt.closed, ~Attempt.superseded, Attempt.waiting.not_like("")),
+        )
     )
-    return page_of(session, query.options(*details), page, size)
+
+
+def _page(session: Session, query: Select[Harvest], number: int, size: int) -> Page[Harvest]:
+    details = (selectinload(Harvest.target), selectinload(Harvest.attempts).joinedload(Attempt.agent))
+    return page_of(session, query.options(*details), number, size)

@@ -4,12 +4,13 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import BigInteger, ForeignKey, Index, String, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
 from core_server.accounts.models import Agency, User
 from core_server.agents.models import Agent
 from core_server.columns import Base, JsonText, now
-from core_server.harvests.lifecycle import State
+from core_server.harvests.lifecycle import Priority, State
+from core_server.system.models import Flag, Reason
 from core_server.targets.models import Target
 from wsdl.jobs import JobEnding, Phase, Wanted
 
@@ -19,21 +20,36 @@ class Harvest(Base):
 
     __tablename__ = "harvests"
     __table_args__ = (
+        Index(None, "due_at"),
         Index(None, "state", "due_at"),
+        Index(None, "agency_id", "due_at"),
+        Index(None, "agency_id", "state", "due_at"),
+        Index(None, "owner_id", "due_at"),
+        Index(None, "target_id", "due_at"),
+        Index(None, "flag_id", "due_at"),
+        Index(None, "is_held", "due_at"),
+        Index(None, "state", "purging", "closed_at"),
         UniqueConstraint("schedule_id", "target_id", "scheduled_for"),
+        # A deleted harvest's number, and so its history, must not pass to another.
+        {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     uuid: Mapped[UUID] = mapped_column(unique=True, default=uuid4)
-    target_id: Mapped[int] = mapped_column(ForeignKey("targets.id"), index=True)
-    agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"), index=True)
-    owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    target_id: Mapped[int] = mapped_column(ForeignKey("targets.id"))
+    agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
+    owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     state: Mapped[State] = mapped_column(default=State.QUEUED)
     explanation: Mapped[str] = mapped_column(default="")
     """Why it is held back, or how it ended."""
     seeds: Mapped[list[str]] = mapped_column(JsonText, default=list)
     """The primary seed comes first."""
     settings: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
+    profile: Mapped[str] = mapped_column(default="")
+    overrides: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
+    """For this harvest alone, over its target's."""
+    left_out: Mapped[list[dict[str, Any]]] = mapped_column(JsonText, default=list)
+    """The members of its group that it does not include, with the reasons."""
     permissions: Mapped[list[dict[str, Any]]] = mapped_column(JsonText, default=list)
     trust_seeds: Mapped[bool] = mapped_column(default=False)
     schedule_id: Mapped[int | None] = mapped_column(ForeignKey("schedules.id"))
@@ -43,6 +59,7 @@ class Harvest(Base):
     """It previews scope and size, and never enters the holdings."""
     hold: Mapped[str] = mapped_column(default="")
     """Why it may not be started, resumed, endorsed or archived, as when a permission is revoked."""
+    is_held: Mapped[bool] = mapped_column(default=False)
     exclusions: Mapped[list[str]] = mapped_column(JsonText, default=list)
     """The URL patterns that its permissions exclude."""
     flag_id: Mapped[int | None] = mapped_column(ForeignKey("flags.id"))
@@ -50,15 +67,33 @@ class Harvest(Base):
     """Why it was rejected."""
     closed_at: Mapped[datetime | None]
     """When it was archived, rejected or aborted. Its retention counts from then."""
+    purging: Mapped[bool] = mapped_column(default=False)
+    """Its files are being purged, or have been."""
     purged_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     due_at: Mapped[datetime] = mapped_column(default=now)
+    priority: Mapped[int] = mapped_column(default=Priority.NORMAL.value)
+    deferred: Mapped[bool] = mapped_column(default=False)
+    """The harvest gate keeps it in the queue, and `explanation` says why."""
+    not_before: Mapped[datetime | None]
+    """When the scheduler is to look at it again."""
 
+    flag: Mapped[Flag | None] = relationship()
+    reason: Mapped[Reason | None] = relationship()
     target: Mapped[Target] = relationship()
     agency: Mapped[Agency] = relationship()
     owner: Mapped[User] = relationship()
     attempts: Mapped[list["Attempt"]] = relationship(back_populates="harvest", order_by="Attempt.number")
     results: Mapped[list["Result"]] = relationship(back_populates="harvest", order_by="Result.number")
+
+    @validates("hold")
+    def _note_hold(self, _name: str, reason: str) -> str:
+        self.is_held = bool(reason)
+        return reason
+
+    @classmethod
+    def queue_order(cls) -> tuple[Any, ...]:
+        return cls.priority, cls.due_at, cls.id
 
     @property
     def attempt(self) -> "Attempt | None":
@@ -87,6 +122,8 @@ class Attempt(Base):
     wanted: Mapped[Wanted] = mapped_column(default=Wanted.RUN)
     sequence: Mapped[int] = mapped_column(default=1)
     superseded: Mapped[bool] = mapped_column(default=False)
+    abandoned: Mapped[bool] = mapped_column(default=False)
+    """Its agent is not waited for: its result is whatever has reached the store."""
     closed: Mapped[bool] = mapped_column(default=False)
     """The agent has reported completion."""
     started_at: Mapped[datetime] = mapped_column(default=now)
@@ -145,6 +182,7 @@ class Result(Base):
     files: Mapped[int | None]
     """Known once the result is sealed."""
     bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    purged: Mapped[bool] = mapped_column(default=False)
     captures: Mapped[int | None] = mapped_column(BigInteger)
     """Known once it is indexed."""
     faults: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -156,3 +194,13 @@ class Result(Base):
 
     harvest: Mapped[Harvest] = relationship(back_populates="results")
     attempt: Mapped[Attempt] = relationship(back_populates="results")
+
+
+class StorageUse(Base):
+    """A running total, as adding up a year's results would be too slow for a page."""
+
+    __tablename__ = "storage_use"
+
+    agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"), primary_key=True)
+    year: Mapped[int] = mapped_column(primary_key=True)
+    bytes: Mapped[int] = mapped_column(BigInteger)

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from core_server.authority import Actor
 from core_server.database import Database, fetch
+from core_server.harvests.budgets import charge
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Result, ResultState
 from core_server.harvests.transitions import lock_result, take
@@ -16,7 +17,7 @@ from core_server.workflow.robots import Assignment, Completed, Robot, Underway
 from core_server.workflow.steps import add_step, hurry, settle
 from core_server.workflow.store_jobs import follow_job
 from harvestry_common import wording
-from harvestry_common.errors import Unavailable
+from harvestry_common.errors import Conflict, Unavailable
 from wsdl.asset_store import AssetStore, ResultSummary, StoreJob
 from wsdl.jobs import JobEnding
 
@@ -45,7 +46,7 @@ class Receiving:
     def receive(self, assignment: Assignment) -> Completed | Underway:
         with self.database.reading() as session:
             attempt = fetch(session, Result, assignment.subject).attempt
-            abandoned, closed = attempt.superseded, attempt.closed
+            abandoned, closed = attempt.abandoned, attempt.closed
             agent, trouble = attempt.agent.name, attempt.waiting
         ask = self.store.seal_partial_result if abandoned else self.store.describe_result
         summary = ask(assignment.subject)
@@ -56,12 +57,14 @@ class Receiving:
             )
             return Completed(message, partial(_record_receipt, summary))
         if closed:
-            raise Unavailable(
+            raise Conflict(
                 f"The agent {agent} has delivered this result, but the store does not have it sealed. "
                 "Check that the core uses the same store, and that the store's folder is in place."
             )
         if trouble:
-            raise Unavailable(f"The files are safe on the agent {agent}, which keeps trying. {trouble}")
+            raise Unavailable(
+                f"The agent {agent} keeps what it has not delivered, and tries again. {trouble}"
+            )
         return Underway(f"The agent {agent} is sending the files. So far: {holdings}.")
 
     def index(self, assignment: Assignment) -> Completed | Underway:
@@ -85,6 +88,7 @@ class Receiving:
 
 def _record_receipt(summary: ResultSummary, session: Session) -> None:
     result = lock_result(session, summary.result)
+    charge(session, result, summary.bytes - result.bytes)
     result.files, result.bytes = summary.files, summary.bytes
 
 
@@ -97,11 +101,13 @@ def _record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
     harvest, attempt = result.harvest, result.attempt
     result.faults = job.faults or 0
     # After a crash, or with no final report, the agent's count may be behind what the files hold.
-    counted = attempt.ending not in (None, JobEnding.CRASHED)
+    counted = attempt.ending not in (None, JobEnding.CRASHED) and not attempt.abandoned
     worth_review = bool(result.captures) and (attempt.captured > 0 or not counted)
     result.state = ResultState.UNASSESSED if worth_review else ResultState.EMPTY
     if not worth_review:
         settle(session, result.id, "review", StepStatus.SKIPPED, "There is nothing to review.")
+    elif harvest.is_test:
+        settle(session, result.id, "review", StepStatus.SKIPPED, "A test harvest is not kept.")
     elif harvest.state not in (*IN_PROGRESS, State.HARVESTED, State.FAILED) or harvest.endorsed:
         settle(session, result.id, "review", StepStatus.SKIPPED, f"The harvest was {harvest.state} already.")
 
@@ -110,4 +116,5 @@ def _record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
         if attempt.ending is JobEnding.CRASHED or not worth_review:
             take(session, ROBOT, harvest, Action.FAIL, f"The harvest failed. {attempt.explanation}")
         else:
-            take(session, ROBOT, harvest, Action.DELIVER, "The result is stored, indexed and checked.")
+            action = Action.END_TEST if harvest.is_test else Action.DELIVER
+            take(session, ROBOT, harvest, action, "The result is stored, indexed and checked.")

@@ -62,7 +62,7 @@ def _permissions_for(
 
 
 def harvest_now(
-    session: Session, actor: Actor, target_id: int, *, trust_seeds: bool = False, uuid: UUID | None = None
+    session: Session, actor: Actor, target_id: int, *, is_test: bool = False, trust_seeds: bool = False, uuid: UUID | None = None
 ) -> Harvest:
     target = fetch(session, Target, target_id)
     actor.require(Privilege.MANAGE_HARVESTS, over=target)
@@ -76,6 +76,7 @@ def harvest_now(
         seeds=[seed.url for seed in sorted(target.seeds, key=lambda seed: not seed.is_primary)],
         settings=make_profile(target.settings).model_dump(mode="json"),
         trust_seeds=trust_seeds,
+        is_test=is_test,
     )
     session.add(harvest)
     audit(session, actor, "create", harvest, "Queued the harvest.")
@@ -103,6 +104,7 @@ def permissions_in_force(target: Target) -> list[dict[str, Any]]:
                 seeds_of.setdefault(permission, []).append(seed.url)
     return [
         {
+            "permission_id": permission.id,
             "authorisation_id": permission.authorisation_id,
             "authorisation": permission.authorisation.title,
             "authorising_agent": permission.authorising_agent.name,

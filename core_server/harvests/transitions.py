@@ -6,9 +6,11 @@ from sqlalchemy.orm import Session
 
 from core_server.audit.services import audit
 from core_server.authority import Actor
+from core_server.columns import now
 from core_server.database import fetch
-from core_server.harvests.lifecycle import LIFECYCLE, Action
+from core_server.harvests.lifecycle import BARRED_BY_A_HOLD, CLOSED, LIFECYCLE, Action, State
 from core_server.harvests.models import Harvest, Result
+from core_server.harvests.news import spread
 from harvestry_common.errors import Conflict
 
 
@@ -37,6 +39,12 @@ def take(session: Session, actor: Actor, harvest: Harvest, action: Action, messa
     _guard(actor, harvest, action)
     before, harvest.state = harvest.state, LIFECYCLE[action].target
     audit(session, actor, action, harvest, message, {"state": (before, harvest.state)})
+    harvest.deferred, harvest.not_before = False, None
+    if harvest.state is State.QUEUED:
+        harvest.due_at = min(harvest.due_at, now())
+    if harvest.state in CLOSED:
+        harvest.closed_at = now()
+    spread(session, harvest, before, message)
 
 
 def _guard(actor: Actor, harvest: Harvest, action: Action) -> None:
@@ -48,3 +56,5 @@ def _guard(actor: Actor, harvest: Harvest, action: Action) -> None:
             f"Harvest {harvest.id} is {harvest.state} now, and “{action.replace('_', ' ')}” is only for a "
             f"harvest that is {' or '.join(transition.sources)}."
         )
+    if harvest.hold and action in BARRED_BY_A_HOLD:
+        raise Conflict(f"Harvest {harvest.id} is held: {harvest.hold.rstrip('.')}. Release it first.")

@@ -5,14 +5,16 @@ from sqlalchemy.orm import Session
 from core_server import text
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
+from core_server.database import fetch
 from core_server.harvests.finding import result_numbered
 from core_server.harvests.lifecycle import Action
 from core_server.harvests.models import Result, ResultState
 from core_server.harvests.transitions import harvest_open_to, take
+from core_server.intray.telling import finish_task
 from core_server.settings import CoreSettings
-from core_server.workflow.models import StepStatus
-from core_server.workflow.steps import add_step, settle
-from harvestry_common.errors import Conflict
+from core_server.system.models import Reason
+from core_server.workflow.steps import add_step
+from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.grants import make_grant
 
 GRANT_HOURS = 8
@@ -38,6 +40,8 @@ def replay_links(settings: CoreSettings, actor: Actor, result: Result) -> Replay
 def endorse(session: Session, actor: Actor, harvest_id: int, number: int, note: str) -> None:
     """Endorsing one result rejects the harvest's others."""
     harvest = harvest_open_to(session, actor, harvest_id, Action.ENDORSE)
+    if harvest.is_test:
+        raise Conflict("A test harvest never enters the holdings. Harvest its target to keep a copy.")
     chosen = result_numbered(harvest, number)
     if chosen.state is not ResultState.UNASSESSED:
         raise Conflict(f"Result {number} is {chosen.state}, so it cannot be endorsed.")
@@ -52,9 +56,15 @@ def endorse(session: Session, actor: Actor, harvest_id: int, number: int, note: 
     take(session, actor, harvest, Action.ENDORSE, f"Endorsed result {number}. {note}".strip())
 
 
-def reject(session: Session, actor: Actor, harvest_id: int, reason: str) -> None:
+def reject(session: Session, actor: Actor, harvest_id: int, note: str, reason_id: int | None = None) -> None:
+    """It needs one of the agency's reasons, a note, or both."""
     harvest = harvest_open_to(session, actor, harvest_id, Action.REJECT)
-    reason = text.note(reason, field="reason", called="a reason for rejecting the harvest", required=True)
+    listed = fetch(session, Reason, reason_id) if reason_id else None
+    if listed and not (listed.agency_id == harvest.agency_id and listed.for_harvests):
+        raise Invalid("That is not one of this agency's reasons for rejecting a harvest.", field="reason_id")
+    note = text.note(note, field="reason", called="a reason for rejecting the harvest", required=not listed)
+    reason = ". ".join(filter(None, [listed and listed.name, note]))
+    harvest.reason = listed
     for result in harvest.reviewable:
         _decide(session, result, ResultState.REJECTED, reason, f"Rejected by {actor.name}.")
     harvest.explanation = f"Rejected by {actor.name}: {reason}"
@@ -72,4 +82,4 @@ def unendorse(session: Session, actor: Actor, harvest_id: int) -> None:
 
 def _decide(session: Session, result: Result, state: ResultState, note: str, verdict: str) -> None:
     result.state, result.review_note = state, note
-    settle(session, result.id, "review", StepStatus.COMPLETED, f"{verdict} {note}".strip())
+    finish_task(session, result, "review", f"{verdict} {note}".strip())

@@ -3,26 +3,20 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.agents.models import Agent
-from core_server.harvests.models import Attempt
+from core_server.harvests.control import crawls_by_agent
 from harvestry_common import wording
-from wsdl.jobs import Wanted
+
+__all__ = ["Vacancy", "crawls_by_agent", "vacancy_for"]
 
 
 @dataclass(frozen=True)
 class Vacancy:
     agent: Agent | None
     reason: str = ""
-
-
-def crawls_by_agent(session: Session) -> dict[int, int]:
-    """A paused harvest has no process, and takes no slot."""
-    crawling = (~Attempt.closed, ~Attempt.superseded, Attempt.ending.is_(None), Attempt.wanted == Wanted.RUN)
-    rows = session.execute(select(Attempt.agent_id, func.count()).where(*crawling).group_by(Attempt.agent_id))
-    return {agent_id: count for agent_id, count in rows}  # noqa: C416
 
 
 def vacancy_for(session: Session, harvester: str, silence: timedelta) -> Vacancy:

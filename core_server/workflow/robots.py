@@ -103,8 +103,15 @@ def report(
 ) -> None:
     """A robot whose lease has passed to another changes nothing."""
     with database.writing() as session:
+        # The subject is locked before its step, as everywhere else.
+        if (
+            isinstance(outcome, Completed)
+            and fetch(session, Step, assignment.step_id).lease_token == assignment.lease_token
+        ):
+            outcome.record(session)
         step = fetch(session, Step, assignment.step_id, lock=True)
         if step.lease_token != assignment.lease_token:
+            session.rollback()
             return
         step.lease_token = step.lease_until = None
         step.message = (str(outcome) if isinstance(outcome, HarvestryError) else outcome.message)[
@@ -114,7 +121,6 @@ def report(
         patience = (now() - (step.started_at or now())).total_seconds() / 10
         if isinstance(outcome, Completed):
             step.status, step.finished_at = StepStatus.COMPLETED, now()
-            outcome.record(session)
         elif isinstance(outcome, Underway):
             _postpone(step, StepStatus.RUNNING, min(max(patience, 0.1), 5))
         elif isinstance(outcome, Unavailable):

@@ -112,7 +112,7 @@ def test_the_store_is_down_and_then_out_of_space_when_the_agent_delivers(service
 
         fill(disk)
         services.start("store", inside=inside)
-        assert "The files are safe on the agent" in curator.wait_for(harvest, "Free some space")
+        assert "keeps what it has not delivered" in curator.wait_for(harvest, "Free some space")
         assert services.files_left_on("one")
 
         (disk / "ballast").unlink()

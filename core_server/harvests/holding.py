@@ -1,0 +1,34 @@
+"""A hold keeps a harvest from going any further, and from being purged, until someone releases it."""
+
+from sqlalchemy.orm import Session
+
+from core_server import text
+from core_server.audit.editing import amend
+from core_server.authority import Actor, Privilege
+from core_server.columns import now
+from core_server.harvests.control import steer
+from core_server.harvests.lifecycle import Action, State
+from core_server.harvests.models import Harvest
+from core_server.harvests.transitions import lock_harvest
+
+
+def hold(session: Session, actor: Actor, harvest_id: int, reason: str) -> None:
+    """A running harvest is paused too."""
+    harvest = lock_harvest(session, harvest_id)
+    _require(actor, harvest)
+    reason = text.note(reason, field="reason", called="the reason for the hold", required=True)
+    amend(session, actor, harvest, {"hold": reason}, f"Held the harvest: {reason}", action="hold")
+    if harvest.state is State.RUNNING:
+        steer(session, Actor.system(actor.name), harvest_id, Action.PAUSE)
+
+
+def release(session: Session, actor: Actor, harvest_id: int) -> None:
+    harvest = lock_harvest(session, harvest_id)
+    _require(actor, harvest)
+    amend(session, actor, harvest, {"hold": ""}, "Released the hold.", action="release")
+    harvest.not_before = now()
+
+
+def _require(actor: Actor, harvest: Harvest) -> None:
+    # Whoever decides on permissions also decides what follows from losing one.
+    actor.require(Privilege.CONFIRM_PERMISSION, over=harvest)
