@@ -1,0 +1,1 @@
+"""Targets from spreadsheets and lists, and back."""
