@@ -1,28 +1,36 @@
+"""Finding permissions, and recording one in passing, for the features that link seeds to them."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
-from sqlalchemy import or_, select
-from sqlalchemy.orm import Session, joinedload, selectinload
+from sqlalchemy import ColumnElement, Select, and_, select
+from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from core_server import text
+from core_server.accounts.models import Agency
 from core_server.accounts.services import user_of
 from core_server.audit.services import audit
+from core_server.authorisations.agents import agent_for
+from core_server.authorisations.filters import PermissionFilter, mentions, standing_is, unexpired
 from core_server.authorisations.models import (
     AccessStatus,
     Authorisation,
-    AuthorisingAgent,
     Permission,
+    PermissionStatus,
     UrlPattern,
 )
-from core_server.authorisations.patterns import Pattern, hosts_above
-from core_server.authority import Actor, Privilege
+from core_server.authorisations.patterns import Pattern, clean_patterns, hosts_above, title_for
+from core_server.authority import Actor, InAgency, Privilege
+from core_server.columns import now
 from core_server.database import fetch
 from core_server.paging import Page, page_of
+from core_server.system.parameters import parameters
 from harvestry_common.errors import Invalid
 
-MAX_PATTERNS = 1000
 PERMISSIONS_OFFERED = 100
+PERMISSIONS_FOUND = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,70 +52,141 @@ def record_permission(session: Session, actor: Actor, consent: Consent, seeds: S
         consent.granted_by, field="granted_by", called="the name of whoever granted it", required=True
     )
     evidence = text.note(consent.evidence, field="evidence", called="the evidence")
-    if len(consent.patterns) > MAX_PATTERNS:
-        raise Invalid(f"Give at most {MAX_PATTERNS:,} patterns.", field="patterns")
-    parsed = map(Pattern.parse, consent.patterns) if consent.patterns else map(Pattern.for_host_of, seeds)
-    patterns = list(dict.fromkeys(parsed))
+    patterns = clean_patterns(consent.patterns or [str(Pattern.for_host_of(each)) for each in seeds])
     if consent.ends_on and consent.ends_on < agency.today:
         raise Invalid("That day has passed. Give today or later, or leave it empty.", field="ends_on")
 
-    known = select(AuthorisingAgent).where(
-        AuthorisingAgent.agency_id == agency.id, AuthorisingAgent.name == name
-    )
-    others = f" and {len(patterns) - 1} more" if len(patterns) > 1 else ""
     permission = Permission(
-        authorising_agent=session.scalar(known.limit(1)) or AuthorisingAgent(agency_id=agency.id, name=name),
-        authorisation=Authorisation(agency=agency, title=f"{str(patterns[0])[:180]}{others}"),
+        authorising_agent=agent_for(session, actor, agency.id, {"name": name}),
+        authorisation=Authorisation(agency=agency, title=title_for(patterns)),
         starts_on=agency.today,
+        granted_on=agency.today,
         ends_on=consent.ends_on,
         access_status=consent.access_status,
         evidence=evidence,
-        patterns=[UrlPattern(pattern=str(each), host=each.host[:255]) for each in patterns],
+        pattern_texts=patterns,
     )
     session.add(permission)
     audit(session, actor, "record_permission", permission.authorisation, f"Recorded permission from {name}.")
+    given = {"patterns": (None, patterns), "ends_on": (None, consent.ends_on), "evidence": (None, evidence)}
+    audit(session, actor, "create", permission, "Recorded the permission as approved.", given)
     return permission
+
+
+def permissions_where(*conditions: ColumnElement[bool]) -> Select[Any]:
+    """With all that a list shows of them. The conditions may speak of their authorisations."""
+    return (
+        select(Permission)
+        .join(Permission.authorisation)
+        .where(*conditions)
+        .options(contains_eager(Permission.authorisation), joinedload(Permission.authorising_agent))
+    )
+
+
+def _covering(session: Session, agency_id: int | None, url: str) -> list[Permission]:
+    near = session.execute(
+        select(UrlPattern.permission_id, UrlPattern.pattern)
+        .join(Permission)
+        .join(Permission.authorisation)
+        .where(Authorisation.agency_id == agency_id, UrlPattern.host.in_(hosts_above(url)))
+    )
+    covering = {permission_id for permission_id, pattern in near if Pattern.parse(pattern).covers(url)}
+    return [fetch(session, Permission, key) for key in sorted(covering)]
 
 
 def permissions_covering(session: Session, actor: Actor, url: str) -> list[Permission]:
     """Those of the actor's agency that are in force today."""
     actor.require(Privilege.CREATE_TARGET)
-    near = session.execute(
-        select(UrlPattern.permission_id, UrlPattern.pattern)
-        .join(Permission)
-        .join(Permission.authorisation)
-        .where(Authorisation.agency_id == actor.agency_id, UrlPattern.host.in_(hosts_above(url)))
+    return [each for each in _covering(session, actor.agency_id, url) if each.in_force]
+
+
+def linkable_permissions(session: Session, agency_id: int, url: str) -> list[Permission]:
+    """What a new seed is linked to. A refusal is among them, or a second nomination would get round it."""
+    return [
+        each
+        for each in _covering(session, agency_id, url)
+        if each.authorisation.active and not each.has_expired
+    ]
+
+
+def _usable(session: Session, agency_id: int) -> Select[Any]:
+    today = fetch(session, Agency, agency_id).today
+    return permissions_where(
+        Authorisation.agency_id == agency_id, and_(Authorisation.active, unexpired(today))
     )
-    covering = {permission_id for permission_id, pattern in near if Pattern.parse(pattern).covers(url)}
-    return [each for key in sorted(covering) if (each := fetch(session, Permission, key)).in_force]
+
+
+def quick_picks(session: Session, agency_id: int) -> Sequence[Permission]:
+    refused = Permission.status.in_([PermissionStatus.REJECTED, PermissionStatus.REVOKED])
+    query = _usable(session, agency_id).where(Permission.quick_pick > "", ~refused)
+    return session.scalars(query.order_by(Permission.quick_pick).limit(PERMISSIONS_OFFERED)).all()
+
+
+def search_permissions(session: Session, actor: Actor, agency_id: int, words: str) -> Sequence[Permission]:
+    """The newest that match, and are neither expired nor disabled."""
+    actor.require(
+        Privilege.VIEW_RECORDS,
+        over=InAgency(agency_id, actor.user_id if agency_id == actor.agency_id else None),
+    )
+    query = _usable(session, agency_id).where(*mentions(words))
+    return session.scalars(query.order_by(Permission.id.desc()).limit(PERMISSIONS_FOUND)).all()
 
 
 def permissions_to_offer(session: Session, actor: Actor) -> Sequence[Permission]:
     """The newest that are in force."""
     actor.require(Privilege.CREATE_TARGET)
     today = user_of(session, actor).agency.today
-    return session.scalars(
-        select(Permission)
-        .join(Permission.authorisation)
-        .where(Authorisation.agency_id == actor.agency_id, Permission.starts_on <= today)
-        .where(or_(Permission.ends_on.is_(None), Permission.ends_on >= today))
-        .options(joinedload(Permission.authorisation), joinedload(Permission.authorising_agent))
-        .order_by(Permission.id.desc())
-        .limit(PERMISSIONS_OFFERED)
-    ).all()
+    query = permissions_where(Authorisation.agency_id == actor.agency_id, standing_is("approved", today))
+    return session.scalars(query.order_by(Permission.id.desc()).limit(PERMISSIONS_OFFERED)).all()
 
 
-def get_authorisation(session: Session, actor: Actor, authorisation_id: int) -> Authorisation:
-    authorisation = fetch(session, Authorisation, authorisation_id)
-    actor.require(Privilege.VIEW_RECORDS, over=authorisation)
+def get_permission(
+    session: Session,
+    actor: Actor,
+    permission_id: int,
+    privilege: Privilege = Privilege.VIEW_RECORDS,
+    *,
+    lock: bool = False,
+) -> Permission:
+    actor.require(privilege)
+    permission = fetch(session, Permission, permission_id, lock=lock)
+    actor.require(privilege, over=permission)
+    return permission
+
+
+def get_authorisation(
+    session: Session,
+    actor: Actor,
+    authorisation_id: int,
+    privilege: Privilege = Privilege.VIEW_RECORDS,
+    *,
+    lock: bool = False,
+) -> Authorisation:
+    actor.require(privilege)
+    authorisation = fetch(session, Authorisation, authorisation_id, lock=lock)
+    actor.require(privilege, over=authorisation)
     return authorisation
 
 
-def list_authorisations(session: Session, actor: Actor, *, words: str, page: int) -> Page[Authorisation]:
+def _conditions(session: Session, actor: Actor, wanted: PermissionFilter) -> list[ColumnElement[bool]]:
+    today = fetch(session, Agency, actor.agency_id).today if actor.agency_id else now().date()
+    return wanted.conditions(today, parameters(session).lapse_warning_days)
+
+
+def list_permissions(
+    session: Session, actor: Actor, wanted: PermissionFilter, page: int = 1
+) -> Page[Permission]:
+    query = permissions_where(actor.sees(Authorisation), *_conditions(session, actor, wanted))
+    return page_of(session, query.order_by(Permission.id.desc()), page)
+
+
+def list_authorisations(
+    session: Session, actor: Actor, *, page: int = 1, **filters: Any
+) -> Page[Authorisation]:
+    """Those with a permission that matches the fields of a PermissionFilter. Each has at least one."""
     query = select(Authorisation).where(actor.sees(Authorisation)).order_by(Authorisation.id.desc())
-    if words:
-        granted_by = Permission.authorising_agent.has(AuthorisingAgent.name.icontains(words, autoescape=True))
-        covering = Permission.patterns.any(UrlPattern.pattern.icontains(words, autoescape=True))
-        query = query.where(Authorisation.permissions.any(granted_by | covering))
+    if conditions := _conditions(session, actor, PermissionFilter(**filters)):
+        matching = select(Permission.authorisation_id).join(Permission.authorisation).where(*conditions)
+        query = query.where(Authorisation.id.in_(matching.correlate(None)))
     details = selectinload(Authorisation.permissions).joinedload(Permission.authorising_agent)
     return page_of(session, query.options(details), page)
