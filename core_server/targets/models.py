@@ -32,6 +32,27 @@ DUBLIN_CORE = (
     "issn",
     "isbn",
 )
+DUBLIN_CORE_TYPES = (
+    "Collection",
+    "Dataset",
+    "Event",
+    "Image",
+    "Interactive Resource",
+    "Moving Image",
+    "Physical Object",
+    "Service",
+    "Software",
+    "Sound",
+    "Still Image",
+    "Text",
+    "eSerial",
+)
+SELECTION_TYPES = ("Producer type", "Publication type", "Collection", "Area", "Other collections")
+HARVEST_TYPES = ("Subject", "Event", "Theme")
+
+SUB_GROUP = "Sub-Group"
+GROUP_TYPES = ("Collection", "Subject", "Thematic", "Event", "Functional", SUB_GROUP)
+PARENT_TYPES = ("Collection", "Thematic", "Event")
 
 
 class TargetState(StrEnum):
@@ -91,6 +112,11 @@ class Target(Revised, Base):
     __table_args__ = (
         UniqueConstraint("agency_id", "is_group", "name"),
         Index(None, "agency_id", "is_group", "state"),
+        Index(None, "agency_id", "is_group", "id"),
+        Index(None, "is_group", "id"),
+        Index(None, "run_on_approval", "state"),
+        # Or SQLite would give a deleted target's number, and with it its history, to the next one.
+        {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -110,6 +136,7 @@ class Target(Revised, Base):
     overrides: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
     profile_note: Mapped[str] = mapped_column(default="")
     run_on_approval: Mapped[bool] = mapped_column(default=False)
+    """One harvest is owed, as soon as both gates are open."""
     may_start_early: Mapped[bool] = mapped_column(default=False)
 
     dublin_core: Mapped[dict[str, str]] = mapped_column(JsonText, default=dict)
@@ -150,6 +177,15 @@ class Target(Revised, Base):
     def active_seeds(self) -> list[Seed]:
         """Primary seeds come first."""
         return sorted((seed for seed in self.seeds if seed.active), key=lambda seed: not seed.is_primary)
+
+    @property
+    def noun(self) -> str:
+        return "group" if self.is_group else "target"
+
+    @property
+    def path(self) -> str:
+        """Its page."""
+        return f"/{self.noun}s/{self.id}"
 
     @property
     def to_modify(self) -> Privilege:
