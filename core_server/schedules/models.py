@@ -5,7 +5,7 @@ from sqlalchemy import ForeignKey, String
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from core_server.accounts.models import User
-from core_server.columns import Base, Revised
+from core_server.columns import Base, Revised, now
 from core_server.targets.models import Target
 
 
@@ -40,7 +40,7 @@ class Schedule(Revised, Base):
     starts_on: Mapped[date]
     ends_on: Mapped[date | None]
     when_busy: Mapped[WhenBusy] = mapped_column(default=WhenBusy.WAIT)
-    replan_from: Mapped[datetime | None] = mapped_column(index=True)
+    replan_from: Mapped[datetime | None] = mapped_column(default=now, index=True)
     """When something changed that its plans do not show yet."""
 
     target: Mapped[Target] = relationship()

@@ -1,0 +1,1 @@
+"""From schedules to harvests in the queue."""
