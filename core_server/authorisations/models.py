@@ -94,7 +94,7 @@ class Authorisation(Revised, Base):
     @property
     def patterns(self) -> list[str]:
         """Those of all its permissions."""
-        return list(dict.fromkeys(text for each in self.permissions for text in each.pattern_texts))
+        return list(dict.fromkeys(text for each in self.permissions for text in each.url_patterns))
 
     def __str__(self) -> str:
         return self.title
@@ -122,6 +122,9 @@ class Exclusion(Base):
     permission_id: Mapped[int] = mapped_column(ForeignKey("permissions.id"), index=True)
     pattern: Mapped[str]
     reason: Mapped[str] = mapped_column(default="")
+
+    def __str__(self) -> str:
+        return self.pattern
 
 
 class Permission(Revised, Base):
@@ -184,11 +187,11 @@ class Permission(Revised, Base):
         return "expired" if self.has_expired else "future"
 
     @property
-    def pattern_texts(self) -> list[str]:
+    def url_patterns(self) -> list[str]:
         return [each.pattern for each in self.patterns]
 
-    @pattern_texts.setter
-    def pattern_texts(self, texts: list[str]) -> None:
+    @url_patterns.setter
+    def url_patterns(self, texts: list[str]) -> None:
         self.patterns = [UrlPattern.of(Pattern.parse(each)) for each in texts]
 
     def covers(self, url: str) -> bool:

@@ -64,7 +64,7 @@ def record_permission(session: Session, actor: Actor, consent: Consent, seeds: S
         ends_on=consent.ends_on,
         access_status=consent.access_status,
         evidence=evidence,
-        pattern_texts=patterns,
+        url_patterns=patterns,
     )
     session.add(permission)
     audit(session, actor, "record_permission", permission.authorisation, f"Recorded permission from {name}.")

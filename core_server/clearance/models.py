@@ -1,11 +1,18 @@
-from sqlalchemy import ForeignKey
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, String
 from sqlalchemy.orm import Mapped, mapped_column
 
 from core_server.columns import Base
 
 
+class Errand(StrEnum):
+    HOLD = "hold"
+    RELEASE = "release"
+
+
 class AffectedHarvest(Base):
-    """A harvest that was held when this permission was withdrawn."""
+    """A harvest that had run under a permission, or was still to run, when that was withdrawn."""
 
     __tablename__ = "affected_harvests"
 
@@ -14,5 +21,6 @@ class AffectedHarvest(Base):
     harvest_id: Mapped[int] = mapped_column(
         ForeignKey("harvests.id", ondelete="CASCADE"), primary_key=True, index=True
     )
-    released: Mapped[bool] = mapped_column(default=False)
-    """As far as this permission goes. Another may still hold it."""
+    errand: Mapped[Errand | None] = mapped_column(index=True)
+    """What is still to be done to it. A broad permission has too many harvests for one transaction."""
+    asked_by: Mapped[str] = mapped_column(String(255))

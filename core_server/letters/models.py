@@ -68,11 +68,14 @@ class Letter(Base):
     channel: Mapped[Channel]
     template_name: Mapped[str] = mapped_column(String(200))
     addressee: Mapped[str] = mapped_column(String(200))
+    contact: Mapped[str] = mapped_column(String(200), default="")
     destination: Mapped[str]
     """An email address, a fax number or a postal address."""
     copies_to: Mapped[str] = mapped_column(default="")
     subject: Mapped[str]
     body: Mapped[str] = mapped_column(LONG_TEXT)
+    search_text: Mapped[str] = mapped_column(deferred=True)
+    """Its addressee, destination and subject, folded."""
     mail_uuid: Mapped[UUID | None]
     """No foreign key: the copy outlives the message in the outbox."""
     written_by: Mapped[str] = mapped_column(String(255))

@@ -177,7 +177,7 @@ def preview_template(
         authorising_agent=AuthorisingAgent(
             name="Example Publishing", address="1 Example Street\nExample Town"
         ),
-        pattern_texts=["example.org", "*.example.net/news"],
+        url_patterns=["example.org", "*.example.net/news"],
         file_reference="EX/1",
     )
     filling = values_for(sample, user_of(session, actor))

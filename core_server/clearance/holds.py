@@ -1,0 +1,153 @@
+"""Holding the harvests that a withdrawn permission affects, and releasing them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Text, and_, case, delete, func, insert, or_, select, type_coerce, update
+from sqlalchemy.orm import Session, joinedload
+
+from core_server.audit.services import audit
+from core_server.authorisations.models import Permission
+from core_server.authorisations.services import get_permission
+from core_server.authority import Actor, Privilege
+from core_server.clearance.models import AffectedHarvest, Errand
+from core_server.harvests import holding
+from core_server.harvests.lifecycle import IN_PROGRESS, State
+from core_server.harvests.models import Harvest
+from core_server.harvests.transitions import lock_harvest
+from core_server.paging import Page, page_of
+from core_server.targets.models import Seed, seed_permissions
+
+AT_ONCE = 100
+
+
+def _reason(permission_id: int) -> str:
+    """One line of a harvest's hold. Other lines are other reasons, and are not ours to lift."""
+    return f"Permission {permission_id} was withdrawn."
+
+
+def _is_copy_of(frozen: dict[str, Any], permission: Permission) -> bool:
+    if "permission_id" in frozen:
+        return bool(frozen["permission_id"] == permission.id)
+    if frozen["authorisation_id"] != permission.authorisation_id:
+        return False
+    # Terms can be edited, so a copy that looks like none of the authorisation's permissions may be of any.
+    alike = [
+        each
+        for each in permission.authorisation.permissions
+        if (each.authorising_agent.name, each.starts_on.isoformat(), each.url_patterns)
+        == (frozen["authorising_agent"], frozen["starts"], frozen["patterns"])
+    ]
+    return permission in alike or not alike
+
+
+def _ran_under(session: Session, permission: Permission) -> Iterator[int]:
+    """By the copies that harvests keep, because seeds may have been moved or deleted since."""
+    names_it = type_coerce(Harvest.permissions, Text).contains(
+        f'"authorisation_id": {permission.authorisation_id},', autoescape=True
+    )
+    query = select(Harvest.id, Harvest.permissions).where(Harvest.agency_id == permission.agency_id, names_it)
+    last = 0
+    while rows := session.execute(query.where(Harvest.id > last).order_by(Harvest.id).limit(2000)).all():
+        yield from (
+            number for number, copies in rows if any(_is_copy_of(each, permission) for each in copies)
+        )
+        last = rows[-1][0]
+
+
+def _still_to_run(session: Session, permission: Permission) -> Sequence[int]:
+    linked = (
+        select(Seed.target_id)
+        .join(seed_permissions)
+        .where(seed_permissions.c.permission_id == permission.id, Seed.active)
+    )
+    return session.scalars(
+        select(Harvest.id).where(
+            Harvest.state.in_([State.SCHEDULED, State.QUEUED]), Harvest.target_id.in_(linked)
+        )
+    ).all()
+
+
+def hold_affected(session: Session, actor: Actor, permission: Permission) -> int:
+    """Returns how many there are. The caller has checked authority, and locked the permission."""
+    affected = {*_ran_under(session, permission), *_still_to_run(session, permission)}
+    ours = AffectedHarvest.permission_id == permission.id
+    # Those of an earlier withdrawal stay listed, so that they can still be released.
+    affected |= set(
+        session.scalars(select(AffectedHarvest.harvest_id).join(Harvest).where(ours, _is_held(permission.id)))
+    )
+    session.execute(delete(AffectedHarvest).where(ours))
+    if affected:
+        errand = {"permission_id": permission.id, "errand": Errand.HOLD, "asked_by": actor.name}
+        session.execute(insert(AffectedHarvest), [errand | {"harvest_id": each} for each in sorted(affected)])
+        run_errands(session, permission.id)
+    return len(affected)
+
+
+def run_errands(session: Session, permission_id: int) -> None:
+    """A batch of them, harvests in progress first. The caller has locked the permission."""
+    rows = session.scalars(
+        select(AffectedHarvest)
+        .join(Harvest)
+        .where(AffectedHarvest.permission_id == permission_id, AffectedHarvest.errand.is_not(None))
+        .order_by(case((Harvest.state.in_(IN_PROGRESS), 0), else_=1), Harvest.id)
+        .limit(AT_ONCE)
+    ).all()
+    reason = _reason(permission_id)
+    for row in rows:
+        # Authority was checked when the errand was set.
+        actor = Actor.system(row.asked_by)
+        before = lock_harvest(session, row.harvest_id).hold.splitlines()
+        after = [each for each in before if each != reason]
+        if row.errand is Errand.HOLD:
+            after = before if reason in before else [*before, reason]
+        if after != before and after:
+            holding.hold(session, actor, row.harvest_id, "\n".join(after))
+        elif after != before:
+            holding.release(session, actor, row.harvest_id)
+        row.errand = None
+
+
+def _is_held(permission_id: int) -> ColumnElement[bool]:
+    errand = AffectedHarvest.errand
+    return or_(errand == Errand.HOLD, and_(errand.is_(None), Harvest.hold.contains(_reason(permission_id))))
+
+
+def release_affected(
+    session: Session, actor: Actor, permission_id: int, harvest_ids: Sequence[int] | None = None
+) -> int:
+    """Those harvests, or all. Returns how many this permission held."""
+    permission = get_permission(session, actor, permission_id, Privilege.CONFIRM_PERMISSION, lock=True)
+    ours = AffectedHarvest.permission_id == permission.id
+    held = select(AffectedHarvest.harvest_id).join(Harvest).where(ours, _is_held(permission.id))
+    numbers = session.scalars(
+        held if harvest_ids is None else held.where(Harvest.id.in_(harvest_ids[:1000]))
+    ).all()
+    for start in range(0, len(numbers), 1000):
+        batch = AffectedHarvest.harvest_id.in_(numbers[start : start + 1000])
+        session.execute(
+            update(AffectedHarvest).where(ours, batch).values(errand=Errand.RELEASE, asked_by=actor.name)
+        )
+    if numbers:
+        audit(session, actor, "release", permission, f"Released {len(numbers):,} of its held harvests.")
+        run_errands(session, permission.id)
+    return len(numbers)
+
+
+def count_affected(session: Session, permission: Permission) -> tuple[int, int]:
+    """How many were affected, and how many of those it still holds."""
+    affected, held = session.execute(
+        select(func.count(), func.count(case((_is_held(permission.id), 1))))
+        .select_from(AffectedHarvest)
+        .join(Harvest)
+        .where(AffectedHarvest.permission_id == permission.id)
+    ).one()
+    return affected, held
+
+
+def list_affected(session: Session, actor: Actor, permission: Permission, page: int = 1) -> Page[Harvest]:
+    actor.require(Privilege.VIEW_RECORDS, over=permission)
+    query = select(Harvest).join(AffectedHarvest).where(AffectedHarvest.permission_id == permission.id)
+    return page_of(
+        session, query.options(joinedload(Harvest.target)).order_by(AffectedHarvest.harvest_id.desc()), page
+    )
