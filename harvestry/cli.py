@@ -153,6 +153,42 @@ def preview(
     schedule_preview.run(cron, zone, after, count)
 
 
+@targets.command("import")
+def import_targets(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx or a plain list of URLs.")],
+    data: Data = DEFAULT_DATA,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file, and import nothing.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the targets, each with name and seeds.")] = False,
+    mapping: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map",
+            metavar="HEADING=COLUMN",
+            help="What a heading means, such as Website=seeds, 'Column A=name' or Owner=ignore. May be repeated.",
+        ),
+    ] = None,
+    defaults: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--default",
+            metavar="COLUMN=VALUE",
+            help="For rows that give none, such as schedule=weekly or dc.language=en. May be repeated.",
+        ),
+    ] = None,
+    sheet: Annotated[str, typer.Option(metavar="NAME", help="The sheet, if several hold targets.")] = "",
+) -> None:
+    """Import targets as admin: all of them or, if a row has a problem, none.
+
+    The columns are name and seeds (or seed, or url), and optionally description, reference, permission, owner,
+    schedule, profile, group and Dublin Core (dc.title and so on). A file may have 5,000 rows and 5 MB.
+    """
+    from harvestry.commands import targets_import
+
+    targets_import.run(
+        file, data, dry_run=dry_run, as_json=as_json, sheet=sheet, mapping=mapping or [], defaults=defaults or []
+    )
+
+
 @app.command()
 def reset_password(
     user: Annotated[str, typer.Argument()] = "admin",

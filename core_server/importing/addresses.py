@@ -59,7 +59,7 @@ def seeds_in(cell: Cell) -> list[str]:
     seeds = [seed for line in cell.text.splitlines() for seed in _seeds_in_line(line)]
     if is_address(cell.link) and len(seeds) == 1:
         linked = _seed(cell.link)
-        if _gist(linked) != _gist(seeds[0]):
+        if gist(linked) != gist(seeds[0]):
             raise Invalid(
                 f"The cell shows {cell.text[:200]} but links to {cell.link[:200]}. "
                 "Correct the one that is wrong, or remove the link."
@@ -88,5 +88,11 @@ def _seed(text: str) -> str:
     return parse_seed(text)
 
 
-def _gist(seed: str) -> str:
+def gist(seed: str) -> str:
     return seed.partition("://")[2].removeprefix("www.").rstrip("/")
+
+
+def spellings(seed: str) -> list[str]:
+    """The seeds that have the same gist."""
+    starts = ("http://", "https://", "http://www.", "https://www.")
+    return [f"{start}{gist(seed)}{end}" for start in starts for end in ("", "/")]

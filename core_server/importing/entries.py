@@ -1,13 +1,13 @@
 """From a table's rows to the targets that they describe. Nothing here needs the database."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from core_server import text
 from core_server.audit.editing import cleaned
 from core_server.importing.addresses import holds_addresses, seeds_in
-from core_server.importing.headings import IGNORE, REPEATABLE
+from core_server.importing.headings import DEFAULTABLE, IGNORE, REPEATABLE, column_for
 from core_server.importing.sheets import Cell, Row, column_letter
 from core_server.importing.tables import Table
 from core_server.targets.models import Seed, Target
@@ -171,3 +171,21 @@ def _set_once(entry: Entry, column: str, given: Given) -> None:
             f"Row {first.row} is for the same target, but its {column} is “{first.text[:80]}”, not "
             f"“{given.text[:80]}”. Make them agree, or give the two rows different names."
         )
+
+
+def with_defaults(entries: Sequence[Entry], defaults: Mapping[str, str]) -> None:
+    for typed, value in defaults.items():
+        column = column_for(typed, {})
+        if column not in DEFAULTABLE:
+            raise Invalid(f"“{typed}” cannot have a default. These can: {', '.join(DEFAULTABLE)}.")
+        given = Given(_value(column, value), 0)
+        for entry in entries if given.text else ():
+            if column == "permission":
+                for seed in entry.seeds.values():
+                    seed.permissions = seed.permissions or [given]
+            elif column == "schedule":
+                entry.schedules = entry.schedules or [given]
+            elif column == "group":
+                entry.groups = entry.groups or [given]
+            else:
+                entry.values.setdefault(column, given)

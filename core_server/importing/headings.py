@@ -27,6 +27,7 @@ COLUMNS = {
 }
 # These may be given by several columns, and by several rows of one target.
 REPEATABLE = ("seeds", "permission", "schedule", "group")
+DEFAULTABLE = [each for each in COLUMNS if not each.startswith(("name", "seed", "reference"))]
 
 _OTHER_NAMES = {
     "name": ("target", "target name", "site name", "website name"),
