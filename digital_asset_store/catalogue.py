@@ -36,6 +36,11 @@ _TABLES = f"""
         archive INTEGER NOT NULL REFERENCES archives, offset INTEGER NOT NULL, length INTEGER NOT NULL
     );
 """
+_TALLIES = """
+    SELECT 'host' AS kind, substr(host, 1, 255) AS name, count(*), sum(length) FROM captures GROUP BY 2
+    UNION ALL
+    SELECT 'media_type', substr(mime, 1, 255), count(*), sum(length) FROM captures GROUP BY 2
+"""
 # Indexes are made after the rows, which is several times quicker than keeping them up to date.
 _FINISH = f"""
     CREATE INDEX captures_by_key ON captures (key, timestamp);
@@ -47,6 +52,7 @@ _FINISH = f"""
     CREATE TABLE totals AS SELECT
         count(*) AS captures, count(*) FILTER (WHERE {_IS_PAGE}) AS pages, count(DISTINCT host) AS hosts
     FROM captures;
+    CREATE TABLE tallies AS {_TALLIES};
 """
 _SELECT = "SELECT key, timestamp, url, mime, status, digest, revisit, archive, offset, length FROM captures"
 
@@ -204,6 +210,13 @@ class Catalogue:
         for capture in self._captures(f"{_IS_PAGE} ORDER BY {order} LIMIT ?", (count * 50,)):
             pages.setdefault(capture.key, capture)
         return list(pages.values())[:count]
+
+    def tallies(self, offset: int, count: int) -> list[tuple[str, str, int, int]]:
+        """Rows of `host` or `media_type`, a name, its captures, and the bytes of their records."""
+        # Early catalogues lack the table.
+        kept = self._query("SELECT 1 FROM sqlite_master WHERE name = 'tallies'")
+        source = "tallies" if kept else f"({_TALLIES})"
+        return self._query(f"SELECT * FROM {source} ORDER BY kind, name LIMIT ? OFFSET ?", (count, offset))
 
     def _captures(self, condition: str, values: Sequence[object] | Mapping[str, object]) -> list[Capture]:
         return [

@@ -19,9 +19,14 @@ def catalogue_finder(store: Path, secret: str) -> Callable[[str], Catalogue]:
         return Catalogue(path)
 
     def catalogue_of(result: UUID) -> Catalogue:
-        path = Result(store, result).catalogue
+        held = Result(store, result)
+        held.require_kept()
+        path = held.catalogue
         if not path.exists():
-            raise NotFound("This result is not indexed. Its harvest's page shows the steps that are left.")
+            raise NotFound(
+                "This result is not indexed. Its harvest's page shows the steps that are left. "
+                "After a restore, the store indexes its results again by itself."
+            )
         # Indexing again replaces the file, and what is open would go on reading the old one.
         status = path.stat()
         return opened(path, (status.st_ino, status.st_mtime_ns))

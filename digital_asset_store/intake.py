@@ -12,7 +12,7 @@ from digital_asset_store.results import Result
 from harvestry_common import wording
 from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, NoSpace
 from harvestry_common.files import make_folder, minding_space, rename_durably, sync_folder
-from wsdl.asset_store import Holding, ResultSummary, StoredFile
+from wsdl.asset_store import Holding, Purged, ResultSummary, StoredFile
 
 
 class Intake:
@@ -20,8 +20,8 @@ class Intake:
         self._folder = folder
         self._min_free = min_free
         self._incoming = Incoming(folder / "incoming")
-        # Naming a file and sealing its result exclude each other. Receiving bytes needs no lock.
-        self._naming = threading.Lock()
+        # Naming a file, sealing its result and purging it exclude each other. Receiving bytes needs no lock.
+        self.naming = threading.Lock()
         self._incoming.drop_abandoned()
 
     def offer(self, result: Result, file: StoredFile) -> Holding:
@@ -58,13 +58,13 @@ class Intake:
                 raise ChecksumMismatch(f"{file.name} arrived with the wrong SHA-256. Send it again from 0.")
             try:
                 self._name(part, result, file)
-            except Conflict:
+            except (Conflict, Purged):
                 part.unlink()
                 raise
         return Holding(stored=True, offset=file.size)
 
     def _name(self, part: Path, result: Result, file: StoredFile) -> None:
-        with self._naming:
+        with self.naming:
             home = self._home_for(result, file)
             path = home.path(file.name)
             home.record_checksum(file)
@@ -73,7 +73,8 @@ class Intake:
             path.chmod(path.stat().st_mode & 0o444)
 
     def seal(self, result: Result, files: list[StoredFile]) -> ResultSummary:
-        with self._naming, self._minding_space():
+        with self.naming, self._minding_space():
+            result.require_kept()
             missing = [file.name for file in files if not self._home_for(result, file).holds_whole(file)]
             if missing:
                 raise Conflict(f"Save these files before sealing: {', '.join(missing[:10])}.")
@@ -86,10 +87,14 @@ class Intake:
         return last.summary()
 
     def seal_partial(self, result: Result) -> ResultSummary:
-        with self._naming, self._minding_space():
+        with self.naming, self._minding_space():
+            result.require_kept()
             if not result.sealed:
                 result.write_manifest(partial=True)
         return result.summary()
+
+    def drop_parts_of(self, result: Result) -> None:
+        self._incoming.drop_parts_of(result.id)
 
     def _home_for(self, result: Result, file: StoredFile) -> Result:
         """The result that has the file, or that it belongs in."""

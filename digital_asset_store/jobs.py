@@ -5,12 +5,13 @@ import pickle
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
-from harvestry_common.errors import HarvestryError, NotFound, Unavailable
+from harvestry_common.errors import Busy, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, describe_exit, stop_all
 from wsdl.asset_store import JobStatus, StoreJob
@@ -59,6 +60,15 @@ class Jobs:
             if key not in self._jobs:
                 raise NotFound(f"The store knows no job {key}. Start it again.")
             return self._jobs[key].answer or StoreJob(JobStatus.RUNNING)
+
+    @contextmanager
+    def kept_from(self, subjects: Collection[object]) -> Iterator[None]:
+        """No job works on these during the block. One that does is left to end, as it may be a deposit."""
+        with self._lock:
+            self._collect()
+            if any(job.subject in subjects and job.answer is None for job in self._jobs.values()):
+                raise Busy("The store is working on this result. Try again shortly.")
+            yield
 
     def close(self) -> None:
         with self._lock:

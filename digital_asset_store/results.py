@@ -8,8 +8,8 @@ from pathlib import Path
 from uuid import UUID, uuid5
 
 from harvestry_common.errors import Conflict, Invalid, NotFound
-from harvestry_common.files import make_folder, read_versioned, write_durably, write_versioned
-from wsdl.asset_store import ResultSummary, StoredFile
+from harvestry_common.files import make_folder, read_versioned, sha256_of, write_durably, write_versioned
+from wsdl.asset_store import Purged, ResultSummary, StoredFile
 
 FORMAT = 1
 
@@ -41,6 +41,14 @@ class Result:
         return self.store / "results" / str(self.id)
 
     @property
+    def manifest_path(self) -> Path:
+        return self.folder / "manifest.json"
+
+    @property
+    def purge_marker(self) -> Path:
+        return self.store / "results" / f"{self.id}.purged"
+
+    @property
     def catalogue(self) -> Path:
         return self.store / "catalogues" / f"{self.id}.sqlite"
 
@@ -60,31 +68,48 @@ class Result:
 
     @property
     def sealed(self) -> bool:
-        return (self.folder / "manifest.json").exists()
+        return self.manifest_path.exists()
+
+    @property
+    def purged(self) -> bool:
+        return self.purge_marker.exists()
+
+    def require_kept(self) -> None:
+        if self.purged:
+            raise Purged(
+                f"The result {self.id} was purged: the store no longer holds its files, and takes no more. "
+                "If it was archived, the archive has its package."
+            )
 
     def path(self, name: str) -> Path:
         check_name(name)
         return self.folder / name
 
     def manifest(self) -> Manifest:
+        self.require_kept()
         if not self.sealed:
             raise Conflict(f"The result {self.id} is not sealed yet. Wait until its agent has delivered it.")
         return self._manifest
 
     @cached_property
     def _manifest(self) -> Manifest:
-        stored = read_versioned(self.folder / "manifest.json", FORMAT)
+        stored = read_versioned(self.manifest_path, FORMAT)
         files = {each["name"]: StoredFile(**each) for each in stored["files"]}
         return Manifest(stored["sealed_at"], stored["partial"], files)
 
     def file(self, name: str) -> StoredFile | None:
+        self.require_kept()
         path = self.path(name)
         if self.sealed:
             return self._manifest.files.get(name)
         if not path.exists():
             return None
-        size, sha256 = self._checksum_path(name).read_text().split()
-        return StoredFile(name, int(size), sha256)
+        try:
+            size, sha256 = self._checksum_path(name).read_text().split()
+            return StoredFile(name, int(size), sha256)
+        except (FileNotFoundError, ValueError):
+            # Its note is lost. The sender's list, at the seal, shows whether the file is still right.
+            return StoredFile(name, path.stat().st_size, sha256_of(path))
 
     def holds_whole(self, file: StoredFile) -> bool:
         """A cheap look. The check job reads the bytes."""
@@ -97,12 +122,15 @@ class Result:
         raise NotFound(f"The store has no file {name} in the result {self.id}.")
 
     def files(self) -> list[StoredFile]:
+        self.require_kept()
         if self.sealed:
             return list(self.manifest().files.values())
         names = (path.relative_to(self.folder).as_posix() for path in self.folder.glob("*/*"))
         return [self.require_file(name) for name in sorted(names) if _NAME.fullmatch(name)]
 
     def summary(self) -> ResultSummary:
+        if self.purged:
+            return ResultSummary(result=self.id, sealed=False, partial=False, files=0, bytes=0, purged=True)
         sealed = self.sealed
         files = self.files()
         return ResultSummary(
@@ -127,7 +155,7 @@ class Result:
             "partial": partial,
             "files": [asdict(file) for file in self.files()],
         }
-        write_versioned(self.folder / "manifest.json", FORMAT, content)
+        write_versioned(self.manifest_path, FORMAT, content)
 
     def _checksum_path(self, name: str) -> Path:
         return self.folder / "checksums" / name

@@ -1,6 +1,7 @@
 """The `asset_store` contract, and who may call what."""
 
 import hmac
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,19 +9,24 @@ from uuid import UUID
 
 from digital_asset_store import tasks
 from digital_asset_store.archives import Archive
+from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
+from digital_asset_store.purging import purge
 from digital_asset_store.results import Result
 from harvestry_common.errors import ChecksumMismatch, Forbidden, Invalid, NotAuthenticated
 from harvestry_common.grants import read_ticket
 from wsdl.asset_store import (
     FILES_PER_PAGE,
+    TALLIES_PER_PAGE,
     AssetStore,
     FileContent,
     Holding,
     ResultSummary,
+    ResultTally,
     StoredFile,
     StoreJob,
+    TalliedBy,
 )
 from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
@@ -82,17 +88,28 @@ class _Operations:
         length = rest if length is None else min(length, rest)
         return FileContent(file, Attachment.of_file(holder.path(name), start, length))
 
+    def list_tallies(self, result: UUID, offset: int) -> list[ResultTally]:
+        with closing(Catalogue(self._kept(result).catalogue)) as catalogue:
+            rows = catalogue.tallies(offset, TALLIES_PER_PAGE)
+        return [ResultTally(TalliedBy(by), name, captures, size) for by, name, captures, size in rows]
+
+    def purge_result(self, result: UUID) -> None:
+        purge(self._for_core(result), self.store.intake, self.store.jobs)
+
     def start_indexing(self, key: UUID, result: UUID) -> StoreJob:
-        return self.store.jobs.start(key, result, partial(tasks.index, self._for_core(result)))
+        return self.store.jobs.start(key, result, partial(tasks.index, self._kept(result)))
 
     def start_checking(self, key: UUID, result: UUID) -> StoreJob:
-        return self.store.jobs.start(key, result, partial(tasks.check, self._for_core(result)))
+        return self.store.jobs.start(key, result, partial(tasks.check, self._kept(result)))
 
     def start_packaging(self, key: UUID, result: UUID, description: PackageDescription) -> StoreJob:
-        return self.store.jobs.start(key, result, partial(tasks.package, self._for_core(result), description))
+        return self.store.jobs.start(key, result, partial(tasks.package, self._kept(result), description))
 
     def start_deposit(self, key: UUID, result: UUID, destination: str | None) -> StoreJob:
-        work = partial(tasks.deposit, self._for_core(result), self.store.archive, destination)
+        held = self._kept(result)
+        # As a fault with its own code, which a failed job does not have.
+        tasks.prepared_package(held)
+        work = partial(tasks.deposit, held, self.store.archive, destination)
         return self.store.jobs.start(key, result, work)
 
     def get_job(self, key: UUID) -> StoreJob:
@@ -107,6 +124,11 @@ class _Operations:
     def _for_core(self, result: UUID) -> Result:
         self._require_core()
         return Result(self.store.folder, result)
+
+    def _kept(self, result: UUID) -> Result:
+        held = self._for_core(result)
+        held.require_kept()
+        return held
 
     def _require_core(self) -> None:
         if self.ticket_for is not None:

@@ -8,10 +8,9 @@ from digital_asset_store.catalogue import build_catalogue
 from digital_asset_store.packaging import PackageRecord, assembled
 from digital_asset_store.results import Result
 from harvestry_common import wording
-from harvestry_common.errors import Conflict
 from harvestry_common.files import sha256_of
 from harvestry_common.warc.validation import faults_in
-from wsdl.asset_store import JobStatus, StoredFile, StoreJob
+from wsdl.asset_store import JobStatus, NoPackage, StoredFile, StoreJob
 from wsdl.packages import PackageDescription
 
 FAULTS_NAMED = 10
@@ -70,10 +69,17 @@ def package(result: Result, description: PackageDescription) -> StoreJob:
     return StoreJob(JobStatus.DONE, f"A BagIt bag with METS: {len(made.files)} files, {size}.")
 
 
+def prepared_package(result: Result) -> PackageRecord:
+    if record := PackageRecord.read(result):
+        return record
+    raise NoPackage(
+        f"The store has no package of the result {result.id}: it was never prepared, or was lost in a "
+        "restore. Package the result again, and then deposit it."
+    )
+
+
 def deposit(result: Result, archive: Archive, destination: str | None) -> StoreJob:
-    record = PackageRecord.read(result)
-    if record is None:
-        raise Conflict(f"The result {result.id} has no package. Package it before depositing it.")
+    record = prepared_package(result)
     where = destination or ""
     if where not in record.receipts:
         with assembled(result, record) as made:

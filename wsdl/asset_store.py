@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from http import HTTPStatus
 from typing import Protocol
 from uuid import UUID
 
+from harvestry_common.errors import NotFound
 from wsdl.contract import Contract
 from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
@@ -12,6 +14,17 @@ from wsdl.packages import PackageDescription
 FILES_PER_PAGE = 1000
 TALLIES_PER_PAGE = 1000
 CRAWL_LOG = "logs/crawl.log"
+
+
+class Purged(NotFound):
+    code = "purged"
+    status = HTTPStatus.GONE
+
+
+class NoPackage(NotFound):
+    """Call `start_packaging`, and then ask for the deposit again."""
+
+    code = "no_package"
 
 
 @dataclass(frozen=True)
@@ -115,7 +128,7 @@ class AssetStore(Protocol):
         """Prepare the submission package: a BagIt bag with METS."""
 
     def start_deposit(self, key: UUID, result: UUID, destination: str | None) -> StoreJob:
-        """Hand the package to the archive. Repeating it makes no second copy."""
+        """Hand the package to the archive. Repeating it makes no second copy. Faults with no_package."""
 
     def get_job(self, key: UUID) -> StoreJob:
         """On not_found, the store has restarted: start the job again."""

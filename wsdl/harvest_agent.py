@@ -6,6 +6,7 @@ from uuid import UUID
 from wsdl.contract import Contract
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
+from wsdl.probes import ProbePlan, ProbeReport
 
 MAX_LOG_TAIL_BYTES = 2**20
 
@@ -19,6 +20,12 @@ class HarvestAgent(Protocol):
 
     def tail_log(self, attempt: UUID, length: int) -> Attachment:
         """The last bytes of a job's crawl.log, 1 MiB at most."""
+
+    def start_probe(self, key: UUID, plan: ProbePlan) -> ProbeReport:
+        """Begin to check whether seeds can be reached. It takes no slot. A known key starts nothing new."""
+
+    def get_probe(self, key: UUID) -> ProbeReport:
+        """On not_found, the agent has restarted: start the probe again."""
 
 
 HARVEST_AGENT = Contract[HarvestAgent]("harvest_agent", HarvestAgent, "the agent")

@@ -8,6 +8,7 @@ from harvest_agent.agent import Agent
 from harvest_agent.heartbeat import keep_in_touch
 from harvest_agent.settings import AgentSettings
 from harvest_agent.soap import AgentOperations
+from harvestry.announcing import announce
 from harvestry_common.files import lock, make_folder
 from harvestry_common.processes import log_as, stop_event, supervise
 from harvestry_common.serving import listening, routing
@@ -18,10 +19,10 @@ from wsdl.server import SoapEndpoint
 
 
 def run(config: Path) -> None:
-    serve(AgentSettings.load(config))
+    serve(AgentSettings.load(config), alone=True)
 
 
-def serve(settings: AgentSettings) -> None:
+def serve(settings: AgentSettings, *, alone: bool = False) -> None:
     log_as("agent")
     stop = stop_event()
     secret = settings.secret.get_secret_value()
@@ -38,5 +39,7 @@ def serve(settings: AgentSettings) -> None:
         with listening(
             routing({HARVEST_AGENT.path: endpoint}), settings.host, settings.port, tls=settings.tls
         ):
+            if alone:
+                announce(f"The agent {settings.name}", settings)
             threading.Thread(target=keep_in_touch, args=(agent, core, stop), daemon=True).start()
             supervise(stop)

@@ -7,6 +7,7 @@ from pathlib import Path
 from core_server.core import Core
 from core_server.settings import CoreSettings
 from core_server.soap import serve_agent
+from harvestry.announcing import announce
 from harvestry.commands.core_worker import work
 from harvestry.first_run import prepare_database
 from harvestry_common.files import lock, make_folder
@@ -18,10 +19,10 @@ from wsdl.server import SoapEndpoint
 
 
 def run(config: Path) -> None:
-    serve(CoreSettings.load(config))
+    serve(CoreSettings.load(config), alone=True)
 
 
-def serve(settings: CoreSettings) -> None:
+def serve(settings: CoreSettings, *, alone: bool = False) -> None:
     log_as("core")
     stop = stop_event()
     check_port_free(settings.host, settings.port)
@@ -32,4 +33,6 @@ def serve(settings: CoreSettings) -> None:
         coordinator = SoapEndpoint(COORDINATOR, settings.url, partial(serve_agent, core))
         app = routing({COORDINATOR.path: coordinator}, pages(core))
         with closing(core.database), listening(app, settings.host, settings.port, tls=settings.tls):
+            if alone:
+                announce("The core", settings)
             supervise(stop, Supervised("scheduler process", lambda: Child(work, settings)))

@@ -1,14 +1,17 @@
 """`harvestry store`: the store's SOAP service, with replay in a process of its own."""
 
+import threading
 from contextlib import closing
 from pathlib import Path
 
 from digital_asset_store.archives import open_archive
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
+from digital_asset_store.rebuilding import Rebuilder
 from digital_asset_store.results import open_store
 from digital_asset_store.settings import StoreSettings
 from digital_asset_store.soap import Store
+from harvestry.announcing import announce
 from harvestry.commands.store_replay import serve_replay
 from harvestry_common.files import lock
 from harvestry_common.processes import Child, Supervised, log_as, stop_event, supervise
@@ -18,10 +21,10 @@ from wsdl.server import SoapEndpoint
 
 
 def run(config: Path) -> None:
-    serve(StoreSettings.load(config))
+    serve(StoreSettings.load(config), alone=True)
 
 
-def serve(settings: StoreSettings) -> None:
+def serve(settings: StoreSettings, *, alone: bool = False) -> None:
     log_as("store")
     stop = stop_event()
     folder = settings.folder
@@ -34,4 +37,7 @@ def serve(settings: StoreSettings) -> None:
         )
         app = routing({ASSET_STORE.path: SoapEndpoint(ASSET_STORE, settings.url, store.serve)})
         with listening(app, settings.host, settings.port, tls=settings.tls):
+            if alone:
+                announce("The store", settings, f", with replay on port {settings.replay_port}")
+            threading.Thread(target=Rebuilder(folder, jobs, stop).keep_up, daemon=True).start()
             supervise(stop, Supervised("replay process", lambda: Child(serve_replay, settings)))

@@ -15,7 +15,7 @@ from digital_asset_store.mets import NAMESPACES
 from harvestry_common.errors import BadSetting, ChecksumMismatch, Conflict, Forbidden, Invalid
 from tests.digital_asset_store.stores import contents_of, damage, described, description
 from tests.wsdl.wire import eventually
-from wsdl.asset_store import JobStatus
+from wsdl.asset_store import JobStatus, NoPackage
 
 AWKWARD_TEXT = 'Māori <b a="1">&amp;</b> ]]> %0A\r\nPayload-Oxum: 1.1\u2028🦜'
 
@@ -168,7 +168,7 @@ def test_a_damaged_result_is_not_deposited(store, packaged, remains):
 
 
 def test_a_deposit_needs_a_package(store, harvested):
-    with pytest.raises(Conflict, match="Package it before"):
+    with pytest.raises(NoPackage, match="Package the result again"):
         deposit(store, harvested)
 
 

@@ -1,0 +1,125 @@
+"""Running checks: a few at a time become steps, and a robot has an agent do each."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from core_server.agents.models import Agent
+from core_server.audit.services import audit
+from core_server.authority import Actor
+from core_server.columns import now
+from core_server.core import Core
+from core_server.intray.telling import notify
+from core_server.probes.models import FINDINGS, Check, CheckState
+from core_server.targets.models import Target
+from core_server.workflow.models import OPEN, Step
+from core_server.workflow.robots import Assignment, Completed, Underway
+from core_server.workflow.steps import add_step
+from harvestry_common import wording
+from harvestry_common.errors import NotFound, Unavailable
+from harvestry_common.profile import make_profile
+from wsdl.jobs import Setting
+from wsdl.probes import Finding, ProbePlan, ProbeReport
+
+STEP = "probe"
+AT_ONCE = 6
+AGENTS_TRIED = 3
+CHECKER = Actor.system("Reachability check")
+
+_NO_AGENT = "No agent is in touch with the core. The check starts by itself when one is."
+_OVERTAKEN = "A later check took its place, or its target was deleted."
+
+
+def plan_for(target: Target) -> ProbePlan:
+    permissions = {permission for seed in target.active_seeds for permission in seed.permissions}
+    return ProbePlan(
+        seeds=[seed.url for seed in target.active_seeds],
+        settings=[Setting(*each) for each in make_profile(target.settings).assignments()],
+        exclusions=sorted({each.pattern for permission in permissions for each in permission.exclusions}),
+    )
+
+
+@dataclass(frozen=True)
+class Probing:
+    core: Core
+
+    def admit(self) -> None:
+        """Only a few checks have a step at any time, so that thousands can wait at no cost."""
+        with self.core.database.reading() as session:
+            running = select(Check.id, Step.status).outerjoin(Check.step)
+            statuses = session.execute(running.where(Check.state == CheckState.RUNNING)).all()
+            given_up = [number for number, status in statuses if status not in OPEN]
+            room = max(AT_ONCE - len(statuses) + len(given_up), 0)
+            # The latest first: someone is watching it, while a bulk check is in no hurry.
+            due = session.scalars(_due().order_by(Check.due_at.desc()).limit(room)).all()
+        if not (given_up or due):
+            return
+        with self.core.database.writing() as session:
+            chosen = select(Check).where(Check.id.in_([*given_up, *due])).order_by(Check.id)
+            for check in session.scalars(chosen.with_for_update()).all():
+                if check.state is CheckState.QUEUED and check.due_at <= now():
+                    check.step, check.state = add_step(session, check, STEP), CheckState.RUNNING
+                elif check.state is CheckState.RUNNING and not (check.step and check.step.status in OPEN):
+                    cause = check.step.message if check.step else ""
+                    _finish(session, check, "", [], f"The check could not be made. {cause}".strip())
+
+    def probe(self, assignment: Assignment) -> Completed | Underway:
+        with self.core.database.reading() as session:
+            check = session.scalar(select(Check).where(Check.step_id == assignment.step_id))
+            if check is None:
+                return Completed(_OVERTAKEN)
+            plan = plan_for(check.target)
+            agents = self._agents_for(session, assignment.job_key)
+        trouble = Unavailable(_NO_AGENT)
+        for name, url in agents:
+            try:
+                report = self._ask(name, url, assignment.job_key, plan)
+            except Unavailable as error:
+                trouble = Unavailable(f"Waiting for the agent {name}. {error}")
+                continue
+            seeds = wording.counted(report.seeds, "seed")
+            if report.checked < report.seeds:
+                return Underway(f"The agent {name} has checked {report.checked:,} of {seeds}.")
+            record = partial(_record, assignment.step_id, name, report.findings)
+            return Completed(f"The agent {name} checked {seeds}.", record)
+        raise trouble
+
+    def _agents_for(self, session: Session, key: UUID) -> list[tuple[str, str]]:
+        """The key decides the order, so that each turn asks the agent that the last one asked."""
+        heard = Agent.heard_at >= now() - self.core.settings.silence
+        agents = [(each.name, each.url) for each in session.scalars(select(Agent).where(heard))]
+        first = key.int % len(agents) if agents else 0
+        return (sorted(agents) * 2)[first : first + min(len(agents), AGENTS_TRIED)]
+
+    def _ask(self, name: str, url: str, key: UUID, plan: ProbePlan) -> ProbeReport:
+        agent = self.core.agent(name, url)
+        with suppress(NotFound):
+            return agent.get_probe(key)
+        return agent.start_probe(key, plan)
+
+
+def _due() -> Select[int]:
+    return select(Check.id).where(Check.state == CheckState.QUEUED, Check.due_at <= now())
+
+
+def _record(step_id: int, agent_name: str, findings: list[Finding], session: Session) -> None:
+    if check := session.scalar(select(Check).where(Check.step_id == step_id).with_for_update()):
+        _finish(session, check, agent_name, findings, "")
+
+
+def _finish(session: Session, check: Check, agent_name: str, findings: list[Finding], failure: str) -> None:
+    check.state, check.checked_at, check.step = CheckState.DONE, now(), None
+    check.agent_name, check.failure = agent_name, failure
+    check.found = FINDINGS.dump_python(findings, mode="json")
+    check.judge()
+    problems = wording.counted(len(check.problems), "problem") if check.problems else "no problem"
+    message = failure or f"Checked {wording.counted(len(findings), 'seed')}, and found {problems}."
+    audit(session, CHECKER, "check", check.target, message)
+    if check.tell:
+        title = f"The check of {check.target} has ended"
+        notify(session, [check.tell], title, message, f"/targets/{check.target_id}/check")
+        check.tell = None

@@ -1,0 +1,67 @@
+"""Asking for checks, and reading what they found."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, contains_eager
+
+from core_server.audit.services import audit
+from core_server.authority import Actor, Privilege
+from core_server.columns import now
+from core_server.database import fetch
+from core_server.paging import Page, page_of
+from core_server.probes.models import Check, CheckState
+from core_server.targets.models import Target
+from harvestry_common import wording
+from harvestry_common.errors import Conflict, Invalid
+
+LONGEST_DELAY = timedelta(days=31)
+
+_CHECKERS = (Privilege.MODIFY_TARGET, Privilege.APPROVE_TARGET, Privilege.LAUNCH_HARVEST)
+
+
+def may_check(actor: Actor, target: Target) -> bool:
+    return any(actor.may(privilege, target) for privilege in _CHECKERS)
+
+
+def check_of(session: Session, target: Target) -> Check | None:
+    return session.scalar(select(Check).where(Check.target_id == target.id))
+
+
+def request_check(session: Session, actor: Actor, target_id: int, *, delay: timedelta = timedelta()) -> Check:
+    """It takes the place of any check that is waiting or running."""
+    target = fetch(session, Target, target_id, lock=True)
+    if not may_check(actor, target):
+        actor.require(Privilege.MODIFY_TARGET, over=target)
+    if target.is_group:
+        raise Conflict(f"{target} is a group, and has no seeds of its own. Check its members.")
+    if not target.active_seeds:
+        raise Conflict(f"{target} has no active seed to check. Add a seed, or activate one.")
+    if not timedelta() <= delay <= LONGEST_DELAY:
+        raise Invalid(f"A check can be put off by {LONGEST_DELAY.days} days at most.")
+    check = session.scalar(select(Check).where(Check.target_id == target.id).with_for_update())
+    check = check or Check(target=target)
+    check.state, check.due_at, check.step = CheckState.QUEUED, now() + delay, None
+    check.tell_id = actor.user_id if delay else None
+    session.add(check)
+    when = f" in {wording.duration(delay.total_seconds())}" if delay else ""
+    audit(session, actor, "request_check", target, f"Asked for a check of its seeds{when}.")
+    return check
+
+
+def list_problems(session: Session, actor: Actor, page: int) -> Page[Check]:
+    query = (
+        select(Check)
+        .join(Check.target)
+        .where(actor.sees(Target), Check.problem_at.is_not(None))
+        .options(contains_eager(Check.target).selectinload(Target.seeds))
+        .order_by(Check.problem_at.desc(), Check.id.desc())
+    )
+    return page_of(session, query, page)
+
+
+def count_unfinished(session: Session, actor: Actor) -> int:
+    """Those that were put off are not counted until they are due."""
+    query = select(func.count()).select_from(Check).join(Check.target).where(actor.sees(Target))
+    unfinished = Check.state.in_((CheckState.QUEUED, CheckState.RUNNING))
+    return session.scalar(query.where(unfinished, Check.due_at <= now())) or 0

@@ -1,0 +1,76 @@
+"""Building the catalogues that sealed results lack, as after a restore of results/ alone."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from uuid import UUID, uuid4
+
+from digital_asset_store import tasks
+from digital_asset_store.jobs import Jobs
+from digital_asset_store.results import Result, open_store
+from harvestry_common.errors import HarvestryError
+from wsdl.asset_store import JobStatus, StoreJob
+
+REST_SECONDS = 300.0
+
+log = logging.getLogger(__name__)
+
+
+class Rebuilder:
+    """One at a time, which leaves room for the core's jobs."""
+
+    def __init__(self, store: Path, jobs: Jobs, stop: threading.Event) -> None:
+        self._store = store
+        self._jobs = jobs
+        self._stop = stop
+        self._failed: set[tuple[UUID, int]] = set()
+
+    def keep_up(self) -> None:
+        while not self._stop.is_set():
+            try:
+                self.rebuild()
+            except Exception:
+                log.exception("The store could not look for missing catalogues, and will try again.")
+            self._stop.wait(REST_SECONDS)
+
+    def rebuild(self) -> None:
+        open_store(self._store)
+        for result in self._uncatalogued():
+            if self._stop.is_set():
+                return
+            if result.purged or not result.sealed or result.catalogue.exists():
+                continue
+            # A result that failed is tried again once its manifest has been restored.
+            edition = result.id, result.manifest_path.stat().st_ctime_ns
+            if edition in self._failed or not _is_whole(result):
+                continue
+            if (job := self._index(result)).status is JobStatus.FAILED:
+                self._failed.add(edition)
+                log.warning("The catalogue of the result %s cannot be rebuilt. %s", result.id, job.message)
+
+    def _uncatalogued(self) -> Iterator[Result]:
+        catalogued = {path.stem for path in (self._store / "catalogues").iterdir()}
+        for folder in (self._store / "results").iterdir():
+            if folder.name not in catalogued:
+                try:
+                    yield Result(self._store, UUID(folder.name))
+                except ValueError:
+                    continue
+
+    def _index(self, result: Result) -> StoreJob:
+        key = uuid4()
+        job = self._jobs.start(key, result.id, partial(tasks.index, result))
+        while job.status is JobStatus.RUNNING and not self._stop.wait(0.05):
+            job = self._jobs.get(key)
+        return job
+
+
+def _is_whole(result: Result) -> bool:
+    """A restore may be under way, and a catalogue of half a WARC would stay."""
+    try:
+        return all(result.holds_whole(file) for file in result.files() if file.name.startswith("warcs/"))
+    except HarvestryError:
+        # The job meets the same fault, and puts it into words.
+        return True

@@ -1,0 +1,46 @@
+"""The reachability check: what the core asks an agent to try, and what the agent found."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from wsdl.jobs import Setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbePlan:
+    seeds: list[str]
+    settings: list[Setting]
+    exclusions: list[str]
+
+
+class Reach(StrEnum):
+    REACHED = "reached"
+    REDIRECTED = "redirected"
+    MOVED = "moved"
+    """Reached, but on another site, which its permission may not cover."""
+    REFUSED = "refused"
+    """By a rule: robots.txt, an exclusion, a setting or the address guard."""
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Hop:
+    url: str
+    status: int | None = None
+    """None if it gave no response, or was not asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    reach: Reach
+    hops: list[Hop]
+    """The seed, then each URL that it redirected to."""
+    explanation: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeReport:
+    seeds: int
+    checked: int
+    findings: list[Finding]
+    """Empty until every seed is checked."""
