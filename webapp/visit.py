@@ -96,6 +96,9 @@ class Visit:
         given = {name: value for name, value in {**self.query, **changes}.items() if value}
         return f"{self.url(self.path)}{'?' if given else ''}{urlencode(given)}"
 
+    def path_with_query(self, path: str) -> str:
+        return f"{path}?{urlencode(self.query)}".rstrip("?")
+
     def page(self, template: str, status: HTTPStatus = HTTPStatus.OK, /, **values: Any) -> Content:
         """Call it inside the transaction that read the values."""
         notice = self.cookies.take_notice(self.login.form_token) if self.login and self.by_hand else ""

@@ -19,6 +19,7 @@ from core_server.harvests.transitions import lock_harvest, take
 from core_server.settings import CoreSettings
 from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.grants import make_ticket
+from harvestry_common.profile import make_profile
 from wsdl.coordinator import Registration
 from wsdl.jobs import AgentStatus, Destination, JobPlan, JobReport, Order, Phase, Setting, Wanted
 
@@ -26,7 +27,7 @@ _FIGURES = ("downloaded", "captured", "failed", "left_out", "queued", "bytes", "
 
 
 def settings_list(attempt: Attempt) -> list[Setting]:
-    return [Setting(name, str(value)) for name, value in attempt.harvest.settings.items()]
+    return [Setting(name, value) for name, value in make_profile(attempt.harvest.settings).assignments()]
 
 
 def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> Order:
@@ -35,6 +36,7 @@ def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> O
         name=f"harvest-{harvest.id}",
         seeds=harvest.seeds,
         settings=settings_list(attempt),
+        exclusions=harvest.exclusions,
         trust_seeds=harvest.trust_seeds,
     )
     ticket = make_ticket(settings.store_secret.get_secret_value(), result)
@@ -120,12 +122,12 @@ def complete_job(session: Session, name: str, report: JobReport) -> None:
         begin_receiving(session, result)
 
 
-def take_reply(session: Session, report: JobReport) -> None:
+def take_reply(session: Session, attempt_id: UUID, phase: Phase) -> None:
     """The agent has the job, whatever becomes of its next heartbeat."""
-    attempt = fetch(session, Attempt, report.attempt)
+    attempt = fetch(session, Attempt, attempt_id)
     fetch(session, Agent, attempt.agent_id, lock=True)
     lock_harvest(session, attempt.harvest_id)
-    attempt.phase = attempt.phase or report.phase
+    attempt.phase = attempt.phase or phase
 
 
 def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:

@@ -13,6 +13,7 @@ from core_server.database import fetch
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.paging import PAGE_SIZE, Page, page_of
+from core_server.tallies.models import Tally, TallyKind
 from core_server.targets.models import Target
 from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.steps import steps_of
@@ -38,6 +39,11 @@ def result_numbered(harvest: Harvest, number: int) -> Result:
 
 def harvest_steps(session: Session, harvest: Harvest) -> Sequence[Step]:
     return steps_of(session, (result.id for result in harvest.results))
+
+
+def largest_tallies(session: Session, result: Result, kind: TallyKind) -> Sequence[Tally]:
+    query = select(Tally).where(Tally.result_id == result.id, Tally.kind == kind)
+    return session.scalars(query.order_by(Tally.urls.desc(), Tally.name).limit(8)).all()
 
 
 def list_harvests(

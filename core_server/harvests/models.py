@@ -28,7 +28,7 @@ class Harvest(Base):
         Index(None, "target_id", "due_at"),
         Index(None, "flag_id", "due_at"),
         Index(None, "is_held", "due_at"),
-        Index(None, "state", "purging", "closed_at"),
+        Index(None, "agency_id", "state", "purging", "closed_at"),
         UniqueConstraint("schedule_id", "target_id", "scheduled_for"),
         # A deleted harvest's number, and so its history, must not pass to another.
         {"sqlite_autoincrement": True},

@@ -19,7 +19,8 @@ class Vacancy:
     reason: str = ""
 
 
-def vacancy_for(session: Session, harvester: str, silence: timedelta) -> Vacancy:
+def vacancy_for(session: Session, harvester: str | None, silence: timedelta) -> Vacancy:
+    """With no `harvester`, any will do."""
     agents = session.scalars(select(Agent).order_by(Agent.name)).all()
     if not agents:
         return Vacancy(None, "No agent has registered yet. Start one with `harvestry agent`.")
@@ -31,10 +32,10 @@ def vacancy_for(session: Session, harvester: str, silence: timedelta) -> Vacancy
     return Vacancy(None, f"No agent can take it yet: {reasons}")
 
 
-def _obstacle(agent: Agent, crawls: int, harvester: str, silence: timedelta) -> str:
+def _obstacle(agent: Agent, crawls: int, harvester: str | None, silence: timedelta) -> str:
     if agent.is_silent(silence):
         return "is silent."
-    if harvester not in agent.harvesters:
+    if harvester and harvester not in agent.harvesters:
         return f"does not have the harvester “{harvester}”."
     if agent.waiting:
         return f"is waiting. {agent.waiting}"

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from core_server.columns import now
 from core_server.harvests.control import is_stranded
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
-from core_server.harvests.models import Harvest
+from core_server.harvests.models import Attempt, Harvest
 from core_server.scheduling.capacity import vacancy_for
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.steps import steps_of
@@ -26,40 +26,65 @@ class Situation:
 
 def situation_of(session: Session, harvest: Harvest, silence: timedelta) -> Situation:
     attempt = harvest.attempt
+    if harvest.hold:
+        return Situation(f"It is held. {harvest.hold}", trouble=True)
+    if harvest.state is State.SCHEDULED:
+        due = harvest.due_at.astimezone(harvest.agency.zone)
+        waiting = f"It is waiting for its time: {due:%A} {due.day} {due:%B %Y at %H:%M}."
+        return Situation(harvest.explanation or waiting, trouble=bool(harvest.explanation))
     if harvest.state is State.QUEUED:
-        reason = harvest.explanation or vacancy_for(session, harvest.settings["harvester"], silence).reason
-        return Situation(reason or "It is about to start.", trouble=bool(reason))
-    if attempt and harvest.state in ON_AN_AGENT:
-        agent = attempt.agent
-        if is_stranded(harvest, silence):
-            return Situation(
-                f"The agent {agent.name} has been silent for "
-                f"{wording.duration((now() - agent.heard_at).total_seconds())}. The harvest continues when "
-                "it returns, or you can move it to another agent.",
-                trouble=True,
-            )
-        if attempt.ending is None:
-            if harvest.state is State.PAUSED:
-                paused = attempt.phase is Phase.PAUSED
-                return Situation("Nothing is fetched until you resume it." if paused else "It is pausing.")
-            if attempt.waiting:
-                return Situation(attempt.waiting, trouble=True)
-            doing = "closing the files" if harvest.state is State.STOPPING else "crawling"
-            return Situation(f"The agent {agent.name} is {doing if attempt.phase else 'starting it'}.")
-    if harvest.state in (State.STOPPING, State.ARCHIVING):
-        result = harvest.endorsed or (attempt and attempt.result)
-        for step in steps_of(session, [result.id] if result else []):
-            if step.status is StepStatus.EXCEPTION:
-                return Situation(
-                    f"The step “{step.name}” failed. {step.message}", trouble=True, failed_step=step
-                )
-            if step.status not in SETTLED:
-                held_up = step.status is StepStatus.WAITING and bool(step.message)
-                return Situation(step.message or f"The step “{step.name}” is next.", trouble=held_up)
+        return _in_the_queue(session, harvest, silence)
+    if attempt and harvest.state in ON_AN_AGENT and (found := _on_its_agent(harvest, attempt, silence)):
+        return found
+    if harvest.state in (State.STOPPING, State.ARCHIVING) and (found := _next_step(session, harvest)):
+        return found
     if harvest.state is State.ENDORSED:
         return Situation("It is ready to submit to the archive.")
     if harvest.state is State.ARCHIVED and harvest.endorsed:
         return Situation(f"The archive holds it as {harvest.endorsed.receipt}.")
     if harvest.state is State.ABORTED:
-        return Situation("It was aborted, and what it had collected was discarded.")
+        return Situation("It was aborted, so nothing of it is reviewed or kept.")
     return Situation(harvest.explanation, trouble=harvest.state is State.FAILED)
+
+
+def _in_the_queue(session: Session, harvest: Harvest, silence: timedelta) -> Situation:
+    if harvest.deferred:
+        return Situation(harvest.explanation, trouble=True)
+    harvester = (harvest.target.settings | harvest.overrides)["harvester"]
+    # A list asks this for each of its rows.
+    known = session.info.setdefault("vacancies", {})
+    if harvester not in known:
+        known[harvester] = vacancy_for(session, harvester, silence).reason
+    reason = known[harvester]
+    return Situation(f"{reason or 'It starts in its turn.'} {harvest.explanation}".strip(), trouble=bool(reason))
+
+
+def _on_its_agent(harvest: Harvest, attempt: Attempt, silence: timedelta) -> Situation | None:
+    agent = attempt.agent
+    if is_stranded(harvest, silence):
+        return Situation(
+            f"The agent {agent.name} has been silent for "
+            f"{wording.duration((now() - agent.heard_at).total_seconds())}. The harvest continues when it "
+            "returns. Or you can move it to another agent, or keep what has been delivered.",
+            trouble=True,
+        )
+    if attempt.ending or attempt.abandoned:
+        return None
+    if harvest.state is State.PAUSED:
+        paused = attempt.phase is Phase.PAUSED
+        return Situation("Nothing is fetched until you resume it." if paused else "It is pausing.")
+    if attempt.waiting:
+        return Situation(attempt.waiting, trouble=True)
+    doing = "closing the files" if harvest.state is State.STOPPING else "crawling"
+    return Situation(f"The agent {agent.name} is {doing if attempt.phase else 'starting it'}.")
+
+
+def _next_step(session: Session, harvest: Harvest) -> Situation | None:
+    result = harvest.endorsed or (harvest.attempt and harvest.attempt.result)
+    for step in steps_of(session, [result.id] if result else []):
+        if step.status is StepStatus.EXCEPTION:
+            return Situation(f"The step “{step.name}” failed. {step.message}", trouble=True, failed_step=step)
+        if step.status not in SETTLED:
+            held_up = step.status is StepStatus.WAITING and bool(step.message)
+            return Situation(step.message or f"The step “{step.name}” is next.", trouble=held_up)
+    return None

@@ -1,5 +1,7 @@
 from functools import partial
 
+from core_server.accounts.services import user_of
+from core_server.harvests.budgets import budget_of
 from core_server.harvests.finding import list_harvests
 from core_server.harvests.lifecycle import IN_PROGRESS, State
 from core_server.scheduling.situation import situation_of
@@ -18,7 +20,8 @@ def dashboard(visit: Visit) -> Reply:
         latest = partial(list_harvests, session, visit.actor, size=SHOWN)
         return visit.page(
             "dashboard.html",
-            everything=latest(),
+            any_harvests=latest(size=1).total > 0,
+            budget=budget_of(session, user_of(session, visit.actor).agency),
             troubled=latest(troubled=True),
             in_progress=latest(states=IN_PROGRESS),
             to_review=latest(states=[State.HARVESTED]),

@@ -3,9 +3,11 @@
 from functools import partial
 
 from core_server.archiving.services import submit
-from core_server.harvests import control
-from core_server.harvests.lifecycle import Action
-from core_server.harvests.starting import harvest_now
+from core_server.harvests import control, marking
+from core_server.harvests.deleting import delete_harvest
+from core_server.harvests.holding import release
+from core_server.harvests.lifecycle import Action, Priority
+from core_server.harvests.starting import harvest_now, launch
 from core_server.review import services as review
 from webapp.replies import Redirect
 from webapp.routes import Routes
@@ -61,8 +63,8 @@ def endorse(visit: Visit, harvest_id: int) -> Redirect:
 @routes.post("/harvests/{harvest_id:int}/reject")
 def reject(visit: Visit, harvest_id: int) -> Redirect:
     with visit.writing() as session:
-        review.reject(session, visit.actor, harvest_id, visit.form.get("reason", ""))
-    return _back(harvest_id, "The harvest is rejected. Its files stay in the store.")
+        review.reject(session, visit.actor, harvest_id, visit.form.get("reason", ""), visit.form.number("reason_id"))
+    return _back(harvest_id, "The harvest is rejected.")
 
 
 @routes.post("/harvests/{harvest_id:int}/unendorse")
@@ -79,7 +81,53 @@ def archive(visit: Visit, harvest_id: int) -> Redirect:
     return _back(harvest_id)
 
 
+@routes.post("/harvests/{harvest_id:int}/give-up")
+def give_up(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        control.give_up(session, visit.actor, harvest_id, visit.core.settings.silence)
+    return _back(harvest_id)
+
+
+@routes.post("/harvests/{harvest_id:int}/launch")
+def launch_harvest(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        launch(session, visit.actor, harvest_id)
+    return _back(harvest_id)
+
+
+@routes.post("/harvests/{harvest_id:int}/delete")
+def delete(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        delete_harvest(session, visit.actor, harvest_id)
+    return Redirect("/queue", f"Harvest {harvest_id} is deleted.")
+
+
+@routes.post("/harvests/{harvest_id:int}/release")
+def release_hold(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        release(session, visit.actor, harvest_id)
+    return _back(harvest_id, "The hold is released.")
+
+
+@routes.post("/harvests/{harvest_id:int}/mark")
+def mark(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        marking.set_flag(session, visit.actor, harvest_id, visit.form.number("flag"))
+        if (priority := visit.form.number("priority", -1)) in list(Priority):
+            marking.set_priority(session, visit.actor, harvest_id, Priority(priority))
+    return _back(harvest_id, "Saved.")
+
+
 @routes.post("/targets/{target_id:int}/harvest")
 def harvest_target(visit: Visit, target_id: int) -> Redirect:
     with visit.writing() as session:
-        return _back(harvest_now(session, visit.actor, target_id).id)
+        harvest = harvest_now(session, visit.actor, target_id)
+    if harvest.target_id != target_id:
+        return Redirect("/queue", "Each member of the group is queued for a harvest of its own.")
+    return _back(harvest.id)
+
+
+@routes.post("/targets/{target_id:int}/test")
+def test_target(visit: Visit, target_id: int) -> Redirect:
+    with visit.writing() as session:
+        return _back(harvest_now(session, visit.actor, target_id, is_test=True).id)

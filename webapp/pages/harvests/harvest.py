@@ -5,15 +5,21 @@ from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
 
+from core_server.annotations.services import annotations_of
+from core_server.authority import Privilege
+from core_server.harvests.starting import planned_settings
+from core_server.retention.purging import purge_date
+from core_server.system.choices import flags_of, reasons_for
+from core_server.tallies.models import TallyKind
 from core_server.audit.services import history_of
 from core_server.harvests import files
 from core_server.harvests.control import actions_open
-from core_server.harvests.finding import get_harvest, harvest_steps, result_numbered
-from core_server.harvests.lifecycle import IN_PROGRESS, State
+from core_server.harvests.finding import get_harvest, harvest_steps, largest_tallies, result_numbered
+from core_server.harvests.lifecycle import IN_PROGRESS, NOT_STARTED, Action, State
 from core_server.harvests.models import Harvest, Result
 from core_server.review.services import replay_links
 from core_server.scheduling.situation import situation_of
-from harvestry_common.errors import NotFound, Unavailable
+from harvestry_common.errors import HarvestryError
 from webapp.profile_form import describe_settings
 from webapp.replies import Content, Reply
 from webapp.routes import Routes
@@ -29,14 +35,24 @@ LOG_LINES = 200
 
 def _tab(visit: Visit, session: Session, harvest: Harvest, tab: str, /, **values: Any) -> Content:
     silence = visit.core.settings.silence
+    actions = actions_open(visit.actor, harvest, silence)
     return visit.page(
         f"harvests/{tab}.html",
         tab=tab,
         harvest=harvest,
         result=_result_shown(visit, harvest),
-        actions=actions_open(visit.actor, harvest, silence),
+        actions=actions,
         situation=situation_of(session, harvest, silence),
-        live=harvest.state in IN_PROGRESS,
+        live=harvest.state in (State.SCHEDULED, *IN_PROGRESS),
+        reasons=reasons_for(session, harvest.agency_id, targets=False) if Action.REJECT in actions else [],
+        alerts=[
+            each
+            for subject in (harvest, harvest.target)
+            if visit.actor.may(Privilege.VIEW_RECORDS, subject)
+            for each in annotations_of(session, visit.actor, subject)
+            if each.alert
+        ],
+        purge_date=purge_date(session, harvest),
         **values,
     )
 
@@ -53,7 +69,7 @@ def _from_afar(fetch: Callable[[], list[T]]) -> tuple[list[T], str]:
     """What another service holds, or why it cannot be had. The rest of the page does not depend on it."""
     try:
         return fetch(), ""
-    except (Unavailable, NotFound) as error:
+    except HarvestryError as error:
         return [], str(error)
 
 
@@ -66,8 +82,21 @@ def overview(visit: Visit, harvest_id: int) -> Reply:
     )
     with visit.reading() as session:
         harvest = get_harvest(session, visit.actor, harvest_id)
-        steps, settings = harvest_steps(session, harvest), describe_settings(harvest.settings)
-        return _tab(visit, session, harvest, "overview", steps=steps, settings=settings, lines=lines)
+        begun = harvest.state not in NOT_STARTED and harvest.attempts
+        result = _result_shown(visit, harvest)
+        return _tab(
+            visit,
+            session,
+            harvest,
+            "overview",
+            steps=harvest_steps(session, harvest),
+            seeds=harvest.seeds if begun else [seed.url for seed in harvest.target.active_seeds],
+            settings=describe_settings(harvest.settings if begun else planned_settings(harvest)),
+            flags=flags_of(session, harvest.agency_id),
+            hosts=largest_tallies(session, result, TallyKind.HOST) if result else [],
+            formats=largest_tallies(session, result, TallyKind.FORMAT) if result else [],
+            lines=lines,
+        )
 
 
 @routes.get("/harvests/{harvest_id:int}/replay")
@@ -77,7 +106,7 @@ def replay(visit: Visit, harvest_id: int) -> Reply:
         result = _result_shown(visit, harvest)
         seed = min(visit.query.number("seed"), len(harvest.seeds) - 1)
         address = None
-        if result and result.captures:
+        if result and result.captures and not result.purged:
             address = replay_links(visit.core.settings, visit.actor, result).to(harvest.seeds[seed])
         return _tab(visit, session, harvest, "replay", address=address, seed=seed)
 
@@ -98,7 +127,7 @@ def log(visit: Visit, harvest_id: int) -> Reply:
 def stored_files(visit: Visit, harvest_id: int) -> Reply:
     with visit.reading() as session:
         result = _result_shown(visit, get_harvest(session, visit.actor, harvest_id))
-        number = result.number if result else 0
+        number = result.number if result and not result.purged else 0
     found, trouble = _from_afar(
         lambda: files.list_files(visit.core, visit.actor, harvest_id, number) if number else []
     )
@@ -122,3 +151,10 @@ def history(visit: Visit, harvest_id: int) -> Reply:
     with visit.reading() as session:
         harvest = get_harvest(session, visit.actor, harvest_id)
         return _tab(visit, session, harvest, "history", history=history_of(session, visit.actor, harvest))
+
+
+@routes.get("/harvests/{harvest_id:int}/annotations")
+def annotations(visit: Visit, harvest_id: int) -> Reply:
+    with visit.reading() as session:
+        harvest = get_harvest(session, visit.actor, harvest_id)
+        return _tab(visit, session, harvest, "annotations", notes=annotations_of(session, visit.actor, harvest))

@@ -1,0 +1,1 @@
+"""Purging files once their time is up. Records and figures stay."""

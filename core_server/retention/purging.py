@@ -1,0 +1,95 @@
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import false, select
+from sqlalchemy.orm import Session
+
+from core_server.accounts.models import Agency
+from core_server.audit.services import audit
+from core_server.authority import Actor
+from core_server.columns import now
+from core_server.database import Database, fetch
+from core_server.harvests.budgets import charge
+from core_server.harvests.lifecycle import State
+from core_server.harvests.models import Harvest, Result, ResultState
+from core_server.harvests.transitions import lock_harvest, lock_result
+from core_server.system.parameters import parameters
+from core_server.workflow.robots import Assignment, Completed
+from core_server.workflow.steps import add_step
+from harvestry_common import wording
+from harvestry_common.errors import Unavailable
+from wsdl.asset_store import AssetStore
+
+RETENTION = Actor.system("Retention")
+AT_A_TIME = 20
+
+
+def days_kept(session: Session, agency: Agency) -> dict[State, int]:
+    """A state that is not here keeps its files for good."""
+    given = parameters(session)
+    days = {
+        State.REJECTED: given.keep_rejected_days,
+        State.ABORTED: given.keep_aborted_days,
+        State.TESTED: given.keep_aborted_days,
+    }
+    return days if agency.keep_archived_days is None else days | {State.ARCHIVED: agency.keep_archived_days}
+
+
+def purge_date(session: Session, harvest: Harvest) -> datetime | None:
+    days = days_kept(session, harvest.agency).get(harvest.state)
+    if days is None or harvest.closed_at is None or harvest.is_held or not harvest.attempts:
+        return None
+    return harvest.closed_at + timedelta(days=days)
+
+
+def order_purges(database: Database) -> bool:
+    with database.reading() as session:
+        due = [
+            harvest_id
+            for agency in session.scalars(select(Agency)).all()
+            for state, days in days_kept(session, agency).items()
+            for harvest_id in session.scalars(
+                select(Harvest.id)
+                .where(Harvest.state == state, Harvest.purging == false(), ~Harvest.is_held)
+                .where(Harvest.closed_at < now() - timedelta(days=days), Harvest.agency_id == agency.id)
+                .limit(AT_A_TIME)
+            )
+        ]
+    for harvest_id in due:
+        with database.writing() as session:
+            harvest = lock_harvest(session, harvest_id)
+            if not (harvest.purging or harvest.is_held):
+                harvest.purging = True
+                for result in harvest.results:
+                    add_step(session, result, "purge")
+    return bool(due)
+
+
+@dataclass(frozen=True)
+class Purging:
+    database: Database
+    store: AssetStore
+
+    def purge(self, assignment: Assignment) -> Completed:
+        with self.database.reading() as session:
+            result = fetch(session, Result, assignment.subject)
+            if result.harvest.hold:
+                raise Unavailable(f"The harvest is held: {result.harvest.hold}")
+            if result.state is ResultState.RECEIVING:
+                raise Unavailable("The result is still being received.")
+        self.store.purge_result(assignment.subject)
+        return Completed("The files are purged from the store.", partial(_record, assignment.subject))
+
+
+def _record(result_id: UUID, session: Session) -> None:
+    result = lock_result(session, result_id)
+    harvest = result.harvest
+    result.purged = True
+    # What the archive holds still counts against the budget.
+    if result.receipt is None:
+        charge(session, result, -result.bytes)
+    if all(each.purged for each in harvest.results):
+        harvest.purged_at = now()
+    audit(session, RETENTION, "purge", harvest, f"Purged result {result.number}, {wording.size(result.bytes)}.")

@@ -1,0 +1,35 @@
+"""Calling an agent once with each new order, for speed. A heartbeat's reply heals a lost call."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from sqlalchemy import select
+
+from core_server.core import Core
+from core_server.harvests.coordination import order_for, take_reply
+from core_server.harvests.models import Attempt
+from harvestry_common.errors import HarvestryError
+
+
+class Messenger:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._sent: set[tuple[UUID, int]] = set()
+
+    def deliver_orders(self) -> None:
+        core = self._core
+        with core.database.reading() as session:
+            unseen = select(Attempt).where(~Attempt.closed, ~Attempt.abandoned, ~Attempt.superseded)
+            attempts = session.scalars(unseen.where(Attempt.sequence > Attempt.sequence_seen)).all()
+            calls = [
+                (each.agent.name, each.agent.url, order_for(each, core.settings, with_plan=each.phase is None))
+                for each in attempts
+                if (each.id, each.sequence) not in self._sent
+                and not each.agent.is_silent(core.settings.silence)
+            ]
+            self._sent = {(each.id, each.sequence) for each in attempts}
+        for name, url, order in calls:
+            with suppress(HarvestryError):
+                reply = core.agent(name, url).give_order(order)
+                with core.database.writing() as session:
+                    take_reply(session, order.attempt, reply.phase)
