@@ -1,7 +1,9 @@
 """The `coordinator` contract. An agent speaks only for the name that it logged in with."""
 
 import hmac
+import logging
 from dataclasses import dataclass
+from functools import cache
 from uuid import UUID
 
 from core_server.core import Core
@@ -12,10 +14,19 @@ from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.server import Credentials
 
 
+@cache
+def _warn_of(name: str) -> None:
+    logging.getLogger(__name__).warning(
+        "The agent %s called with another secret than agent_secrets has for it.", name
+    )
+
+
 def serve_agent(core: Core, caller: Credentials) -> Coordinator:
     secret = core.settings.agent_secrets.get(caller.name)
     if secret and hmac.compare_digest(caller.secret.encode(), secret.get_secret_value().encode()):
         return _Operations(core, caller.name)
+    if secret:
+        _warn_of(caller.name)
     raise NotAuthenticated(
         "The core does not accept this name and secret. List them under agent_secrets in the core's settings."
     )

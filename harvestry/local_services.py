@@ -64,7 +64,7 @@ class LocalServices:
         """Returns when all are listening. The agent starts last, so that it finds the others there."""
         for names in (("store", "core"), ("agent",)):
             for name in names:
-                self._supervised[name] = Supervised(name, partial(Child, _serve, name, self._settings[name]))
+                self._supervised[name] = Supervised(name, partial(Child, _SERVE[name], self._settings[name]))
             for name in names:
                 while not _listening(self._settings[name]) and not stop.wait(0.03):
                     if (code := self._supervised[name].child.exit_code) is not None:
@@ -82,8 +82,20 @@ class LocalServices:
             self._lock.close()
 
 
-def _serve(name: str, settings: ServiceSettings) -> None:
-    import_module(f"harvestry.commands.{name}").serve(settings)
+# Each process shows its function's name in `ps`, and loads its own service alone.
+def core(settings: ServiceSettings) -> None:
+    import_module("harvestry.commands.core").serve(settings)
+
+
+def store(settings: ServiceSettings) -> None:
+    import_module("harvestry.commands.store").serve(settings)
+
+
+def agent(settings: ServiceSettings) -> None:
+    import_module("harvestry.commands.agent").serve(settings)
+
+
+_SERVE = {"core": core, "store": store, "agent": agent}
 
 
 def _listening(settings: ServiceSettings) -> bool:

@@ -92,4 +92,6 @@ def _record(result_id: UUID, session: Session) -> None:
         charge(session, result, -result.bytes)
     if all(each.purged for each in harvest.results):
         harvest.purged_at = now()
-    audit(session, RETENTION, "purge", harvest, f"Purged result {result.number}, {wording.size(result.bytes)}.")
+    audit(
+        session, RETENTION, "purge", harvest, f"Purged result {result.number}, {wording.size(result.bytes)}."
+    )

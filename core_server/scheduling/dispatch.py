@@ -44,7 +44,9 @@ def dispatch(database: Database, silence: timedelta, *, since: datetime | None =
                 claim(session, harvest_id, agent.id)
             else:
                 # No free agent has its harvester. It steps aside, so as not to block those behind it.
-                session.execute(update(Harvest).where(Harvest.id == harvest_id).values(not_before=now() + RECHECK))
+                session.execute(
+                    update(Harvest).where(Harvest.id == harvest_id).values(not_before=now() + RECHECK)
+                )
 
 
 def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
@@ -53,7 +55,9 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
     if crawls_by_agent(session).get(agent.id, 0) >= agent.slots:
         return None
     running = LIFECYCLE[Action.START].target
-    still_queued = update(Harvest).where(Harvest.id == harvest_id, Harvest.state == State.QUEUED, ~Harvest.is_held)
+    still_queued = update(Harvest).where(
+        Harvest.id == harvest_id, Harvest.state == State.QUEUED, ~Harvest.is_held
+    )
     if session.connection().execute(still_queued.values(state=running)).rowcount == 0:
         return None
 

@@ -1,9 +1,9 @@
 from functools import partial
 
+from core_server.columns import now
 from core_server.core import Core
 from core_server.scheduling.dispatch import dispatch
 from core_server.scheduling.messenger import Messenger
-from core_server.columns import now
 from core_server.workflow.duty import Duty
 
 

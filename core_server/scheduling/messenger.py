@@ -22,7 +22,11 @@ class Messenger:
             unseen = select(Attempt).where(~Attempt.closed, ~Attempt.abandoned, ~Attempt.superseded)
             attempts = session.scalars(unseen.where(Attempt.sequence > Attempt.sequence_seen)).all()
             calls = [
-                (each.agent.name, each.agent.url, order_for(each, core.settings, with_plan=each.phase is None))
+                (
+                    each.agent.name,
+                    each.agent.url,
+                    order_for(each, core.settings, with_plan=each.phase is None),
+                )
                 for each in attempts
                 if (each.id, each.sequence) not in self._sent
                 and not each.agent.is_silent(core.settings.silence)

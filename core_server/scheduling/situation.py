@@ -56,7 +56,9 @@ def _in_the_queue(session: Session, harvest: Harvest, silence: timedelta) -> Sit
     if harvester not in known:
         known[harvester] = vacancy_for(session, harvester, silence).reason
     reason = known[harvester]
-    return Situation(f"{reason or 'It starts in its turn.'} {harvest.explanation}".strip(), trouble=bool(reason))
+    return Situation(
+        f"{reason or 'It starts in its turn.'} {harvest.explanation}".strip(), trouble=bool(reason)
+    )
 
 
 def _on_its_agent(harvest: Harvest, attempt: Attempt, silence: timedelta) -> Situation | None:

@@ -3,6 +3,7 @@
 import hashlib
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from rich.console import Console
 
 from core_server.database import Database
 from core_server.harvests.lifecycle import State
-from core_server.targets.services import clean_seeds
+from core_server.targets.addresses import clean_seeds
 from harvestry.commands.operator_harvest import OperatorHarvest, Report
 from harvestry.first_run import prepare_database
 from harvestry.installation import Installation
@@ -25,6 +26,8 @@ from harvestry_common.processes import log_as, stop_event
 from harvestry_common.profile import parse_assignments
 
 NOTE_FORMAT = 1
+# An agent that has just been started takes a moment to register.
+PASSING_SECONDS = 8
 
 
 def run(seeds: list[str], data: Path, port: int, assignments: list[str], archive: Path | None) -> None:
@@ -83,7 +86,7 @@ def _follow(harvest: OperatorHarvest, services: LocalServices, stop: threading.E
         disable=not sys.stderr.isatty(),
     )
     task = bar.add_task("Starting", total=None)
-    said = ""
+    said, calm_at = "", time.monotonic()
     with bar:
         while not stop.wait(0.1):
             if not services.ours:
@@ -96,7 +99,9 @@ def _follow(harvest: OperatorHarvest, services: LocalServices, stop: threading.E
             if report.ended:
                 return report
             news = report.situation.translate(dict.fromkeys(range(ord("0"), ord("9") + 1)))
-            if (report.trouble or report.state is State.PAUSED) and news != said:
+            if not (report.trouble or report.state is State.PAUSED):
+                calm_at = time.monotonic()
+            elif news != said and time.monotonic() > calm_at + PASSING_SECONDS:
                 _say(f"Harvest {report.number} is {report.state}. {report.situation}")
                 said = news
             doing = report.totals if report.state is State.RUNNING else report.situation

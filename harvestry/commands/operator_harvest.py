@@ -17,11 +17,12 @@ from core_server.harvests import control
 from core_server.harvests.finding import find_harvest, get_harvest
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Harvest
-from core_server.harvests.starting import HarvestRequest, harvest_seeds
+from core_server.harvests.starting import planned_settings
 from core_server.review.services import endorse
 from core_server.scheduling.situation import situation_of
+from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds
 from harvestry_common import wording
-from harvestry_common.errors import Conflict, NotFound
+from harvestry_common.errors import Conflict, Forbidden, HarvestryError, NotFound
 from harvestry_common.profile import Profile, make_profile
 
 ASSERTED = Consent(granted_by="The operator", evidence="Asserted by the operator on the command line.")
@@ -66,7 +67,12 @@ class OperatorHarvest:
                 trust_seeds=True,
                 uuid=uuid,
             )
-            self._number = harvest_seeds(session, self._actor, request).id
+            harvest = harvest_seeds(session, self._actor, request)
+            if not isinstance(harvest, Harvest):
+                raise Forbidden(
+                    f"The user {ADMIN} may no longer approve and launch. Restore those privileges."
+                )
+            self._number = harvest.id
         self._say(f"Harvest {self._number} of {seeds[0]} is starting.")
 
     def take_up(self, uuid: UUID, asked: Profile) -> bool:
@@ -76,7 +82,10 @@ class OperatorHarvest:
             if harvest is None or harvest.state in (State.FAILED, State.ABORTED, State.REJECTED):
                 return False
             self._number = number = harvest.id
-            was = make_profile(harvest.settings)
+            archived = harvest.endorsed and harvest.endorsed.receipt
+            if archived and self._destination and str(Path(archived).parent) != self._destination:
+                return False
+            was = make_profile(harvest.settings or planned_settings(harvest))
             if any(getattr(was, name) != getattr(asked, name) for name in asked.model_fields_set):
                 if harvest.state in (State.QUEUED, State.RUNNING, State.PAUSED):
                     action = Action.ABORT if harvest.state is State.QUEUED else Action.STOP
@@ -97,6 +106,11 @@ class OperatorHarvest:
             with self._unless_overtaken() as session:
                 harvest = get_harvest(session, self._actor, self._number)
                 assert harvest.attempt
+                if faults := harvest.attempt.result.faults:
+                    raise HarvestryError(
+                        f"Checking the files of harvest {harvest.id} found {wording.counted(faults, 'fault')}, "
+                        "so it is not endorsed unseen. Review it in the pages of `harvestry up`."
+                    )
                 note = "Endorsed by the operator on the command line, unseen."
                 endorse(session, self._actor, self._number, harvest.attempt.result.number, note)
         if self._destination and report.state in (State.HARVESTED, State.ENDORSED):

@@ -21,10 +21,10 @@ from core_server.harvests import coordination
 from core_server.harvests.finding import get_harvest
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import ResultState
-from core_server.harvests.starting import HarvestRequest, harvest_seeds
 from core_server.migrations import migrate
 from core_server.scheduling.dispatch import dispatch
 from core_server.scheduling.situation import situation_of
+from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds
 from core_server.settings import CoreSettings
 from tests.curator import PASSWORD
 from tests.sites import closed_port

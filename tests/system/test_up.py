@@ -136,7 +136,7 @@ def test_each_service_stops_cleanly_on_control_c(services, service):
 )
 def test_the_example_settings_show_every_setting_and_load(name, settings, tmp_path):
     example = (CONF / f"{name}.toml").read_text()
-    in_full = re.sub(r"(?m)^#(\w+ = )", r"\1", example).replace('= ""', f'= "{"x" * 24}"')
+    in_full = re.sub(r"(?m)^#(\w+ = |\[)", r"\1", example).replace('= ""', f'= "{"x" * 24}"')
     (tmp_path / "settings.toml").write_text(in_full)
 
     assert settings.load(tmp_path / "settings.toml").folder == tmp_path / name

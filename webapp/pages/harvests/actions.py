@@ -63,7 +63,9 @@ def endorse(visit: Visit, harvest_id: int) -> Redirect:
 @routes.post("/harvests/{harvest_id:int}/reject")
 def reject(visit: Visit, harvest_id: int) -> Redirect:
     with visit.writing() as session:
-        review.reject(session, visit.actor, harvest_id, visit.form.get("reason", ""), visit.form.number("reason_id"))
+        review.reject(
+            session, visit.actor, harvest_id, visit.form.get("reason", ""), visit.form.number("reason_id")
+        )
     return _back(harvest_id, "The harvest is rejected.")
 
 

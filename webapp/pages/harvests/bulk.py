@@ -47,7 +47,9 @@ def _action(visit: Visit) -> tuple[str, Callable[[Session, int], None]]:
     }
     if name == "priority" and number in list(Priority):
         priority = Priority(number)
-        return "Changed the priority of", lambda session, key: marking.set_priority(session, actor, key, priority)
+        return "Changed the priority of", lambda session, key: marking.set_priority(
+            session, actor, key, priority
+        )
     if name not in actions:
         raise Invalid("Go back and choose what to do with the selected harvests.")
     return actions[name]
@@ -69,4 +71,8 @@ def bulk(visit: Visit) -> Reply:
             refused[harvest_id] = str(error)
     done = f"{verb} {wording.counted(len(selected) - len(refused), 'harvest')}."
     back = visit.path_with_query("/queue" if visit.form.get("from") == "queue" else "/harvests")
-    return visit.page("harvests/refused.html", done=done, refused=refused, back=back) if refused else Redirect(back, done)
+    return (
+        visit.page("harvests/refused.html", done=done, refused=refused, back=back)
+        if refused
+        else Redirect(back, done)
+    )

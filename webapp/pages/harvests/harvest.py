@@ -6,19 +6,19 @@ from typing import Any, TypeVar
 from sqlalchemy.orm import Session
 
 from core_server.annotations.services import annotations_of
-from core_server.authority import Privilege
-from core_server.harvests.starting import planned_settings
-from core_server.retention.purging import purge_date
-from core_server.system.choices import flags_of, reasons_for
-from core_server.tallies.models import TallyKind
 from core_server.audit.services import history_of
+from core_server.authority import Privilege
 from core_server.harvests import files
 from core_server.harvests.control import actions_open
 from core_server.harvests.finding import get_harvest, harvest_steps, largest_tallies, result_numbered
 from core_server.harvests.lifecycle import IN_PROGRESS, NOT_STARTED, Action, State
 from core_server.harvests.models import Harvest, Result
+from core_server.harvests.starting import planned_settings
+from core_server.retention.purging import purge_date
 from core_server.review.services import replay_links
 from core_server.scheduling.situation import situation_of
+from core_server.system.choices import flags_of, reasons_for
+from core_server.tallies.models import TallyKind
 from harvestry_common.errors import HarvestryError
 from webapp.profile_form import describe_settings
 from webapp.replies import Content, Reply
@@ -157,4 +157,6 @@ def history(visit: Visit, harvest_id: int) -> Reply:
 def annotations(visit: Visit, harvest_id: int) -> Reply:
     with visit.reading() as session:
         harvest = get_harvest(session, visit.actor, harvest_id)
-        return _tab(visit, session, harvest, "annotations", notes=annotations_of(session, visit.actor, harvest))
+        return _tab(
+            visit, session, harvest, "annotations", notes=annotations_of(session, visit.actor, harvest)
+        )
