@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from harvestry_common.errors import Busy, FormatTooNew, Malformed, NoSpace
+from harvestry_common.errors import Busy, FormatTooNew, Invalid, Malformed, NoSpace
 
 BLOCK = 256 * 1024
 
@@ -25,6 +25,8 @@ def sync_folder(folder: Path) -> None:
 
 def make_folder(folder: Path) -> None:
     """Make a folder and its parents so that their names survive a power cut."""
+    if folder.is_file():
+        raise Invalid(f"{folder} is a file, where a folder is needed. Move it, or name another folder.")
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)

@@ -82,7 +82,7 @@ class Receiving:
             assignment,
             start=lambda: self.store.start_checking(assignment.job_key, assignment.subject),
             doing="The store is reading every file again.",
-            record=partial(_record_check, assignment.subject),
+            record=partial(record_check, assignment.subject),
         )
 
 
@@ -96,7 +96,7 @@ def _record_index(result_id: UUID, job: StoreJob, session: Session) -> None:
     lock_result(session, result_id).captures = job.captures
 
 
-def _record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
+def record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
     result = lock_result(session, result_id)
     harvest, attempt = result.harvest, result.attempt
     result.faults = job.faults or 0

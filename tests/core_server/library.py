@@ -16,20 +16,23 @@ from core_server.audit.services import history_of
 from core_server.authorisations.services import Consent
 from core_server.authority import Privilege
 from core_server.core import Core
-from core_server.database import Database
-from core_server.harvests import coordination
+from core_server.database import Database, fetch
+from core_server.harvests import coordination, receiving
+from core_server.harvests.budgets import charge
 from core_server.harvests.finding import get_harvest
-from core_server.harvests.lifecycle import State
-from core_server.harvests.models import ResultState
+from core_server.harvests.models import Result
 from core_server.migrations import migrate
 from core_server.scheduling.dispatch import dispatch
 from core_server.scheduling.situation import situation_of
 from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds
 from core_server.settings import CoreSettings
+from core_server.workflow.models import StepStatus
+from core_server.workflow.steps import steps_of
 from tests.curator import PASSWORD
 from tests.sites import closed_port
+from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.coordinator import Registration
-from wsdl.jobs import AgentStatus, JobReport, Phase
+from wsdl.jobs import AgentStatus, JobEnding, JobReport, Phase
 
 CONSENT = Consent(granted_by="The publisher")
 
@@ -120,7 +123,9 @@ class Library:
 
     def running(self, *seeds, **details):
         """A harvest's number, and its agent's report of it."""
-        harvest = self.queue(*seeds, **details)
+        return self.start(self.queue(*seeds, **details))
+
+    def start(self, harvest):
         self.register()
         self.dispatch()
         attempt, result = self.look(harvest, lambda it: (it.attempt.id, it.attempt.result.id))
@@ -128,14 +133,22 @@ class Library:
         self.heartbeat(report)
         return harvest, report
 
-    def harvested(self, *seeds, **details):
-        """As if its files had been delivered. tests/system goes the real way."""
-        harvest, _ = self.running(*seeds, **details)
-        with self.database.writing() as session:
-            found = get_harvest(session, self.admin, harvest)
-            found.state, found.attempt.closed = State.HARVESTED, True
-            found.results[0].state, found.results[0].captures = ResultState.UNASSESSED, 3
+    def harvested(self, *seeds, size=1000, **details):
+        harvest, report = self.running(*seeds, **details)
+        self.deliver(harvest, report, size=size)
         return harvest
+
+    def deliver(self, harvest, report, *, size=1000):
+        """As if the agent had delivered, and the robots had heard so. tests/system goes the real way."""
+        done = replace(report, phase=Phase.DONE, ending=JobEnding.FINISHED, captured=3, bytes=size)
+        with self.database.writing() as session:
+            coordination.complete_job(session, "one", done)
+            for step in steps_of(session, [report.result])[:3]:
+                step.status = StepStatus.COMPLETED
+            result = fetch(session, Result, report.result)
+            charge(session, result, size)
+            result.files, result.bytes, result.captures = 3, size, 3
+            receiving.record_check(report.result, StoreJob(JobStatus.DONE, faults=0), session)
 
     def look(self, harvest, at):
         with self.database.reading() as session:

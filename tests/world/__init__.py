@@ -1,0 +1,34 @@
+"""A library with one of every record, each carrying awkward text, for the tests that visit every page."""
+
+import re
+from importlib import import_module
+
+AWKWARD = "=Māori \"Q\" <img src=x id=planted> {{ 7*7 }} 'q'"
+ORDER = [
+    "people",
+    "tray",
+    "permissions",
+    "targets",
+    "schedules",
+    "services",
+    "harvests",
+    "importing",
+    "reports",
+]
+
+
+def _parts():
+    return [import_module(f"tests.world.{name}") for name in ORDER]
+
+
+def populate(library):
+    for part in _parts():
+        part.add(library, AWKWARD)
+
+
+def address_of(route):
+    """With 1 for each number, unless a part of the world says otherwise."""
+    given = {name: value for part in _parts() for name, value in getattr(part, "ARGUMENTS", {}).items()}
+    if route.path.startswith("/static/"):
+        return "/static/harvestry.css"
+    return re.sub(r"\{(\w+)(?::int)?\}", lambda match: str(given.get(match[1], 1)), route.path)
