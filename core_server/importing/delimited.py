@@ -55,7 +55,7 @@ def _separator(lines: Sequence[str], mapping: Mapping[str, str]) -> str:
                 columns = [column_for(each, mapping) for each in cells]
                 # Headings are known whatever their punctuation, so "url;;" is one even when left whole.
                 score = 2 * len(set(columns) - {None}) + (len(cells) > 1)
-                if "seeds" in columns and score > most and not any(map(holds_addresses, cells)):
+                if "seeds" in columns and score > most and "://" not in line:
                     best, most = separator, score
     if best:
         return best

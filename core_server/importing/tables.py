@@ -74,7 +74,11 @@ def _sheets(content: bytes, chosen: Mapping[str, str]) -> list[Sheet]:
 
 
 def _has_address(row: Row) -> bool:
-    return any(is_address(cell.link) or holds_addresses(cell.text) for cell in row.cells.values())
+    """A heading such as dc.title looks like one, but is none."""
+    return any(
+        is_address(cell.link) or (holds_addresses(cell.text) and not column_for(cell.text, {}))
+        for cell in row.cells.values()
+    )
 
 
 def _likelihood(table: Table) -> int:
@@ -123,7 +127,7 @@ def _header(top: Sequence[Row], chosen: Mapping[str, str]) -> Row | None:
     def known(row: Row) -> set[str | None]:
         return {column_for(cell.text, chosen) for cell in row.cells.values()} - {None}
 
-    wordy = [row for row in top if not _has_address(row)]
+    wordy = [row for row in top if not any("://" in cell.text for cell in row.cells.values())]
     if with_seeds := [row for row in wordy if "seeds" in known(row)]:
         return max(with_seeds, key=lambda row: len(known(row)))
     first = next((row.number for row in top if _has_address(row)), None)
@@ -133,7 +137,7 @@ def _header(top: Sequence[Row], chosen: Mapping[str, str]) -> Row | None:
         for row in wordy
         if (first is None or row.number < first)
         and not _is_remark(row)
-        and not any(re.search(r"\w\.\w|:/|//|@", cell.text) for cell in row.cells.values())
+        and (known(row) or not any(re.search(r"\w\.\w|:/|//|@", cell.text) for cell in row.cells.values()))
     ]
     return max(reversed(above), key=lambda row: (len(known(row)), len(row.cells)), default=None)
 
