@@ -10,9 +10,8 @@ from wtforms import Form, RadioField, SelectField, StringField, TextAreaField
 from core_server.agents.models import Agent
 from core_server.targets.models import Target
 from harvestry_common import wording
-from harvestry_common.errors import BadSetting
 from harvestry_common.plugins import plugin_names
-from harvestry_common.profile import Profile, make_profile
+from harvestry_common.profile import LIST_SETTINGS, Profile, make_profile
 from webapp.forms import RecordForm, options
 from webapp.visit import Fields
 
@@ -52,7 +51,6 @@ SECTIONS = {
     "Limits": ["max_documents", "max_bytes", "max_time", "max_hops"],
     "How to crawl": ["politeness", "robots", "contact", "harvester"],
 }
-LISTS = ("exclude", "include")
 
 _UNITS = {
     "max_bytes": {"TB": 10**12, "GB": 10**9, "GiB": 2**30, "MB": 10**6, "MiB": 2**20, "kB": 1000, "byte": 1},
@@ -66,7 +64,7 @@ def as_typed(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _as_typed(name: str, value: Any) -> str:
-    if name in LISTS:
+    if name in LIST_SETTINGS:
         return "\n".join(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
@@ -80,7 +78,7 @@ _DEFAULTS = as_typed(Profile().model_dump(mode="json"))
 
 
 def _help(name: str) -> str:
-    return (Profile.model_fields[name].description or "") if name in Profile.model_fields else ""
+    return Profile.model_fields[name].description or ""
 
 
 def _select(name: str) -> SelectField:
@@ -129,7 +127,8 @@ class ProfileForm(Form):
     def _given(self) -> dict[str, Any]:
         typed = {name: self[name].data or "" for name in LABELS if name in self}
         return {
-            name: _checked_lines(name, text) if name in LISTS else text.strip()
+            # A list keeps its empty lines, so that a refusal counts them as the user sees them.
+            name: text if name in LIST_SETTINGS else text.strip()
             for name, text in typed.items()
             if text.strip()
         }
@@ -137,17 +136,6 @@ class ProfileForm(Form):
     @property
     def settings_at_fault(self) -> bool:
         return any(self[name].errors for name in LABELS if name in self)
-
-
-def _checked_lines(name: str, text: str) -> list[str]:
-    """Each is judged alone, so that a refusal counts lines as the user sees them, empty ones included."""
-    lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-    for number, line in lines.items():
-        try:
-            make_profile({name: [line]})
-        except BadSetting as error:
-            raise BadSetting(f"Line {number}: {error}", field=name) from None
-    return list(lines.values())
 
 
 class OverridesForm(RecordForm, ProfileForm):
@@ -166,8 +154,9 @@ class OverridesForm(RecordForm, ProfileForm):
             field, theirs = form[name], inherited.get(label, "None")
             if isinstance(field, SelectField):
                 field.choices = [*options({"": f"As in the profile: {theirs}"}), *(field.choices or ())]  # type: ignore[misc]
-            elif name in LISTS:
-                field.description += f" They replace the profile's: {theirs}"
+            elif name in LIST_SETTINGS:
+                field.description += " If you give any, they replace the profile's."
+                field.render_kw = {**field.render_kw, "placeholder": f"As in the profile: {theirs}"}
             else:
                 field.render_kw = {"placeholder": f"As in the profile: {theirs}"}
         return form
@@ -192,7 +181,7 @@ def describe_settings(settings: Mapping[str, Any]) -> dict[str, str]:
             profile.scope
         ],
         "offsite": "Fetched" if profile.offsite else "Left out",
-        **{name: typed.get(name, "") for name in LISTS},
+        **{name: typed[name] for name in LIST_SETTINGS},
         "politeness": profile.politeness.capitalize(),
         "robots": "Obeyed" if profile.robots == "obey" else "Ignored",
         **{name: text if getattr(profile, name) else "None" for name, text in limits.items()},

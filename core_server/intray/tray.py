@@ -126,6 +126,10 @@ def list_notifications(session: Session, actor: Actor, page: int = 1) -> Page[No
     return page_of(session, query.order_by(Notification.id.desc()), page)
 
 
+def newest_notification(session: Session, actor: Actor) -> int:
+    return session.scalar(select(func.max(Notification.id)).where(Notification.user_id == actor.user_id)) or 0
+
+
 def own_notification(session: Session, actor: Actor, notification_id: int) -> Notification:
     require_tray(actor)
     notification = fetch(session, Notification, notification_id)

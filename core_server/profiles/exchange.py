@@ -1,0 +1,102 @@
+"""A profile as a JSON file, for another agency or installation."""
+
+import json
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from core_server.authority import Actor, InAgency, Privilege
+from core_server.profiles.models import HarvestProfile
+from core_server.profiles.services import complete, create_profile, free_name
+from harvestry_common.errors import Invalid, Malformed
+from harvestry_common.files import check_format
+
+KIND = "harvestry-profile"
+FORMAT = 1
+MAX_BYTES = 2 * 10**6
+
+_PARTS = {
+    "kind": (str, "text"),
+    "format": (int, "a whole number"),
+    "name": (str, "text"),
+    "description": (str, "text"),
+    "level": (int, "1, 2 or 3"),
+    "settings": (dict, "an object of names and values"),
+}
+_REMEDY = "Choose a file that Export made, on a profile's page."
+
+
+def export_profile(profile: HarvestProfile) -> bytes:
+    content = {
+        "kind": KIND,
+        "format": FORMAT,
+        "name": profile.name,
+        "description": profile.description,
+        "level": profile.level,
+        "settings": complete(profile.settings),
+    }
+    return f"{json.dumps(content, indent=2, ensure_ascii=False)}\n".encode()
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in found:
+            raise Malformed(f"The file gives {name[:60]!r} twice. Remove one of them.")
+        found[name] = value
+    return found
+
+
+def _parse(content: bytes) -> object:
+    if len(content) > MAX_BYTES:
+        raise Malformed(f"The file is too large to be a profile. {_REMEDY}")
+    if not content.strip():
+        raise Malformed(f"The file is empty. {_REMEDY}")
+    if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        raise Malformed(f"The file is XML, as Web Curator Tool's profiles are, and not JSON. {_REMEDY}")
+    try:
+        return json.loads(content, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise Malformed(
+            f"The file is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
+            "Correct it, or export the profile again."
+        ) from None
+    except UnicodeError:
+        raise Malformed(f"The file is not text in UTF-8. Save it as UTF-8. {_REMEDY}") from None
+    except (ValueError, RecursionError):
+        raise Malformed(f"The file is not a Harvestry profile. {_REMEDY}") from None
+
+
+def read_profile(content: bytes) -> dict[str, Any]:
+    """Its name and settings, and any description and level."""
+    found = _parse(content)
+    if not isinstance(found, dict) or found.get("kind") != KIND:
+        raise Malformed(f"The file is not a Harvestry profile. {_REMEDY}")
+    check_format(found.get("format"), FORMAT, "The file")
+    for name, value in found.items():
+        if name not in _PARTS:
+            raise Malformed(
+                f"A profile has no part called {name[:60]!r}. Its parts are: {', '.join(_PARTS)}."
+            )
+        if type(value) is not _PARTS[name][0]:
+            raise Malformed(f"In the file, “{name}” must be {_PARTS[name][1]}.")
+    for name in ("format", "name", "settings"):
+        if name not in found:
+            raise Malformed(f"The file has no “{name}”. {_REMEDY}")
+    details = {name: found[name] for name in ("name", "description", "level") if name in found}
+    return details | {"settings": complete(found["settings"])}
+
+
+def import_profile(
+    session: Session, actor: Actor, agency_id: int, content: bytes, *, name: str = ""
+) -> HarvestProfile:
+    """Always a new profile. Without `name` it takes the file's, with a number if that is in use."""
+    actor.require(Privilege.MANAGE_PROFILES, over=InAgency(agency_id))
+    named = bool(name.strip())
+    try:
+        values = read_profile(content)
+        values["name"] = name if named else free_name(session, agency_id, values["name"])
+        return create_profile(session, actor, agency_id, **values, message="Imported from a file.")
+    except Invalid as error:
+        error.field = "name" if error.field == "name" else "file"
+        raise
