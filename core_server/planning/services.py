@@ -19,8 +19,8 @@ from core_server.intray.telling import notify
 from core_server.planning.models import Plan
 from core_server.schedules.models import Schedule
 from core_server.schedules.timetables import Timetable, describe
-from core_server.targets.lifecycle import reopen
-from core_server.targets.models import SCHEDULABLE, Target, TargetState
+from core_server.targets.lifecycle import TargetAction, actions_open, reopen
+from core_server.targets.models import SCHEDULABLE, Target
 from harvestry_common.errors import Conflict
 
 MOST_SCHEDULES = 20
@@ -133,5 +133,6 @@ def _unplan(session: Session, schedule: Schedule) -> None:
 
 
 def _reopen(session: Session, actor: Actor, target: Target) -> None:
-    if target.state is TargetState.COMPLETED:
+    """Reopening takes an approver. Without one the target stays Completed, and is harvested all the same."""
+    if TargetAction.REOPEN in actions_open(actor, target):
         reopen(session, actor, target)

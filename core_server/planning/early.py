@@ -1,0 +1,86 @@
+"""Starting harvests early on agents that have nothing to do: WCT's optimisation."""
+
+from datetime import timedelta
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session, aliased
+
+from core_server.agents.models import Agent
+from core_server.columns import now
+from core_server.database import Database
+from core_server.harvests.control import crawls_by_agent
+from core_server.harvests.lifecycle import Action, State
+from core_server.harvests.models import Harvest
+from core_server.harvests.transitions import lock_harvest, take
+from core_server.planning.releasing import SCHEDULER, target_is_busy, try_to_lock
+from core_server.schedules.models import Schedule
+from core_server.system.parameters import parameters
+from core_server.targets.gates import harvest_refusal
+from core_server.targets.models import Target
+from harvestry_common.profile import make_profile
+
+CANDIDATES_PER_TURN = 50
+
+
+def start_early(database: Database, silence: timedelta) -> None:
+    with database.reading() as session:
+        hours = parameters(session).early_start_hours
+        idle = _idle_agents(session, silence) if hours else []
+        chosen = []
+        for harvest in session.scalars(_candidates(hours).limit(CANDIDATES_PER_TURN)).all() if idle else ():
+            harvester = make_profile(harvest.target.settings | harvest.overrides).harvester
+            agent = next((each for each in idle if harvester in each.harvesters), None)
+            if agent and not harvest_refusal(harvest.target):
+                idle.remove(agent)
+                chosen.append((harvest.target_id, harvest.id))
+            if not idle:
+                break
+    for target_id, harvest_id in chosen:
+        with database.writing() as session:
+            if try_to_lock(session, target_id) and session.scalar(
+                _candidates(hours).where(Harvest.id == harvest_id)
+            ):
+                _queue(session, harvest_id)
+
+
+def _idle_agents(session: Session, silence: timedelta) -> list[Agent]:
+    """None while the queue has work for them."""
+    ready = select(Harvest.id).where(Harvest.state == State.QUEUED, ~Harvest.deferred, ~Harvest.is_held)
+    if session.scalar(ready.limit(1)):
+        return []
+    crawls = crawls_by_agent(session)
+    return [
+        agent
+        for agent in session.scalars(select(Agent))
+        if not (crawls.get(agent.id) or agent.waiting or agent.is_silent(silence))
+    ]
+
+
+def _candidates(hours: int) -> Select[Harvest]:
+    # Only a schedule's very next firing may start early, or an hourly one would run twelve in a row.
+    earlier = aliased(Harvest)
+    follows_another = select(earlier.id).where(
+        earlier.schedule_id == Harvest.schedule_id,
+        earlier.target_id == Harvest.target_id,
+        earlier.scheduled_for > now(),
+        earlier.scheduled_for < Harvest.scheduled_for,
+    )
+    return (
+        select(Harvest)
+        .join(Harvest.target)
+        .join(Schedule, (Schedule.id == Harvest.schedule_id) & (Schedule.target_id == Harvest.target_id))
+        .where(Harvest.state == State.SCHEDULED, Harvest.due_at.between(now(), now() + timedelta(hours=hours)))
+        .where(Target.may_start_early, ~Target.is_group, ~Harvest.is_held)
+        .where(Harvest.due_at == Harvest.scheduled_for, ~follows_another.exists(), ~target_is_busy())
+        .order_by(Harvest.due_at)
+    )
+
+
+def _queue(session: Session, harvest_id: int) -> None:
+    harvest = lock_harvest(session, harvest_id)
+    if harvest.state is State.SCHEDULED:
+        due = harvest.due_at.astimezone(harvest.agency.zone)
+        harvest.explanation = (
+            f"It was queued early, as an agent was idle. It was due on {due.day} {due:%B %Y at %H:%M}."
+        )
+        take(session, SCHEDULER, harvest, Action.QUEUE, harvest.explanation)

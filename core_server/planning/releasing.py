@@ -1,0 +1,111 @@
+"""Moving Scheduled harvests into the queue when their time comes."""
+
+from sqlalchemy import ColumnElement, Exists, or_, select
+from sqlalchemy.orm import Session, aliased
+
+from core_server.audit.services import audit
+from core_server.authority import Actor
+from core_server.columns import now
+from core_server.database import Database, fetch
+from core_server.harvests.lifecycle import ON_AN_AGENT, Action, State
+from core_server.harvests.models import Harvest
+from core_server.harvests.news import tell_owner
+from core_server.harvests.transitions import take
+from core_server.planning.pacing import short_transaction
+from core_server.schedules.models import Schedule, WhenBusy
+from core_server.targets.models import Target
+
+SCHEDULER = Actor.system("Scheduler")
+DUE_PER_TURN = 200
+SKIPPED_AT_ONCE = 100
+
+_BUSY = (State.QUEUED, *ON_AN_AGENT)
+_WAITING = "It is waiting for the previous harvest"
+
+
+def release(database: Database) -> bool:
+    """Returns whether it did anything."""
+    still_waiting = Harvest.explanation.startswith(_WAITING) & (Schedule.when_busy == WhenBusy.WAIT)
+    due = (
+        select(Harvest.target_id, Harvest.schedule_id)
+        .outerjoin(Schedule, Schedule.id == Harvest.schedule_id)
+        .where(*_is_due(), Schedule.replan_from.is_(None))
+        .where(or_(Schedule.id.is_(None), ~still_waiting, ~target_is_busy()))
+    )
+    with database.reading() as session:
+        series = session.execute(due.order_by(Harvest.due_at).limit(DUE_PER_TURN)).all()
+    if not series:
+        return False
+    done = False
+    with short_transaction(database) as (session, has_time):
+        for target_id, schedule_id in dict.fromkeys(series):
+            if try_to_lock(session, target_id):
+                done |= _release(session, target_id, schedule_id)
+            if not has_time():
+                break
+    return done
+
+
+def target_is_busy() -> Exists:
+    """A condition on Harvest."""
+    other = aliased(Harvest)
+    return select(other.id).where(*_occupying(other, Harvest.target_id)).exists()
+
+
+def try_to_lock(session: Session, target_id: int) -> Target | None:
+    """Whoever queues a target's harvests holds this lock, so that two cores cannot queue one each."""
+    return session.scalar(select(Target).where(Target.id == target_id).with_for_update(skip_locked=True))
+
+
+def _is_due() -> tuple[ColumnElement[bool], ...]:
+    return Harvest.state == State.SCHEDULED, Harvest.due_at <= now()
+
+
+def _occupying(harvest: type[Harvest], target_id: object) -> tuple[ColumnElement[bool], ...]:
+    return harvest.target_id == target_id, harvest.state.in_(_BUSY), ~harvest.is_test
+
+
+def _release(session: Session, target_id: int, schedule_id: int | None) -> bool:
+    series = select(Harvest).where(Harvest.target_id == target_id, Harvest.schedule_id == schedule_id)
+    due = session.scalars(
+        series.where(*_is_due())
+        .order_by(Harvest.due_at, Harvest.id)
+        .limit(SKIPPED_AT_ONCE + 1)
+        .with_for_update()
+    ).all()
+    if schedule_id is None:
+        for harvest in due:
+            take(session, SCHEDULER, harvest, Action.QUEUE, "Queued the harvest, as its time had come.")
+    if schedule_id is None or not due:
+        return bool(due)
+
+    *overtaken, latest = due
+    for harvest in overtaken:
+        cause = (
+            "it was still waiting for the previous harvest"
+            if harvest.explanation.startswith(_WAITING)
+            else "the scheduler was not running at its time"
+        )
+        _skip(session, harvest, f"{cause}, and a later firing has come due, which stands for it")
+    if len(overtaken) < SKIPPED_AT_ONCE:
+        _queue_unless_busy(session, latest, fetch(session, Schedule, schedule_id), len(overtaken))
+    return True
+
+
+def _queue_unless_busy(session: Session, harvest: Harvest, schedule: Schedule, overtaken: int) -> None:
+    previous = session.scalar(select(Harvest).where(*_occupying(Harvest, harvest.target_id)).limit(1))
+    if previous is None:
+        harvest.explanation = ""
+        also = " It also stands for the earlier firings that were skipped." if overtaken else ""
+        take(session, SCHEDULER, harvest, Action.QUEUE, f"Queued the harvest, as its time had come.{also}")
+    elif schedule.when_busy is WhenBusy.SKIP:
+        _skip(session, harvest, f"the previous harvest, number {previous.id}, was still {previous.state}")
+        tell_owner(session, harvest, "was skipped", harvest.explanation)
+    elif not harvest.explanation.startswith(_WAITING):
+        harvest.explanation = f"{_WAITING}, number {previous.id}, to end."
+        audit(session, SCHEDULER, "wait", harvest, harvest.explanation)
+
+
+def _skip(session: Session, harvest: Harvest, because: str) -> None:
+    harvest.explanation = f"It was skipped: {because}."
+    take(session, SCHEDULER, harvest, Action.SKIP, harvest.explanation)
