@@ -57,7 +57,9 @@ def _wanted(session: Session, schedule: Schedule, since: datetime) -> _Wanted:
 
 def _arrange(session: Session, wanted: _Wanted) -> bool:
     # Any change since it was read has marked it anew.
-    unchanged = select(Schedule).where(Schedule.id == wanted.schedule_id, Schedule.replan_from == wanted.since)
+    unchanged = select(Schedule).where(
+        Schedule.id == wanted.schedule_id, Schedule.replan_from == wanted.since
+    )
     schedule = session.scalar(unchanged.with_for_update(skip_locked=True))
     if schedule is None:
         return False
@@ -77,7 +79,12 @@ def _arrange(session: Session, wanted: _Wanted) -> bool:
     missing = sorted(wanted.units - kept)
     if missing:
         first = wanted.timetable.next_firing(wanted.since)
-        plan = {"schedule_id": schedule.id, "next_firing": first, "runs_out_at": first and wanted.since, **days}
+        plan = {
+            "schedule_id": schedule.id,
+            "next_firing": first,
+            "runs_out_at": first and wanted.since,
+            **days,
+        }
         session.execute(insert(Plan), [plan | {"target_id": unit} for unit in missing[:ADDED_AT_ONCE]])
     if len(missing) <= ADDED_AT_ONCE:
         schedule.replan_from = None

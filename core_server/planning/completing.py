@@ -32,7 +32,10 @@ def complete_targets(database: Database) -> bool:
         unread = AuditEntry.id > (bookmark.entry_id if bookmark else 0)
         columns = (AuditEntry.id, AuditEntry.made_at, AuditEntry.subject_type, AuditEntry.action)
         entries = session.execute(
-            select(*columns, AuditEntry.subject_id).where(unread).order_by(AuditEntry.id).limit(ENTRIES_PER_TURN)
+            select(*columns, AuditEntry.subject_id)
+            .where(unread)
+            .order_by(AuditEntry.id)
+            .limit(ENTRIES_PER_TURN)
         ).all()
         ended = {
             harvest_id: made_at
@@ -55,7 +58,9 @@ def complete_targets(database: Database) -> bool:
         with database.writing() as session:
             if bookmark is None:
                 session.merge(Bookmark(id=1, entry_id=settled[-1]))
-            session.execute(update(Bookmark).where(Bookmark.entry_id < settled[-1]).values(entry_id=settled[-1]))
+            session.execute(
+                update(Bookmark).where(Bookmark.entry_id < settled[-1]).values(entry_id=settled[-1])
+            )
     return len(settled) == ENTRIES_PER_TURN
 
 

@@ -69,7 +69,9 @@ def _candidates(hours: int) -> Select[Harvest]:
         select(Harvest)
         .join(Harvest.target)
         .join(Schedule, (Schedule.id == Harvest.schedule_id) & (Schedule.target_id == Harvest.target_id))
-        .where(Harvest.state == State.SCHEDULED, Harvest.due_at.between(now(), now() + timedelta(hours=hours)))
+        .where(
+            Harvest.state == State.SCHEDULED, Harvest.due_at.between(now(), now() + timedelta(hours=hours))
+        )
         .where(Target.may_start_early, ~Target.is_group, ~Harvest.is_held)
         .where(Harvest.due_at == Harvest.scheduled_for, ~follows_another.exists(), ~target_is_busy())
         .order_by(Harvest.due_at)

@@ -64,7 +64,9 @@ def _extend(session: Session, plan: Plan, horizon: datetime) -> bool:
         return False
     timetable = replace(Timetable.of(plan.schedule), starts_on=plan.starts_on, ends_on=plan.ends_on)
     # After an outage that outlasted the plan, its overdue harvests stand for the firings that got none.
-    coming = chain([first] if first > present or not plan.begun else [], timetable.firings(max(first, present)))
+    coming = chain(
+        [first] if first > present or not plan.begun else [], timetable.firings(max(first, present))
+    )
     times: list[datetime] = []
     reached, following = plan.runs_out_at, next(coming, None)
     while following and (following <= horizon or reached <= present) and len(times) < HARVESTS_AT_ONCE:

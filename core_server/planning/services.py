@@ -32,6 +32,12 @@ def schedules_of(session: Session, actor: Actor, target: Target) -> Sequence[Sch
     return session.scalars(own.options(joinedload(Schedule.owner)).order_by(Schedule.id)).all()
 
 
+def group_schedules_of(session: Session, actor: Actor, target: Target) -> Sequence[Schedule]:
+    """Those of the groups above it that the actor may see."""
+    groups = [each.id for each in groups_above(session, target) if actor.may(Privilege.VIEW_RECORDS, each)]
+    return session.scalars(select(Schedule).where(Schedule.target_id.in_(groups)).order_by(Schedule.id)).all()
+
+
 def target_to_schedule(session: Session, actor: Actor, target_id: int, *, lock: bool = False) -> Target:
     target = fetch(session, Target, target_id, lock=lock)
     actor.require(target.to_schedule, over=target)
@@ -63,19 +69,22 @@ def add_schedule(session: Session, actor: Actor, target_id: int, timetable: Time
 
 def change_schedule(
     session: Session, actor: Actor, schedule_id: int, timetable: Timetable, *, revision: int | None = None
-) -> None:
+) -> Schedule:
     schedule = schedule_to_change(session, actor, schedule_id, lock=True)
     before, timetable = Timetable.of(schedule), timetable.checked(may_be_over=True)
     same_times = replace(before, when_busy=timetable.when_busy) == timetable
     if not same_times:
         _others(session, schedule.target, timetable, schedule)
     message = f"Changed a schedule: {describe(timetable)}."
-    editing.amend(session, actor, schedule, asdict(timetable), message, revision=revision, under=schedule.target)
+    editing.amend(
+        session, actor, schedule, asdict(timetable), message, revision=revision, under=schedule.target
+    )
     if not same_times:
         _unplan(session, schedule)
         schedule.replan_from = now()
         if timetable.next_firing(now()):
             _reopen(session, actor, schedule.target)
+    return schedule
 
 
 def delete_schedule(session: Session, actor: Actor, schedule_id: int) -> Target:

@@ -92,7 +92,9 @@ class Timetable:
 def read_timetable(text: str, *, zone: str | ZoneInfo, today: date) -> Timetable:
     """A preset's name or a cron expression. A preset fires at 21:00, on tomorrow's day of week or month."""
     if frequency := _NAMES.get(re.sub(r"[\s_-]", "", text.casefold())):
-        return Timetable(frequency, preset_from(frequency, today + timedelta(1)).cron, str(zone), today).checked()
+        return Timetable(
+            frequency, preset_from(frequency, today + timedelta(1)).cron, str(zone), today
+        ).checked()
     if len(text.split()) < 3:
         raise Invalid(
             f"“{text[:100]}” is not a schedule. Give daily, weekly, monthly, bi-monthly, quarterly, "
