@@ -2,10 +2,12 @@ from contextlib import closing
 
 import pytest
 
+from core_server.authority import Scope
 from harvestry_common.serving import listening
 from tests.core_server.library import Library
 from tests.curator import Curator
 from tests.ports import free_ports
+from tests.world import populate
 from webapp.app import pages
 
 
@@ -20,3 +22,17 @@ def library(tmp_path):
 @pytest.fixture
 def curator(library):
     return Curator(library.settings.url)
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    port = free_ports()
+    with closing(Library(tmp_path_factory.mktemp("world"), port=port)) as library:
+        populate(library)
+        library.user("powerless", Scope.ALL, privileges=[])
+        library.user("outsider", Scope.AGENCY, agency="Elsewhere")
+        with listening(pages(library.core), "127.0.0.1", port):
+            library.as_ = {
+                name: Curator(library.settings.url, name) for name in ("admin", "powerless", "outsider")
+            }
+            yield library

@@ -3,6 +3,12 @@
 import re
 from importlib import import_module
 
+import pytest
+
+from harvestry_common.open_routes import OPEN_ROUTES
+from webapp.pages import ROUTES
+
+GUARDED = [route for route in ROUTES if str(route) not in OPEN_ROUTES]
 AWKWARD = "=Māori \"Q\" <img src=x id=planted> {{ 7*7 }} 'q'"
 ORDER = [
     "people",
@@ -32,3 +38,7 @@ def address_of(route):
     if route.path.startswith("/static/"):
         return "/static/harvestry.css"
     return re.sub(r"\{(\w+)(?::int)?\}", lambda match: str(given.get(match[1], 1)), route.path)
+
+
+def each(routes):
+    return pytest.mark.parametrize("route", list(routes), ids=str)

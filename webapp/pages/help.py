@@ -21,6 +21,7 @@ CHAPTERS = (
     "authorisations",
     "letters",
     "targets",
+    "checking",
     "importing",
     "groups",
     "schedules",
