@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
 from core_server.authorisations.models import Permission
@@ -100,6 +100,11 @@ def parent_of(session: Session, group: Target) -> Target | None:
 def sub_groups_of(session: Session, group: Target) -> Sequence[Target]:
     inside = select(Membership.member_id).where(Membership.group_id == group.id)
     return session.scalars(select(Target).where(Target.id.in_(inside), Target.group_type == SUB_GROUP)).all()
+
+
+def count_members(session: Session, group_ids: Collection[int]) -> dict[int, int]:
+    counts = select(Membership.group_id, func.count()).where(Membership.group_id.in_(group_ids))
+    return {row[0]: row[1] for row in session.execute(counts.group_by(Membership.group_id))}
 
 
 def list_members(session: Session, actor: Actor, group: Target, page: int = 1) -> Page[Target]:

@@ -101,6 +101,14 @@ def _as_group(target: Target) -> Target:
     return target
 
 
+def get_group(
+    session: Session, actor: Actor, group_id: int, privilege: Privilege = Privilege.VIEW_RECORDS
+) -> Target:
+    group = fetch(session, Target, group_id)
+    actor.require(privilege, over=group)
+    return _as_group(group)
+
+
 def group_to_fill(session: Session, actor: Actor, group_id: int, *, lock: bool = False) -> Target:
     group = fetch(session, Target, group_id, lock=lock)
     if not actor.may(Privilege.MANAGE_GROUP, over=group):

@@ -26,7 +26,7 @@ def give_target(session: Session, actor: Actor, target_id: int, owner_id: int) -
         raise Invalid(f"Choose an active user of the {target.noun}'s agency.", field="owner_id")
     if new is old:
         return target
-    target.owner = new
+    target.owner, target.owner_id = new, new.id
     audit(session, actor, "change_owner", target, f"Gave it to {new}.", {"owner": (old, new)})
     schedules = update(Schedule).where(Schedule.target_id == target.id, Schedule.owner_id == old.id)
     session.execute(schedules.values(owner_id=new.id))

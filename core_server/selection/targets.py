@@ -129,8 +129,9 @@ def amend_record(
     values = checked(details, profile, is_group=target.is_group) | {"profile": profile}
     if values.get("name", target.name) != target.name:
         claim_name(session, target.agency_id, values["name"], is_group=target.is_group, holder=target.id)
-        if "dublin_core" not in values and target.dublin_core.get("title") == target.name:
-            values["dublin_core"] = target.dublin_core | {"title": values["name"]}
+        elements = values.get("dublin_core", target.dublin_core)
+        if elements.get("title") == target.name:
+            values["dublin_core"] = elements | {"title": values["name"]}
     changed = amend(session, actor, target, values, f"Changed the {target.noun}.", revision=revision)
     if changed:
         index_for_search(target)

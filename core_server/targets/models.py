@@ -188,6 +188,14 @@ class Target(Revised, Base):
         return f"/{self.noun}s/{self.id}"
 
     @property
+    def to_create(self) -> Privilege:
+        return Privilege.CREATE_GROUP if self.is_group else Privilege.CREATE_TARGET
+
+    @property
+    def to_delete(self) -> Privilege:
+        return Privilege.MANAGE_GROUP if self.is_group else Privilege.DELETE_TARGET
+
+    @property
     def to_modify(self) -> Privilege:
         return Privilege.MANAGE_GROUP if self.is_group else Privilege.MODIFY_TARGET
 

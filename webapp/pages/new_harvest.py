@@ -8,15 +8,19 @@ from sqlalchemy.orm import Session
 from wtforms import DateField, HiddenField, SelectField, StringField, TextAreaField
 from wtforms.validators import Optional
 
+from core_server.accounts.services import user_of
 from core_server.authorisations.models import AccessStatus
 from core_server.authorisations.services import Consent, permissions_covering, permissions_to_offer
 from core_server.authority import Actor, Privilege
 from core_server.harvests.finding import find_harvest
-from core_server.harvests.starting import HarvestRequest, harvest_seeds
-from core_server.targets.services import clean_seeds
+from core_server.harvests.models import Harvest
+from core_server.profiles.choosing import default_profile
+from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds, may_approve_own
+from core_server.targets.addresses import clean_seeds
+from core_server.targets.models import Target, TargetState
 from harvestry_common.errors import Invalid
 from webapp.forms import options, showing_errors
-from webapp.profile_form import ProfileForm
+from webapp.profile_form import ProfileForm, as_typed
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit
@@ -45,11 +49,14 @@ class HarvestForm(ProfileForm):
         default=AccessStatus.OPEN.value,
     )
 
+    # These are set on the target's own page, and a harvest from here leaves them as they are.
+    exclude = include = harvester = None  # type: ignore[assignment]
+
     def offer_permissions(self, session: Session, actor: Actor) -> None:
         labels = {NEW: "Record a new permission"} if actor.may(Privilege.CONFIRM_PERMISSION) else {}
-        for each in permissions_to_offer(session, actor):
-            labels[ANY] = "Whichever recorded permissions cover the seeds"
-            labels[str(each.id)] = f"{each.authorisation.title}, from {each.authorising_agent.name}"
+        offered = {str(each.id): str(each) for each in permissions_to_offer(session, actor)}
+        if offered or not labels or not may_approve_own(actor):
+            labels |= {ANY: "Whichever recorded permissions cover the seeds"} | offered
         self.permission.choices = options(labels)
 
     def seed_lines(self) -> list[str]:
@@ -69,13 +76,15 @@ class HarvestForm(ProfileForm):
 
 @routes.get("/harvests/new")
 def harvest_form(visit: Visit) -> Reply:
-    form = HarvestForm(seeds=visit.query.get("seeds", ""))
+    visit.actor.require(Privilege.CREATE_TARGET)
     with visit.reading() as session:
+        usual = default_profile(session, user_of(session, visit.actor).agency_id).settings
+        form = HarvestForm(data=as_typed(usual), seeds=visit.query.get("seeds", ""))
         form.offer_permissions(session, visit.actor)
         with suppress(Invalid):
             if all(permissions_covering(session, visit.actor, url) for url in clean_seeds(form.seed_lines())):
                 form.permission.data = ANY
-    return visit.page("harvests/new.html", form=form)
+    return visit.page("harvests/new.html", form=form, nominates=not may_approve_own(visit.actor))
 
 
 @routes.post("/harvests")
@@ -90,9 +99,21 @@ def start_harvest(visit: Visit) -> Reply:
                 permission=form.chosen_permission(),
                 name=form.name.data or "",
                 profile=form.profile(),
+                keep_other_overrides=True,
                 # The same form sent twice, as by a double click, is one harvest.
                 uuid=uuid5(NAMESPACE_URL, repr((form.nonce.data or uuid4(), sorted(visit.form.items())))),
             )
-            harvest = find_harvest(session, visit.actor, request.uuid)
-            return Redirect(f"/harvests/{(harvest or harvest_seeds(session, visit.actor, request)).id}")
-    return visit.page("harvests/new.html", HTTPStatus.BAD_REQUEST, form=form)
+            sent_before = find_harvest(session, visit.actor, request.uuid)
+            return _onward(sent_before or harvest_seeds(session, visit.actor, request))
+    nominates = not may_approve_own(visit.actor)
+    return visit.page("harvests/new.html", HTTPStatus.BAD_REQUEST, form=form, nominates=nominates)
+
+
+def _onward(made: Harvest | Target) -> Redirect:
+    if isinstance(made, Harvest):
+        return Redirect(f"/harvests/{made.id}")
+    if made.state is TargetState.NOMINATED:
+        return Redirect(
+            made.path, "The target is nominated. It will be harvested as soon as somebody approves it."
+        )
+    return Redirect(f"{made.path}/harvests", "The target is approved, with one harvest on approval.")
