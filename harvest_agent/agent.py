@@ -5,16 +5,19 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from uuid import UUID, uuid4
 
 from harvest_agent.crawling import Crawling
 from harvest_agent.delivery import Delivery
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.job_folder import FORMAT, JobFolder, JobRecord
+from harvest_agent.probes import Probes
+from harvest_agent.reserve import Reserve
 from harvest_agent.settings import AgentSettings
 from harvest_agent.throughput import Throughput
 from harvestry_common import wording
-from harvestry_common.errors import FormatTooNew, HarvestryError, NotFound, Unavailable
+from harvestry_common.errors import HarvestryError, Malformed, NotFound, Unavailable
 from harvestry_common.files import make_folder, minding_space, read_versioned, write_versioned
 from harvestry_common.processes import STOP_SECONDS
 from wsdl.coordinator import Coordinator
@@ -30,7 +33,9 @@ class Agent:
     def __init__(self, settings: AgentSettings, core: Coordinator) -> None:
         self.settings = settings
         self.closing = threading.Event()
+        self.probes = Probes(settings, self.closing)
         self._core = core
+        self._reserve = Reserve(settings.folder / "reserve")
         self._folder = settings.folder / "jobs"
         self._jobs: dict[UUID, Job] = {}
         self._crawl_threads: list[threading.Thread] = []
@@ -41,16 +46,17 @@ class Agent:
         if not marker.exists():
             write_versioned(marker, FORMAT, {"identity": str(uuid4())})
         self.identity = UUID(read_versioned(marker, FORMAT)["identity"])
+        self._reserve.refill()
 
     def resume_jobs(self) -> None:
         for path in sorted(self._folder.glob("*/job.json")):
-            folder = JobFolder(path.parent)
+            folder = JobFolder(path.parent, self._reserve)
             try:
                 record = folder.read_record()
-            except FormatTooNew:
-                raise
-            except (HarvestryError, ValueError) as error:
-                log.error("The job in %s cannot be read, and is left as it is: %s", folder.path, error)
+            except (Malformed, OSError) as error:
+                log.error(
+                    "The job in %s cannot be read, and waits for the core's plan: %s", folder.path, error
+                )
                 continue
             if not record.acknowledged:
                 self._take_up(folder, record)
@@ -78,6 +84,7 @@ class Agent:
             self._jobs = {job.record.attempt: job for job in jobs if not job.record.acknowledged}
             bytes_per_second, urls_per_second = self._throughput.rates([job.report() for job in jobs])
             reports = [job.report() for job in self._jobs.values()]
+        self._reserve.refill()
         free = shutil.disk_usage(self._folder).free
         waiting = ""
         if free < self.settings.min_free:
@@ -99,10 +106,10 @@ class Agent:
             thread.join(STOP_SECONDS + 1)
 
     def _open(self, order: Order) -> Job:
-        folder = JobFolder(self._folder / str(order.attempt))
-        if folder.record_path.exists():
+        folder = JobFolder(self._folder / str(order.attempt), self._reserve)
+        if known := self._record_in(folder, order):
             # Done already: the order is late, or the core was restored from a backup. Tell it again.
-            record = JobRecord(**{**vars(folder.read_record()), "acknowledged": False})
+            record = replace(known, acknowledged=False)
         elif order.plan:
             record = JobRecord(
                 attempt=order.attempt,
@@ -115,6 +122,18 @@ class Agent:
             raise NotFound(f"The agent does not have the job {order.attempt}. Send its plan with the order.")
         folder.write_record(record)
         return self._take_up(folder, record)
+
+    def _record_in(self, folder: JobFolder, order: Order) -> JobRecord | None:
+        """A plan can stand in for a damaged record: the crawl has its own state, and the store its files."""
+        try:
+            return folder.read_record()
+        except FileNotFoundError:
+            return None
+        except (Malformed, OSError):
+            if order.plan:
+                aside = folder.set_record_aside()
+                log.warning("%s goes on. Its damaged record is kept as %s.", order.plan.name, aside)
+            return None
 
     def _take_up(self, folder: JobFolder, record: JobRecord) -> Job:
         job = self._jobs[record.attempt] = Job(folder, record, self.closing)

@@ -4,12 +4,28 @@ from harvest_agent import harvest_process
 from harvest_agent.harvester import Crawl
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
-from harvestry_common.errors import BadSetting
+from harvestry_common.errors import Invalid
 from harvestry_common.processes import Child, describe_exit, stop_all
 from harvestry_common.profile import from_assignments
-from wsdl.jobs import JobEnding, Wanted
+from harvestry_common.url_patterns import Pattern
+from wsdl.jobs import JobEnding, JobPlan, Wanted
+from wsdl.probes import ProbePlan
 
 CRASHES_ALLOWED = 3
+
+
+def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: AgentSettings) -> Crawl:
+    """Refuses a setting or an exclusion that it cannot read, rather than crawl without it."""
+    return Crawl(
+        name=name,
+        seeds=tuple(seeds),
+        profile=from_assignments((setting.name, setting.value) for setting in plan.settings),
+        exclusions=tuple(str(Pattern.parse(each)) for each in plan.exclusions),
+        allow_networks=tuple(settings.allow_networks),
+        hosts={host.lower(): str(address) for host, address in settings.hosts.items()},
+        min_free_bytes=settings.min_free,
+        warc_bytes=settings.warc_size,
+    )
 
 
 class Crawling:
@@ -33,23 +49,12 @@ class Crawling:
             job.closing.wait(0.1)
         else:
             try:
-                crawl = self._crawl()
-            except BadSetting as error:
+                plan = job.record.plan
+                crawl = crawl_for(plan.name, plan.seeds, plan, self._settings)
+            except Invalid as error:
                 self._end(JobEnding.CRASHED, f"This agent cannot run the harvest. {error}")
             else:
                 self._run(crawl, wanted)
-
-    def _crawl(self) -> Crawl:
-        plan = self._job.record.plan
-        return Crawl(
-            name=plan.name,
-            seeds=tuple(plan.seeds),
-            profile=from_assignments((setting.name, setting.value) for setting in plan.settings),
-            allow_networks=tuple(self._settings.allow_networks),
-            hosts={name.lower(): str(address) for name, address in self._settings.hosts.items()},
-            min_free_bytes=self._settings.min_free,
-            warc_bytes=self._settings.warc_size,
-        )
 
     def _run(self, crawl: Crawl, wanted: Wanted) -> None:
         job = self._job

@@ -6,12 +6,16 @@ from pathlib import Path
 
 from harvest_agent import harvest_process
 from harvest_agent.job import Job
+from harvestry_common import wording
+from harvestry_common.errors import Conflict, NoSpace
 from harvestry_common.processes import Child
 from wsdl import transfers
-from wsdl.asset_store import ASSET_STORE, AssetStore, StoredFile
+from wsdl.asset_store import ASSET_STORE, AssetStore, Purged, StoredFile
 from wsdl.client import connect
 from wsdl.coordinator import Coordinator
 from wsdl.jobs import JobEnding, Wanted
+
+LOST_NAMED = 10
 
 
 class Delivery:
@@ -31,10 +35,14 @@ class Delivery:
                 if ended:
                     job.update(ending=JobEnding.ABORTED, sealed=job.record.destination.result)
             else:
-                for warc in sorted(job.folder.out.glob("*.warc.gz")):
-                    self._send_warc(warc)
-                if ended:
-                    self._send_the_rest()
+                try:
+                    for warc in sorted(job.folder.out.glob("*.warc.gz")):
+                        self._send_warc(warc)
+                    if ended:
+                        self._send_the_rest()
+                except Purged:
+                    # The core has given the result up for good, so there is nowhere to deliver to.
+                    job.update(wanted=Wanted.ABORT)
         if job.record.sealed:
             job.delivery_trouble = ""
             self._core.complete_job(job.report())
@@ -55,15 +63,46 @@ class Delivery:
 
     def _send_the_rest(self) -> None:
         job = self._job
-        for path in sorted(job.folder.out.glob("[!.]*")):
-            if path.is_file():
-                self._send(path, "logs" if path.suffix == ".log" else "reports")
-        summary = self._store().seal_result(job.record.destination.result, job.record.delivered)
-        job.update(sealed=summary.result)
+        kept = {
+            path: "logs" if path.suffix == ".log" else "reports"
+            for path in sorted(job.folder.out.glob("[!.]*"))
+            if path.is_file()
+        }
+        for path, folder in kept.items():
+            self._send(path, folder)
+        try:
+            summary = self._store().seal_result(job.record.destination.result, job.record.delivered)
+        except Conflict:
+            if not self._note_losses({_name_for(*each) for each in kept.items()}):
+                raise
+        else:
+            job.update(sealed=summary.result)
+
+    def _note_losses(self, at_hand: set[str]) -> bool:
+        """Strike off what the store has lost. The next turn sends again what it can, and seals the rest."""
+        job, record = self._job, self._job.record
+        missing = [file for file in record.delivered if not self._is_stored(file)]
+        changes: dict[str, object] = {"delivered": [each for each in record.delivered if each not in missing]}
+        if gone := [file.name for file in missing if file.name not in at_hand]:
+            more = f" and {len(gone) - LOST_NAMED:,} more" if len(gone) > LOST_NAMED else ""
+            changes["ending"] = JobEnding.CRASHED
+            changes["explanation"] = (
+                f"The store lost {wording.counted(len(gone), 'file')} that it had acknowledged and the agent "
+                f"no longer has: {', '.join(gone[:LOST_NAMED])}{more}. The rest is kept. Have the store's "
+                f"disk checked, and harvest again. {record.explanation}"
+            )
+        job.update(**changes)
+        return bool(missing)
+
+    def _is_stored(self, file: StoredFile) -> bool:
+        try:
+            return self._store().offer_file(self._job.record.destination.result, file).stored
+        except (Conflict, NoSpace):
+            return False
 
     def _send(self, path: Path, folder: str) -> None:
         job = self._job
-        name = f"{folder}/{re.sub('^[^A-Za-z0-9]|[^A-Za-z0-9._-]', '0', path.name)[-200:]}"
+        name = _name_for(path, folder)
         if any(file.name == name for file in job.record.delivered):
             return
         if name not in self._described:
@@ -77,3 +116,7 @@ class Delivery:
         return connect(
             ASSET_STORE, destination.store_url, "ticket", destination.ticket, authority=self._authority
         )
+
+
+def _name_for(path: Path, folder: str) -> str:
+    return f"{folder}/{re.sub('^[^A-Za-z0-9]|[^A-Za-z0-9._-]', '0', path.name)[-200:]}"

@@ -19,6 +19,8 @@ class Crawl:
     """Starts the name of each WARC file."""
     seeds: tuple[str, ...]
     profile: Profile
+    exclusions: tuple[str, ...] = ()
+    """URL patterns that the permissions exclude. Nothing that they cover may be requested."""
     allow_networks: tuple[IPv4Network | IPv6Network, ...] = ()
     """Addresses that are not public are refused unless they are in one of these."""
     hosts: Mapping[str, str] = field(default_factory=dict)
@@ -33,13 +35,16 @@ class Crawl:
 class Progress:
     """Totals since the crawl first began, across interruptions."""
 
+    done: int = 0
+    """URLs that have been tried, robots.txt aside. With `queued`, it shows how far the crawl has come."""
     downloaded: int = 0
     """URLs that gave an HTTP response, whatever its status."""
     captured: int = 0
     """Those with a 2xx status, robots.txt aside."""
     failed: int = 0
-    """URLs that gave no response."""
+    """URLs that gave no response, or a status of 400 or more, robots.txt aside."""
     left_out: int = 0
+    """Once the crawl has ended, this includes what was still queued."""
     queued: int = 0
     bytes: int = 0
     seconds: float = 0.0

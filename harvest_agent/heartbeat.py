@@ -60,3 +60,5 @@ def _beat(agent: Agent, core: Coordinator) -> None:
             pass  # The next heartbeat shows the job missing, and its plan is sent.
         except HarvestryError as error:
             log.warning("An order for the job %s has to wait. %s", order.attempt, error)
+        except Exception:
+            log.exception("An order for the job %s failed, and has to wait.", order.attempt)

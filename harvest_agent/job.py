@@ -27,7 +27,7 @@ class Job:
 
     @property
     def disk_is_full(self) -> bool:
-        return shutil.disk_usage(self.folder.path).free < FULL_BELOW_BYTES
+        return shutil.disk_usage(self.folder.path.parent).free < FULL_BELOW_BYTES
 
     def update(self, **changes: Any) -> None:
         """On disk first: what the agent acts on, it also remembers."""
@@ -72,6 +72,7 @@ class Job:
             name=record.plan.name,
             sequence=record.sequence,
             phase=phase,
+            done=progress.done,
             downloaded=progress.downloaded,
             captured=progress.captured,
             failed=progress.failed,

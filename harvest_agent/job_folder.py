@@ -1,13 +1,17 @@
 """A job's folder: everything that the agent must remember about it across a restart."""
 
+import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import UUID
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from harvest_agent.harvester import Outcome, Progress
+from harvest_agent.reserve import Reserve
+from harvestry_common.errors import Malformed
 from harvestry_common.files import make_folder, read_versioned, write_versioned
 from wsdl.asset_store import StoredFile
 from wsdl.jobs import Destination, JobEnding, JobPlan, Wanted
@@ -40,6 +44,7 @@ _ADAPTERS: dict[Any, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (J
 @dataclass(frozen=True)
 class JobFolder:
     path: Path
+    reserve: Reserve
 
     @property
     def out(self) -> Path:
@@ -59,19 +64,29 @@ class JobFolder:
 
     def write_record(self, record: JobRecord) -> None:
         make_folder(self.path)
-        _write(self.record_path, record)
+        if self.record_path.exists():
+            self.reserve.spend_on(partial(_write, self.record_path, record))
+        else:
+            # The reserve is for ending jobs, not for beginning them.
+            _write(self.record_path, record)
+
+    def set_record_aside(self) -> Path:
+        return self.record_path.rename(self.path / f"job.damaged-{time.time_ns()}.json")
 
     def read_outcome(self) -> Outcome | None:
-        path = self.path / "outcome.json"
-        return _read(path, Outcome) if path.exists() else None
+        """A damaged one counts as none: the harvester gives the same outcome again."""
+        try:
+            return _read(self.path / "outcome.json", Outcome)
+        except (FileNotFoundError, Malformed):
+            return None
 
     def write_outcome(self, outcome: Outcome) -> None:
-        _write(self.path / "outcome.json", outcome)
+        self.reserve.spend_on(partial(_write, self.path / "outcome.json", outcome))
 
     def read_progress(self) -> Progress:
         try:
             progress: Progress = _ADAPTERS[Progress].validate_json((self.path / "progress.json").read_bytes())
-        except (FileNotFoundError, ValueError):
+        except (OSError, ValueError):
             return Progress()
         return progress
 
@@ -83,7 +98,10 @@ class JobFolder:
 
 
 def _read(path: Path, kind: type[T]) -> T:
-    value: T = _ADAPTERS[kind].validate_python(read_versioned(path, FORMAT))
+    try:
+        value: T = _ADAPTERS[kind].validate_python(read_versioned(path, FORMAT))
+    except ValidationError as errors:
+        raise Malformed(f"{path} is damaged ({errors.errors()[0]['msg']}).") from None
     return value
 
 

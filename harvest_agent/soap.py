@@ -9,6 +9,7 @@ from harvestry_common.errors import NotAuthenticated
 from wsdl.harvest_agent import MAX_LOG_TAIL_BYTES, HarvestAgent
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
+from wsdl.probes import ProbePlan, ProbeReport
 from wsdl.server import Credentials
 
 
@@ -36,3 +37,9 @@ class AgentOperations:
                 return Attachment.of_bytes(log.read(length))
         except FileNotFoundError:
             return Attachment.of_bytes(b"")
+
+    def start_probe(self, key: UUID, plan: ProbePlan) -> ProbeReport:
+        return self.agent.probes.start(key, plan)
+
+    def get_probe(self, key: UUID) -> ProbeReport:
+        return self.agent.probes.get(key)

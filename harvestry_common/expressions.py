@@ -1,7 +1,8 @@
 """Lists of regular expressions over whole URLs. RE2 takes linear time, so none can stall a crawl."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 import re2
 from pydantic import BeforeValidator
@@ -54,12 +55,12 @@ def _read(value: object) -> object:
 Expressions = Annotated[tuple[str, ...], BeforeValidator(_read)]
 
 
-class Matcher:
-    def __init__(self, expressions: Iterable[str]) -> None:
-        self._compiled = {expression: _compile(expression) for expression in expressions}
+def matcher(expression: str) -> Callable[[str], bool]:
+    """Whether it matches the whole of a URL, as that is written or with its escapes decoded."""
+    fullmatch = _compile(expression).fullmatch
 
-    def first_match(self, url: str) -> str | None:
-        """The first expression that matches the whole of the URL."""
+    def matches(url: str) -> bool:
         # As bytes, which spares the library from translating offsets.
-        text = url.encode()
-        return next((typed for typed, each in self._compiled.items() if each.fullmatch(text)), None)
+        return bool(fullmatch(url.encode()) or ("%" in url and fullmatch(unquote(url).encode())))
+
+    return matches

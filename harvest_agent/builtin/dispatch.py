@@ -7,6 +7,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from harvest_agent.builtin import failures
+from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.frontier import PREREQUISITE, Candidate, Frontier
@@ -36,7 +37,8 @@ class _Host:
 
 
 class Dispatcher:
-    def __init__(self, profile: Profile, frontier: Frontier, robots: Robots) -> None:
+    def __init__(self, profile: Profile, frontier: Frontier, robots: Robots, exclusions: Exclusions) -> None:
+        self._exclusions = exclusions
         self._politeness = POLITENESS[profile.politeness]
         self._obey_robots = profile.robots == "obey"
         self._frontier = frontier
@@ -83,6 +85,9 @@ class Dispatcher:
         return None
 
     def _admit(self, host: _Host, candidate: Candidate, now: float) -> tuple[Candidate, Failure | None]:
+        # Every request passes here, whatever put its URL in the queue.
+        if pattern := self._exclusions.covering(candidate.url):
+            return candidate, failures.excluded(pattern)
         if not candidate.robots_of:
             origin = origin_of(candidate.url)
             if origin in self._barred and now < self._barred[origin][1]:
@@ -92,10 +97,11 @@ class Dispatcher:
                 if not rules or rules.stale:
                     host.held.appendleft(candidate)
                     hops = candidate.hops + PREREQUISITE
-                    candidate = Candidate(
+                    first = Candidate(
                         f"{origin}/robots.txt", hops, candidate.url, candidate.seed, robots_of=origin
                     )
-                elif not rules.allow(candidate.url):
+                    return self._admit(host, first, now)
+                if not rules.allow(candidate.url):
                     return candidate, failures.FORBIDDEN_BY_ROBOTS
         host.awaiting_robots = bool(candidate.robots_of)
         host.connections += 1

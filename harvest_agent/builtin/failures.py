@@ -13,14 +13,18 @@ class Failure:
     worth_retrying: bool = False
     of_server: bool = False
     """The server could not be reached at all, so its other URLs will fare no better."""
-    by_rule: bool = False
-    """Nothing went wrong: the URL is left out on purpose."""
+    rule: str = ""
+    """Set if nothing went wrong: this rule leaves the URL out on purpose."""
 
     def __str__(self) -> str:
         return f"{self.cause}. {self.remedy}"
 
 
 _LATER = "Check that the site opens in a browser, and harvest it again when it does."
+# A setting is named both as the pages label it and as --set takes it.
+_IGNORE_ROBOTS = "if your permission covers it, set “robots.txt” to Ignore (robots=ignore)."
+
+LOOP = "it redirects in a loop. Open it in a browser, and use the address where that ends up as the seed."
 
 NAME_NOT_FOUND = Failure(
     -1,
@@ -52,9 +56,18 @@ UNFETCHABLE = Failure(-7, "the address cannot be fetched", "Check it for stray c
 FORBIDDEN_BY_ROBOTS = Failure(
     -9998,
     "robots.txt forbids it",
-    "Ask the site's owner to allow Harvestry or, if your permission covers it, set robots=ignore.",
-    by_rule=True,
+    f"Ask the site's owner to allow Harvestry or, {_IGNORE_ROBOTS}",
+    rule="robots",
 )
+
+
+def excluded(pattern: object) -> Failure:
+    return Failure(
+        -5001,
+        f"a permission excludes {pattern}",
+        "Choose another seed, or ask the site's owner to lift the exclusion.",
+        rule="permission",
+    )
 
 
 def address_not_allowed(address: str) -> Failure:
@@ -64,7 +77,7 @@ def address_not_allowed(address: str) -> Failure:
         "If it should be harvested, the operator can list its network with --allow-network, "
         "or in the agent's allow_networks setting.",
         of_server=True,
-        by_rule=True,
+        rule="address",
     )
 
 
@@ -72,7 +85,7 @@ def robots_unavailable(cause: str) -> Failure:
     return Failure(
         -61,
         f"robots.txt is unavailable ({cause}), so nothing may be fetched",
-        "Harvest again later or, if your permission covers it, set robots=ignore.",
+        f"Harvest again later or, {_IGNORE_ROBOTS}",
     )
 
 
@@ -82,7 +95,7 @@ def http_status(status: int) -> Failure:
     elif status in (401, 403, 407, 451):
         remedy = "The site needs a login or turns crawlers away: ask its owner to let Harvestry in."
     elif status == 429:
-        remedy = "Harvest again later, with politeness=polite."
+        remedy = "Harvest again later, with “Politeness” set to Polite (politeness=polite)."
     elif status >= 500:
         remedy = "The fault is the site's: harvest again later."
     else:

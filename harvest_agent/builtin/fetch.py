@@ -5,6 +5,7 @@ import socket
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -16,7 +17,9 @@ from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.frontier import Candidate
 from harvest_agent.builtin.guard import is_allowed
 from harvest_agent.builtin.response import Response, parse_fields
+from harvest_agent.builtin.robots import PRODUCT
 from harvest_agent.harvester import Crawl
+from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import Exchange, Truncation
 
 MAX_TRANSFERS = 32
@@ -30,6 +33,14 @@ _IN_MEMORY = 512 * 1024
 _ABORT = 0
 # Gzip alone, because every WARC tool can read it back.
 _ACCEPT = ("Accept: text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Encoding: gzip")
+
+
+def software() -> str:
+    return f"{PRODUCT}/{version('harvestry')}"
+
+
+def user_agent_for(profile: Profile) -> str:
+    return f"Mozilla/5.0 (compatible; {software()}{profile.contact and f'; +{profile.contact}'})"
 
 
 @dataclass(frozen=True, slots=True)

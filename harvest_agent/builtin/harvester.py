@@ -8,15 +8,20 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.run import Run
-from harvest_agent.builtin.state import State, state_file
+from harvest_agent.builtin.state import State, ended, state_file
 from harvest_agent.harvester import Control, Crawl, Ending, Outcome, Progress, Wish
 from harvestry_common.errors import Malformed, NoSpace
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, end_of_whole_records, finish
 
-_LIMITS = ("max_documents", "max_bytes", "max_time")
+_LIMITS = {
+    "max_documents": ("Document limit", "documents"),
+    "max_bytes": ("Size limit", "bytes"),
+    "max_time": ("Time limit", "seconds"),
+}
 _DISK_ERRORS = (NoSpace, OSError, sqlite3.OperationalError)
 _ROOM_TO_WORK = 256 * 1024
 _LONGEST_REST = 60.0
@@ -51,7 +56,7 @@ class BuiltinHarvester:
                 return outcome
             state.repair()
             state.begin(crawl)
-            ledger = Ledger(state)
+            ledger = Ledger(state, Exclusions(crawl.exclusions))
             run = Run(crawl, state, ledger, control)
             ending = run.crawl()
             state.repair()
@@ -60,7 +65,9 @@ class BuiltinHarvester:
                 rule = run.limit if ending is Ending.LIMIT else "stopped"
                 ledger.close_left_out_log(f"{rule}: was still queued when the crawl ended")
                 state.end(ending, explanation)
-            return Outcome(ending=ending, progress=state.tally.progress(), explanation=explanation)
+            return state.outcome or Outcome(
+                ending=ending, progress=state.tally.progress(), explanation=explanation
+            )
 
     def _fall_back(self, folder: Path, last_known: Progress) -> Progress:
         """Close the WARCs, so that they can be taken away, which may be what makes room."""
@@ -88,7 +95,7 @@ class BuiltinHarvester:
         # There is no room even to note the ending, but the files are whole.
         explanation = "The crawl was stopped while its disk was full."
         return Outcome(
-            ending=Ending.STOPPED, progress=self._fall_back(folder, progress), explanation=explanation
+            ending=Ending.STOPPED, progress=ended(self._fall_back(folder, progress)), explanation=explanation
         )
 
     def salvage(self, folder: Path) -> None:
@@ -113,10 +120,10 @@ def _limit_was_raised(outcome: Outcome, old: Profile, new: Profile) -> bool:
 def _explain(ending: Ending, limit: str, state: State, ledger: Ledger) -> str:
     tally = state.tally
     if ending is Ending.LIMIT:
-        unit = {"max_documents": "documents", "max_bytes": "bytes", "max_time": "seconds"}[limit]
+        label, unit = _LIMITS[limit]
         headline = (
             f"The crawl reached its limit of {getattr(state.profile, limit):,} {unit}, with {tally.queued:,} "
-            f"still in the queue. Raise {limit} to harvest more."
+            f"still in the queue. Raise the “{label}” ({limit}) to harvest more."
         )
     else:
         headline = _HEADLINES[ending]
@@ -124,8 +131,8 @@ def _explain(ending: Ending, limit: str, state: State, ledger: Ledger) -> str:
         return headline
     if not tally.captured:
         headline = "Nothing was captured." + ("" if ending is Ending.FINISHED else f" {headline}")
-    elif tally.failed:
-        headline += f" {tally.failed:,} of its URLs gave no response; crawl.log lists them."
+    elif tally.unanswered:
+        headline += f" {tally.unanswered:,} of its URLs gave no response; crawl.log lists them."
     return " ".join([headline, *ledger.seeds.remarks()])
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harvest_agent.builtin import failures, robots
 from harvest_agent.builtin.dispatch import Dispatcher
+from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.extract import outlinks
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Attempt
@@ -15,7 +16,7 @@ from harvest_agent.builtin.logs import Log, crawl_line, left_out_line
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.seeds import Seeds
 from harvest_agent.builtin.state import CRAWL_LOG, LEFT_OUT_LOG, State
-from harvestry_common.urls import MAX_URL_LENGTH, host_of, resolve
+from harvestry_common.urls import MAX_URL_LENGTH, host_of
 from harvestry_common.warc.writer import Written, finish
 
 logger = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 class Ledger:
     """Nothing here counts until `checkpoint`, and then all of it does."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, exclusions: Exclusions) -> None:
         self._state = state
         self._tally = state.tally
         self._frontier = Frontier(state)
@@ -32,11 +33,11 @@ class Ledger:
         self._crawl_log = Log(state.folder / CRAWL_LOG)
         self._left_out_log = Log(state.folder / LEFT_OUT_LOG)
         self._unsynced: dict[Path, Written] = {}
-        self.seeds = Seeds(state)
+        self.seeds = Seeds(state, exclusions)
         for number, url in enumerate(state.seeds):
             if self._frontier.fate_of(url) is None:
                 self._frontier.add(Candidate(url, seed=number))
-        self.dispatcher = Dispatcher(state.profile, self._frontier, self._robots)
+        self.dispatcher = Dispatcher(state.profile, self._frontier, self._robots, exclusions)
 
     def enter_response(self, attempt: Attempt, response: Response, written: Written) -> None:
         """Call in the order in which the records were written."""
@@ -52,6 +53,7 @@ class Ledger:
         else:
             tally.documents += 1
             tally.captured += response.ok
+            tally.failed += response.status >= 400
             # What the limit on bytes cut short is still owed, should the limit be raised.
             if response.exchange.truncated != "length":
                 self._frontier.done(candidate)
@@ -61,23 +63,21 @@ class Ledger:
         self._crawl_log.lines.append(line)
 
     def enter_failure(self, candidate: Candidate, failure: Failure, attempt: Attempt | None = None) -> None:
-        if candidate.robots_of:
-            # A server that cannot be reached at all is better explained without mention of robots.txt.
-            plain = failure.of_server or failure == failures.NOT_HTTP
-            direct = plain and candidate.hops.endswith(PREREQUISITE)
-            self._do_without_robots(
-                candidate, failure if direct else failures.robots_unavailable(failure.cause)
-            )
-            if failure.by_rule:
-                return
-        else:
+        if not candidate.robots_of:
             self._frontier.done(candidate)
             self.seeds.note_trouble(candidate, failure)
-        if failure.by_rule:
-            rule = "robots" if failure == failures.FORBIDDEN_BY_ROBOTS else "address"
-            self._leave_out(candidate, f"{rule}: {failure}")
+            if failure.rule:
+                self._leave_out(candidate, f"{failure.rule}: {failure}")
+            else:
+                self._tally.unanswered += 1
+                self._tally.failed += 1
+        elif failure.rule == "permission":
+            # One that may not be asked for counts as there being none.
+            self._learn_robots(candidate.robots_of, "")
         else:
-            self._tally.failed += 1
+            self._do_without_robots(candidate, robots.explain_failure(candidate, failure))
+            if failure.rule:
+                return
         seed = self._state.seeds[candidate.seed]
         self._crawl_log.lines.append(crawl_line(candidate, failure.status, seed, attempt))
 
@@ -128,27 +128,17 @@ class Ledger:
         origin = candidate.robots_of
         if candidate.hops.endswith(PREREQUISITE) and self._frontier.fate_of(candidate.url) is None:
             self._frontier.seal(candidate.url, Fate.TAKEN)
-        if response.status >= 500:
-            self._do_without_robots(candidate, failures.robots_unavailable(f"HTTP {response.status}"))
-        elif response.ok and response.exchange.truncated not in (None, "length"):
-            self._do_without_robots(candidate, failures.robots_unavailable("it broke off"))
-        elif redirect := self._robots_redirect(candidate, response):
-            self.dispatcher.robots_settled(origin, redirect)
+        answer = robots.read_answer(candidate, response, self.seeds.scope)
+        if isinstance(answer, Failure):
+            self._do_without_robots(candidate, answer)
+        elif isinstance(answer, Candidate):
+            self.dispatcher.robots_settled(origin, answer)
         else:
-            content = response.content(robots.MAX_BYTES) if response.ok else b""
-            self._robots.learn(origin, content.decode("utf-8-sig", "replace"))
-            self.dispatcher.robots_settled(origin)
+            self._learn_robots(origin, answer)
 
-    def _robots_redirect(self, candidate: Candidate, response: Response) -> Candidate | None:
-        """One that cannot be followed counts, as RFC 9309 allows, as there being no robots.txt."""
-        url = response.location and resolve(candidate.url, response.location)
-        redirects = candidate.hops.rpartition(PREREQUISITE)[2] + REDIRECT
-        if not url or len(redirects) > robots.MAX_REDIRECTS:
-            return None
-        target = Candidate(
-            url, candidate.hops + REDIRECT, candidate.url, candidate.seed, robots_of=candidate.robots_of
-        )
-        return None if self.seeds.scope.decide(target).rule in ("offsite", "long_url") else target
+    def _learn_robots(self, origin: str, text: str) -> None:
+        self._robots.learn(origin, text)
+        self.dispatcher.robots_settled(origin)
 
     def _do_without_robots(self, candidate: Candidate, failure: Failure) -> None:
         origin = candidate.robots_of
@@ -184,4 +174,5 @@ class Ledger:
     def _still_left_out(self, line: str) -> bool:
         url, _, reason = line.rpartition("\t")
         url = url.partition("\t")[0]
-        return reason.startswith(("robots:", "address:")) or self._frontier.fate_of(url) is not Fate.TAKEN
+        refused_in_turn = reason.startswith(("robots:", "address:", "permission:"))
+        return refused_in_turn or self._frontier.fate_of(url) is not Fate.TAKEN

@@ -6,7 +6,13 @@ from functools import lru_cache
 
 from protego import Protego
 
+from harvest_agent.builtin import failures
+from harvest_agent.builtin.failures import Failure
+from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
+from harvest_agent.builtin.response import Response
+from harvest_agent.builtin.scope import Scope
 from harvest_agent.builtin.state import State
+from harvestry_common.urls import resolve
 
 PRODUCT = "Harvestry"
 MAX_REDIRECTS = 5
@@ -20,6 +26,10 @@ class Rules:
     parsed: Protego
     fetched: float
 
+    @classmethod
+    def of(cls, text: str, fetched: float) -> "Rules":
+        return cls(text, Protego.parse(text), fetched)
+
     @property
     def stale(self) -> bool:
         return time.time() - self.fetched > LIFETIME_SECONDS
@@ -32,6 +42,32 @@ class Rules:
         return self.parsed.can_fetch(url, PRODUCT)
 
 
+def read_answer(candidate: Candidate, response: Response, scope: Scope) -> str | Candidate | Failure:
+    """The rules' text, or where to ask next, or why there are none to be had."""
+    if response.status >= 500:
+        return failures.robots_unavailable(f"HTTP {response.status}")
+    if response.ok and response.exchange.truncated not in (None, "length"):
+        return failures.robots_unavailable("it broke off")
+    if response.ok:
+        return response.content(MAX_BYTES).decode("utf-8-sig", "replace")
+    # A redirect that cannot be followed counts, as RFC 9309 allows, as there being no robots.txt.
+    url = response.location and resolve(candidate.url, response.location)
+    redirects = candidate.hops.rpartition(PREREQUISITE)[2] + REDIRECT
+    if not url or len(redirects) > MAX_REDIRECTS:
+        return ""
+    target = Candidate(
+        url, candidate.hops + REDIRECT, candidate.url, candidate.seed, robots_of=candidate.robots_of
+    )
+    return "" if scope.decide(target).rule in ("offsite", "long_url") else target
+
+
+def explain_failure(candidate: Candidate, failure: Failure) -> Failure:
+    """A server that cannot be reached at all is better explained without mention of robots.txt."""
+    plain = failure.of_server or failure == failures.NOT_HTTP
+    direct = plain and candidate.hops.endswith(PREREQUISITE)
+    return failure if direct else failures.robots_unavailable(failure.cause)
+
+
 class Robots:
     def __init__(self, state: State) -> None:
         self._db = state.db
@@ -39,7 +75,7 @@ class Robots:
 
     def _load(self, origin: str) -> Rules | None:
         row = self._db.execute("SELECT rules, fetched FROM robots WHERE origin = ?", (origin,)).fetchone()
-        return Rules(row[0], Protego.parse(row[0]), row[1]) if row else None
+        return Rules.of(*row) if row else None
 
     def learn(self, origin: str, text: str) -> None:
         self._db.execute("REPLACE INTO robots VALUES (?, ?, ?)", (origin, text, time.time()))

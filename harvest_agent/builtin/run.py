@@ -6,12 +6,10 @@ import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from importlib.metadata import version
 
-from harvest_agent.builtin.fetch import MAX_TRANSFERS, Allowance, Attempt, Fetcher
+from harvest_agent.builtin.fetch import MAX_TRANSFERS, Allowance, Attempt, Fetcher, software, user_agent_for
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.response import Response
-from harvest_agent.builtin.robots import PRODUCT
 from harvest_agent.builtin.state import PRIVATE, State
 from harvest_agent.harvester import Control, Crawl, Ending, Wish
 from harvestry_common.errors import NoSpace
@@ -38,8 +36,7 @@ class Run:
         self._ledger = ledger
         self._dispatcher = ledger.dispatcher
         self._control = control
-        software = f"{PRODUCT}/{version('harvestry')}"
-        user_agent = f"Mozilla/5.0 (compatible; {software}{profile.contact and f'; +{profile.contact}'})"
+        user_agent = user_agent_for(profile)
         self._allowance = Allowance((profile.max_bytes or math.inf) - self._tally.bytes)
         self._fetcher = Fetcher(crawl, user_agent, self._allowance, state.folder / PRIVATE)
         self._writer = WarcWriter(
@@ -49,7 +46,7 @@ class Run:
             serial=self._tally.warcs,
             max_bytes=crawl.warc_bytes,
             info={
-                "software": software,
+                "software": software(),
                 "isPartOf": " ".join(crawl.name.split()),
                 "operator": profile.contact,
                 "robots": profile.robots,

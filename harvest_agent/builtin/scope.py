@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
+from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.frontier import LINK, REDIRECT, Candidate
+from harvestry_common.expressions import matcher
 from harvestry_common.profile import Profile
 from harvestry_common.urls import MAX_URL_LENGTH, host_of
 
@@ -51,7 +54,9 @@ def adds_slash(source: str, target: str) -> bool:
 
 
 class Scope:
-    def __init__(self, profile: Profile, roots: Iterable[str]) -> None:
+    def __init__(self, profile: Profile, roots: Iterable[str], exclusions: Exclusions) -> None:
+        self._exclusions = exclusions
+        self._included = [matcher(each) for each in profile.include]
         self._profile = profile
         self._folders: defaultdict[str, list[str]] = defaultdict(list)
         for root in roots:
@@ -59,17 +64,23 @@ class Scope:
         whole = {"page": "is not a seed", "folder": "is outside the seeds' folders"}
         self._outside = Verdict(False, "scope", whole.get(profile.scope, "is not on a seed's host"))
         hops = f"is more than {profile.max_hops} links from a seed"
+        offsite = "is not on a seed's host, which the settings never leave (offsite=no)"
         self._rules: list[tuple[Callable[[Candidate], bool], Verdict]] = [
             (self._is_under_seed, Verdict(True, "scope", "is in a seed's scope")),
             (_is_requisite, Verdict(True, "requisite", "is needed to show a page")),
             (_is_redirect, Verdict(True, "redirect", "is where a URL in scope leads")),
+            *(
+                (partial(_matches, matcher(each)), Verdict(False, "exclude", f"matches {each}"))
+                for each in profile.exclude
+            ),
+            (self._is_included, Verdict(True, "include", "matches an expression to include")),
             (self._is_too_far, Verdict(False, "max_hops", hops)),
             (_is_nested_too_deep, Verdict(False, "embed_depth", "is embedded too many times over")),
             (_has_deep_path, Verdict(False, "deep_path", f"is more than {MAX_SEGMENTS} folders deep")),
             (_has_repeating_path, Verdict(False, "repeating_path", "repeats part of its path, like a trap")),
             (_ends_long_chain, Verdict(False, "redirects", f"follows more than {MAX_REDIRECTS} redirects")),
             (_is_too_long, Verdict(False, "long_url", f"has more than {MAX_URL_LENGTH:,} characters")),
-            (self._is_offsite, Verdict(False, "offsite", "is not on a seed's host, and offsite=no")),
+            (self._is_offsite, Verdict(False, "offsite", offsite)),
         ]
 
     def add_root(self, root: str) -> None:
@@ -81,6 +92,8 @@ class Scope:
         self._folders[site].remove(folder)
 
     def decide(self, candidate: Candidate) -> Verdict:
+        if pattern := self._exclusions.covering(candidate.url):
+            return Verdict(False, "permission", f"is under {pattern}, which a permission excludes")
         for applies, verdict in reversed(self._rules):
             if applies(candidate):
                 return verdict
@@ -92,9 +105,13 @@ class Scope:
             return False
         return self._profile.scope == "host" or path.startswith(tuple(self._folders[site]))
 
+    def _is_included(self, candidate: Candidate) -> bool:
+        return any(matches(candidate.url) for matches in self._included)
+
     def _is_too_far(self, candidate: Candidate) -> bool:
         # A URL that is out of scope anyway is better explained by that.
-        return 0 < self._profile.max_hops < candidate.hops.count(LINK) and self._is_under_seed(candidate)
+        too_far = 0 < self._profile.max_hops < candidate.hops.count(LINK)
+        return too_far and (self._is_under_seed(candidate) or self._is_included(candidate))
 
     def _is_offsite(self, candidate: Candidate) -> bool:
         if self._profile.offsite or _split(candidate.url)[0] in self._folders:
@@ -102,6 +119,10 @@ class Scope:
         # Another port is another site, unless a seed or its robots.txt moves there, as from http to https.
         moved = candidate.is_seed or bool(candidate.robots_of)
         return not (moved and host_of(candidate.url) == host_of(candidate.via))
+
+
+def _matches(matches: Callable[[str], bool], candidate: Candidate) -> bool:
+    return matches(candidate.url)
 
 
 def _is_requisite(candidate: Candidate) -> bool:

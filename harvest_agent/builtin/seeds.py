@@ -3,13 +3,14 @@
 import json
 from dataclasses import asdict, dataclass
 
+from harvest_agent.builtin.exclusions import Exclusions
+from harvest_agent.builtin.failures import LOOP
 from harvest_agent.builtin.frontier import Candidate
 from harvest_agent.builtin.scope import Scope, Verdict, adds_slash, folder_of, root_after_redirect
 from harvest_agent.builtin.state import State
 from harvestry_common.urls import host_of
 
 _SEEDS_EXPLAINED = 5
-_LOOP = "it redirects in a loop. Open it in a browser, and use the address where that ends up as the seed."
 
 
 @dataclass
@@ -22,12 +23,13 @@ class Seed:
 
 
 class Seeds:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, exclusions: Exclusions) -> None:
         self._db = state.db
         self._seeds = [Seed([url], [folder_of(url)]) for url in state.seeds]
         for number, story in self._db.execute("SELECT number, story FROM seeds"):
             self._seeds[number] = Seed(**json.loads(story))
-        self.scope = Scope(state.profile, (root for seed in self._seeds for root in seed.roots))
+        roots = (root for seed in self._seeds for root in seed.roots)
+        self.scope = Scope(state.profile, roots, exclusions)
 
     def note_trouble(self, candidate: Candidate, trouble: object) -> None:
         if candidate.is_seed:
@@ -40,11 +42,12 @@ class Seeds:
         """A seed redirects to `target`, which then stands for it."""
         seed = self._seeds[target.seed]
         if target.url in seed.trail or verdict.rule == "redirects":
-            seed.trouble = _LOOP
+            seed.trouble = LOOP
         elif not verdict.accepted:
-            seed.trouble = (
-                f"it redirects to {_short(target.url)}, which {verdict.reason}. Use that address as the seed."
+            remedy = (
+                "Choose another seed." if verdict.rule == "permission" else "Use that address as the seed."
             )
+            seed.trouble = f"it redirects to {_short(target.url)}, which {verdict.reason}. {remedy}"
         else:
             root = root_after_redirect(seed.roots[-1], target.via, target.url)
             if adds_slash(target.via, target.url):

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from harvest_agent.harvester import Crawl, Ending, Outcome, Progress
@@ -45,6 +45,8 @@ class Tally:
     """What `max_documents` counts: responses, robots.txt aside."""
     captured: int = 0
     failed: int = 0
+    unanswered: int = 0
+    """Those of the failed that gave no response."""
     left_out: int = 0
     queued: int = 0
     bytes: int = 0
@@ -54,6 +56,7 @@ class Tally:
 
     def progress(self, waiting: str = "") -> Progress:
         return Progress(
+            done=self.documents + self.unanswered,
             downloaded=self.downloaded,
             captured=self.captured,
             failed=self.failed,
@@ -63,6 +66,11 @@ class Tally:
             seconds=self.seconds,
             waiting=waiting,
         )
+
+
+def ended(progress: Progress) -> Progress:
+    """The tally itself does not count the queue as left out, as a raised limit lets the crawl go on."""
+    return replace(progress, left_out=progress.left_out + progress.queued)
 
 
 def state_file(folder: Path) -> Path:
@@ -116,7 +124,7 @@ class State:
         if not self._ending:
             return None
         ending, explanation = self._ending
-        return Outcome(ending=Ending(ending), progress=self.tally.progress(), explanation=explanation)
+        return Outcome(ending=Ending(ending), progress=ended(self.tally.progress()), explanation=explanation)
 
     def check_seeds(self, seeds: tuple[str, ...]) -> None:
         if self.seeds and set(self.seeds) != set(seeds):

@@ -20,7 +20,7 @@ from harvestry_common.profile import Profile, parse_assignments
 from harvestry_common.urls import host_of, parse_seed
 
 # URLs already judged by these are not judged again, so a change would leave a crawl of two minds.
-_FIXED_SETTINGS = ("harvester", "scope", "offsite", "robots", "max_hops")
+_FIXED_SETTINGS = ("harvester", "scope", "offsite", "robots", "max_hops", "exclude", "include")
 
 
 def run(seeds: list[str], out: Path, assignments: list[str]) -> None:
@@ -61,6 +61,7 @@ def _take_up(out: Path, seeds: tuple[str, ...], asked: Profile) -> tuple[Profile
     for name in _FIXED_SETTINGS:
         if changes.get(name, was := getattr(state.profile, name)) != was:
             shown = ("no", "yes")[was] if isinstance(was, bool) else was
+            shown = " ".join(shown) if isinstance(shown, tuple) else shown
             raise Conflict(
                 f"The crawl in {out} began with {name}={shown}, which cannot change midway. "
                 "Leave that setting out to continue it, or choose another folder."
@@ -104,7 +105,7 @@ class _Terminal:
         if waiting and waiting != self._waiting:
             _say(progress.waiting)
         self._waiting = waiting
-        done = progress.downloaded + progress.failed
+        done = progress.done
         description = f"{_totals(progress)}, {progress.queued:,} queued"
         self._bar.update(self._task, completed=done, total=done + progress.queued, description=description)
 

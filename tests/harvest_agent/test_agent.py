@@ -3,11 +3,13 @@
 import json
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 
 from harvest_agent.agent import Agent
+from harvest_agent.heartbeat import _beat
 from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import FormatTooNew, NotFound
 from tests.sites import closed_port
@@ -89,3 +91,36 @@ def test_a_damaged_job_is_left_alone_and_a_newer_one_is_refused(start, order, tm
     record.write_text(json.dumps(stored | {"format": 2}))
     with pytest.raises(FormatTooNew):
         start()
+
+
+@pytest.mark.parametrize("damage", ["", "{", '{"format": 1, "attempt": 5}'])
+def test_a_plan_stands_in_for_a_damaged_record(start, order, tmp_path, damage):
+    with start() as agent:
+        agent.obey(order)
+    folder = tmp_path / "jobs" / str(order.attempt)
+    (folder / "job.json").write_text(damage)
+
+    with start() as agent:
+        with pytest.raises(NotFound, match="Send its plan"):
+            agent.obey(replace(order, plan=None))
+        assert agent.obey(order).phase == "paused"
+
+    assert [path.read_text() for path in folder.glob("job.damaged-*")] == [damage]
+
+
+def test_an_order_that_fails_does_not_spoil_the_next(start, order, tmp_path):
+    blocked = replace(order, attempt=uuid4())
+    with start() as agent:
+        (tmp_path / "jobs" / str(blocked.attempt)).write_text("A file, where its folder should go")
+
+        _beat(agent, SimpleNamespace(heartbeat=lambda identity, status: [blocked, order]))
+
+        assert [job.attempt for job in agent.status().jobs] == [order.attempt]
+
+
+def test_an_exclusion_that_cannot_be_read_ends_the_job_before_it_crawls(start, order):
+    plan = replace(order.plan, exclusions=["example.org/a*b"])
+    with start() as agent:
+        agent.obey(replace(order, wanted=Wanted.RUN, plan=plan))
+
+        assert "is not a URL pattern" in eventually(lambda: agent.status().jobs[0].explanation)

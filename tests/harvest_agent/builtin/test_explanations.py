@@ -84,7 +84,7 @@ def test_a_redirect_off_site(site, other_site, tmp_path):
 
     explanation = why_nothing(tmp_path, site.url(), offsite=False, hosts={"www.a.test": "127.0.0.1"})
 
-    assert f"it redirects to {moved}, which is not on a seed's host, and offsite=no" in explanation
+    assert f"it redirects to {moved}, which is not on a seed's host, which the settings" in explanation
     assert other_site.requested_paths == []
 
 

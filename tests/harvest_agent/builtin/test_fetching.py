@@ -151,7 +151,7 @@ def test_odd_answers_do_not_end_the_crawl(site, tmp_path):
     )
     assert {len(line) for line in result.log} == {12}
     assert not [line for line in result.log if "err=" in line[11]]
-    assert result.outcome.progress.failed == 4
+    assert result.outcome.progress.failed == 6
     assert "/last" in result.paths
 
 

@@ -1,0 +1,129 @@
+"""Trying seeds as a crawl would, through the same fetcher, guard and rules, but keeping nothing."""
+
+import time
+from pathlib import Path
+
+from harvest_agent.builtin import failures, robots
+from harvest_agent.builtin.exclusions import Exclusions
+from harvest_agent.builtin.extract import outlinks
+from harvest_agent.builtin.failures import Failure
+from harvest_agent.builtin.fetch import Allowance, Fetcher, user_agent_for
+from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
+from harvest_agent.builtin.politeness import POLITENESS
+from harvest_agent.builtin.response import Response
+from harvest_agent.builtin.scope import Scope, folder_of
+from harvest_agent.harvester import Crawl
+from harvestry_common.urls import MAX_URL_LENGTH, host_of, origin_of
+from wsdl.probes import Finding, Hop, Reach
+
+# Enough to find a meta refresh.
+MAX_BYTES = 256 * 1024
+FETCH_SECONDS = 25.0
+
+
+class Prober:
+    """For one thread, and best for the seeds of one host, between which it rests."""
+
+    def __init__(self, crawl: Crawl, spool: Path) -> None:
+        self._profile = crawl.profile
+        self._exclusions = Exclusions(crawl.exclusions)
+        self._scope = Scope(crawl.profile, map(folder_of, crawl.seeds), self._exclusions)
+        self._allowance = Allowance(0)
+        self._fetcher = Fetcher(crawl, user_agent_for(crawl.profile), self._allowance, spool)
+        self._rules: dict[str, robots.Rules] = {}
+        self._barred: dict[str, Failure] = {}
+        self.rest = 0.0
+        """The seconds that politeness asks for after the last seed."""
+
+    def close(self) -> None:
+        self._fetcher.close()
+
+    def probe(self, seed: str) -> Finding:
+        candidate, self.rest = Candidate(seed), 0.0
+        hops: list[Hop] = []
+        while True:
+            result = self._refusal(candidate) or self._fetch(candidate)
+            if isinstance(result, Failure):
+                return _trouble([*hops, Hop(candidate.url[:MAX_URL_LENGTH])], result)
+            with result.exchange.body:
+                onward = _redirect_in(candidate, result)
+            hops.append(Hop(candidate.url, result.status))
+            if not onward:
+                return _success(hops) if result.ok else _trouble(hops, failures.http_status(result.status))
+            if any(hop.url == onward for hop in hops):
+                return Finding(reach=Reach.FAILED, hops=hops, explanation=_sentence(failures.LOOP))
+            candidate = Candidate(onward, candidate.hops + REDIRECT, candidate.url)
+
+    def _refusal(self, candidate: Candidate) -> Failure | None:
+        if pattern := self._exclusions.covering(candidate.url):
+            return failures.excluded(pattern)
+        if candidate.hops and not (verdict := self._scope.decide(candidate)).accepted:
+            remedy = "Use that address as the seed."
+            return Failure(0, f"the address {verdict.reason}", remedy, rule=verdict.rule)
+        origin = origin_of(candidate.url)
+        if self._profile.robots == "obey" and origin not in self._rules and origin not in self._barred:
+            self._read_robots(origin, candidate)
+        if origin in self._rules and not self._rules[origin].allow(candidate.url):
+            return failures.FORBIDDEN_BY_ROBOTS
+        return self._barred.get(origin)
+
+    def _read_robots(self, origin: str, wanted: Candidate) -> None:
+        answer: Candidate | Failure | str = Candidate(
+            f"{origin}/robots.txt", wanted.hops + PREREQUISITE, wanted.url, robots_of=origin
+        )
+        while isinstance(candidate := answer, Candidate):
+            if self._exclusions.covering(candidate.url):
+                answer = ""
+            elif isinstance(result := self._fetch(candidate), Failure):
+                answer = robots.explain_failure(candidate, result)
+            else:
+                with result.exchange.body:
+                    answer = robots.read_answer(candidate, result, self._scope)
+        if isinstance(answer, Failure):
+            self._barred[origin] = answer
+        elif isinstance(answer, str):
+            self._rules[origin] = robots.Rules.of(answer, time.time())
+
+    def _fetch(self, candidate: Candidate) -> Response | Failure:
+        self._allowance.left = MAX_BYTES
+        self._fetcher.start(candidate)
+        deadline = time.monotonic() + FETCH_SECONDS
+        while not (
+            ended := self._fetcher.poll(0.1)
+            or self._fetcher.cut_overdue(everything=time.monotonic() > deadline)
+        ):
+            pass
+        origin, result = origin_of(candidate.url), ended[0].result
+        if isinstance(result, Failure) and result.of_server:
+            self._barred[origin] = result
+        else:
+            delay = self._rules[origin].crawl_delay if origin in self._rules else 0
+            self.rest = POLITENESS[self._profile.politeness].pause_after(ended[0].seconds, 0, delay)
+        return result
+
+
+def _redirect_in(candidate: Candidate, response: Response) -> str | None:
+    return next((url for hop, urls in outlinks(candidate, response) if hop == REDIRECT for url in urls), None)
+
+
+def _success(hops: list[Hop]) -> Finding:
+    first, last = host_of(hops[0].url), host_of(hops[-1].url)
+    if first.removeprefix("www.") != last.removeprefix("www."):
+        explanation = (
+            f"It redirects to another host, {last}, which would be harvested in its place. "
+            "Check that this is the site that you mean, and that its permission covers it."
+        )
+        return Finding(reach=Reach.MOVED, hops=hops, explanation=explanation)
+    if len(hops) > 1:
+        return Finding(reach=Reach.REDIRECTED, hops=hops, explanation="It redirects, and a harvest follows.")
+    return Finding(reach=Reach.REACHED, hops=hops, explanation="It can be harvested.")
+
+
+def _trouble(hops: list[Hop], failure: Failure) -> Finding:
+    detour = "it redirects, and then " if len(hops) > 1 else ""
+    reach = Reach.REFUSED if failure.rule else Reach.FAILED
+    return Finding(reach=reach, hops=hops, explanation=_sentence(f"{detour}{failure}"))
+
+
+def _sentence(text: str) -> str:
+    return text if text.startswith("robots.txt") else text[0].upper() + text[1:]
