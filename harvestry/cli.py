@@ -158,7 +158,9 @@ def import_targets(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx or a plain list of URLs.")],
     data: Data = DEFAULT_DATA,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file, and import nothing.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the targets, each with name and seeds.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the targets, each with name and seeds.")
+    ] = False,
     mapping: Annotated[
         list[str] | None,
         typer.Option(
@@ -185,7 +187,13 @@ def import_targets(
     from harvestry.commands import targets_import
 
     targets_import.run(
-        file, data, dry_run=dry_run, as_json=as_json, sheet=sheet, mapping=mapping or [], defaults=defaults or []
+        file,
+        data,
+        dry_run=dry_run,
+        as_json=as_json,
+        sheet=sheet,
+        mapping=mapping or [],
+        defaults=defaults or [],
     )
 
 

@@ -41,7 +41,9 @@ def _split_word(word: str) -> list[str]:
     found = [first]
     for separator, piece in zip(rest[::2], rest[1::2], strict=True):
         in_a_path = separator == "," or "?" in found[-1]
-        if _PLAINLY_NEW.match(piece) or (is_address(piece) and (not in_a_path or _HOST_ALONE.fullmatch(found[-1]))):
+        if _PLAINLY_NEW.match(piece) or (
+            is_address(piece) and (not in_a_path or _HOST_ALONE.fullmatch(found[-1]))
+        ):
             found.append(piece)
         else:
             found[-1] += separator + piece

@@ -89,7 +89,9 @@ def read_entries(table: Table, problems: Remarks) -> list[Entry]:
             with problems.about(row.number):
                 seeds += seeds_in(cell)
         if (seed_count := seed_count + len(seeds)) > MAX_SEEDS:
-            raise TooLarge(f"An import takes at most {MAX_SEEDS:,} seeds. Split the file, and import each part.")
+            raise TooLarge(
+                f"An import takes at most {MAX_SEEDS:,} seeds. Split the file, and import each part."
+            )
         entry = entries.setdefault(name or frozenset(seeds) or row.number, Entry(name))
         entry.rows.append(row.number)
         _add_row(entry, row.number, seeds, cells, problems)
@@ -103,7 +105,9 @@ def _cells(table: Table, row: Row, problems: Remarks) -> dict[str, list[Cell]]:
         if not (cell := row.cells.get(column.index)) or column.meaning == IGNORE:
             continue
         if column.meaning and cell.fault:
-            problems.append(Remark(row.number, f"Cell {column_letter(column.index)}{row.number} {cell.fault}"))
+            problems.append(
+                Remark(row.number, f"Cell {column_letter(column.index)}{row.number} {cell.fault}")
+            )
         elif column.meaning:
             cells.setdefault(column.meaning, []).append(cell)
         elif table.sheet.separator and table.header and column.index > max(table.header.cells):
@@ -123,7 +127,9 @@ def _name(typed: str) -> str:
     return name
 
 
-def _add_row(entry: Entry, row: int, seeds: list[str], cells: dict[str, list[Cell]], problems: Remarks) -> None:
+def _add_row(
+    entry: Entry, row: int, seeds: list[str], cells: dict[str, list[Cell]], problems: Remarks
+) -> None:
     details: dict[str, object] = {}
     for column, (cell, *_) in cells.items():
         with problems.about(row):

@@ -40,7 +40,9 @@ def _rows(session: Session, actor: Actor, ids: list[int]) -> Iterator[Sequence[s
     )
     targets = {each.id: each for each in session.scalars(query.where(Target.id.in_(ids)))}
     schedules: dict[int, list[str]] = {}
-    for schedule in session.scalars(select(Schedule).where(Schedule.target_id.in_(ids)).order_by(Schedule.id)):
+    for schedule in session.scalars(
+        select(Schedule).where(Schedule.target_id.in_(ids)).order_by(Schedule.id)
+    ):
         schedules.setdefault(schedule.target_id, []).append(written(Timetable.of(schedule)))
     groups: dict[int, list[str]] = {}
     holding = select(Membership.member_id, Target.name).join(Membership.group).order_by(Target.name)

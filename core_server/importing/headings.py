@@ -23,7 +23,10 @@ COLUMNS = {
     "seed notes": "Seed: notes",
     "seed primary": "Seed: is primary",
     "seed active": "Seed: is active",
-    **{f"dc.{each}": f"Dublin Core: {each.upper() if each.startswith('is') else each}" for each in DUBLIN_CORE},
+    **{
+        f"dc.{each}": f"Dublin Core: {each.upper() if each.startswith('is') else each}"
+        for each in DUBLIN_CORE
+    },
 }
 # These may be given by several columns, and by several rows of one target.
 REPEATABLE = ("seeds", "permission", "schedule", "group")
@@ -47,7 +50,11 @@ def key_of(heading: str) -> str:
 
 
 _KNOWN = {
-    **{key_of(prefix + each): f"dc.{each}" for each in DUBLIN_CORE for prefix in ("", "dcterms", "dublin core")},
+    **{
+        key_of(prefix + each): f"dc.{each}"
+        for each in DUBLIN_CORE
+        for prefix in ("", "dcterms", "dublin core")
+    },
     **{key_of(each): column for column, names in _OTHER_NAMES.items() for each in names},
     **{key_of(column): column for column in (*COLUMNS, IGNORE)},
 }
@@ -65,5 +72,7 @@ def column_for(heading: str, chosen: Mapping[str, str]) -> str | None:
 def checked_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
     for column in mapping.values():
         if key_of(column) not in _KNOWN:
-            raise Invalid(f"There is no column “{column}” to map to. Choose from: {', '.join(COLUMNS)}, {IGNORE}.")
+            raise Invalid(
+                f"There is no column “{column}” to map to. Choose from: {', '.join(COLUMNS)}, {IGNORE}."
+            )
     return {key_of(heading): _KNOWN[key_of(column)] for heading, column in mapping.items()}

@@ -28,7 +28,9 @@ def targets_named(session: Session, agency_id: int, names: Iterable[str]) -> lis
     query = select(Target.id, Target.name, Target.agency_id, Target.owner_id).where(
         Target.agency_id == agency_id, ~Target.is_group
     )
-    return [Held(*row) for batch in batches(names) for row in session.execute(query.where(Target.name.in_(batch)))]
+    return [
+        Held(*row) for batch in batches(names) for row in session.execute(query.where(Target.name.in_(batch)))
+    ]
 
 
 def _wish(entry: Entry) -> str:
@@ -38,7 +40,10 @@ def _wish(entry: Entry) -> str:
 class Holdings:
     def __init__(self, session: Session, agency_id: int, entries: Sequence[Entry]) -> None:
         self._session, self._agency_id = session, agency_id
-        held = {each.id: each for each in targets_named(session, agency_id, {it.name or _wish(it) for it in entries})}
+        held = {
+            each.id: each
+            for each in targets_named(session, agency_id, {it.name or _wish(it) for it in entries})
+        }
         self._with_seed: dict[str, list[Held]] = {}
         hashes = {url_hash(each) for entry in entries for url in entry.seeds for each in spellings(url)}
         # The agency is left to Python, lest SQLite begin with all the agency's targets.
@@ -65,7 +70,11 @@ class Holdings:
         if (named := self.named(entry.name or _wish(entry))) and wanted <= named.gists:
             return named
         sharers: Collection[Held] = self.with_seed(next(iter(entry.seeds))) if entry.seeds else ()
-        alike = [each for each in sharers if wanted <= each.gists and entry.name.casefold() in ("", each.name.casefold())]
+        alike = [
+            each
+            for each in sharers
+            if wanted <= each.gists and entry.name.casefold() in ("", each.name.casefold())
+        ]
         return None if named and entry.name else min(alike, key=lambda each: each.id, default=None)
 
     def free_name(self, entry: Entry) -> str:

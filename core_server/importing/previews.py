@@ -14,7 +14,7 @@ from core_server.importing.holdings import Holdings
 from core_server.importing.references import GroupChoice, Named, References, owner_called, remembering
 from core_server.importing.tables import Table
 from core_server.planning.services import MOST_SCHEDULES
-from core_server.schedules.timetables import Timetable
+from core_server.schedules.timetables import Timetable, describe
 from core_server.targets.addresses import check_seed_count
 from harvestry_common.errors import Invalid
 
@@ -38,6 +38,10 @@ class Draft:
     """Of each seed."""
     schedules: list[Timetable] = field(default_factory=list)
     groups: list[GroupChoice] = field(default_factory=list)
+
+    @property
+    def schedule_words(self) -> list[str]:
+        return list(map(describe, self.schedules))
 
     @property
     def permission_names(self) -> list[str]:
@@ -100,7 +104,10 @@ def preview_table(session: Session, actor: Actor, table: Table, defaults: Mappin
 
 
 def _check_size(preview: Preview) -> None:
-    links = sum(len(each.groups) + len(each.schedules) + sum(map(len, each.permissions.values())) for each in preview.new)
+    links = sum(
+        len(each.groups) + len(each.schedules) + sum(map(len, each.permissions.values()))
+        for each in preview.new
+    )
     if len(preview.groups) > MAX_GROUPS or links > MAX_LINKS:
         message = (
             f"An import takes at most {MAX_GROUPS} groups, and {MAX_LINKS:,} memberships, schedules and links "
@@ -113,7 +120,13 @@ class _Drafting:
     """For the entries of one agency."""
 
     def __init__(
-        self, session: Session, actor: Actor, owned: Sequence[tuple[Entry, User]], preview: Preview, *, has_names: bool
+        self,
+        session: Session,
+        actor: Actor,
+        owned: Sequence[tuple[Entry, User]],
+        preview: Preview,
+        *,
+        has_names: bool,
     ) -> None:
         agency, entries = owned[0][1].agency, [entry for entry, _ in owned]
         self._actor, self._has_names = actor, has_names
@@ -124,7 +137,9 @@ class _Drafting:
         self._first_with_seed: dict[str, Entry] = {}
 
     def draft(self, entry: Entry, owner: User) -> Draft:
-        draft = Draft(entry, entry.name, owner.agency_id, Named(owner.id, owner.username), owner.agency.default_type)
+        draft = Draft(
+            entry, entry.name, owner.agency_id, Named(owner.id, owner.username), owner.agency.default_type
+        )
         row = entry.rows[0]
         if (entry.seeds or entry.name) and (same := self._holdings.same_as(entry)):
             name = same.name if self._actor.may(Privilege.VIEW_RECORDS, same) else entry.name
@@ -132,7 +147,9 @@ class _Drafting:
         with self._problems.about(row):
             check_seed_count(len(entry.seeds))
             if not entry.seeds and not entry.has_problem:
-                raise Invalid("It has no seed. Give an address, such as https://example.org/, or remove the row.")
+                raise Invalid(
+                    "It has no seed. Give an address, such as https://example.org/, or remove the row."
+                )
             if self._holdings.named(entry.name):
                 raise Invalid(
                     f"Another target is called “{entry.name}”, and it has other seeds. Choose another name, or "
@@ -141,7 +158,9 @@ class _Drafting:
         if entry.seeds and not entry.name:
             draft.name = self._holdings.free_name(entry)
             if self._has_names and not entry.has_problem:
-                self._warnings.append(Remark(row, f"It has no name, so it is a target of its own, “{draft.name}”."))
+                self._warnings.append(
+                    Remark(row, f"It has no name, so it is a target of its own, “{draft.name}”.")
+                )
         self._resolve(draft)
         self._warn_of_sharing(entry)
         return draft
@@ -163,7 +182,9 @@ class _Drafting:
         for given in entry.schedules:
             with self._problems.about(given.row):
                 if not self._actor.may(Privilege.SCHEDULE_TARGET, InAgency(draft.agency_id, draft.owner.id)):
-                    raise Invalid("You do not have the privilege “schedule target” over it. Leave the schedule out.")
+                    raise Invalid(
+                        "You do not have the privilege “schedule target” over it. Leave the schedule out."
+                    )
                 if (timetable := find.schedule(given.text)) not in draft.schedules:
                     if len(draft.schedules) == MOST_SCHEDULES:
                         raise Invalid(f"A target takes at most {MOST_SCHEDULES} schedules. Remove some.")
@@ -172,7 +193,11 @@ class _Drafting:
     def _warn_of_sharing(self, entry: Entry) -> None:
         for url, seed in entry.seeds.items():
             first = self._first_with_seed.setdefault(gist(url), entry)
-            visible = (each for each in self._holdings.with_seed(url) if self._actor.may(Privilege.VIEW_RECORDS, each))
+            visible = (
+                each
+                for each in self._holdings.with_seed(url)
+                if self._actor.may(Privilege.VIEW_RECORDS, each)
+            )
             if held := next(visible, None):
                 self._warnings.append(Remark(seed.row, f"The target “{held.name}” has {url} too."))
             elif first is not entry:

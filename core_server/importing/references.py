@@ -78,10 +78,16 @@ def owner_called(session: Session, actor: Actor, typed: str) -> User:
     if user and (everywhere or user.agency_id == actor.agency_id):
         matches = [user.id]
     else:
-        people = select(User.id, User.full_name, User.email).where(User.agency_id == actor.agency_id, User.active)
-        matches = [key for key, *names in session.execute(people) if typed.casefold() in map(str.casefold, names)]
+        people = select(User.id, User.full_name, User.email).where(
+            User.agency_id == actor.agency_id, User.active
+        )
+        matches = [
+            key for key, *names in session.execute(people) if typed.casefold() in map(str.casefold, names)
+        ]
     if len(matches) != 1:
-        raise Invalid(f"{'More than one' if matches else 'No'} user is called “{typed}”. Give the owner's username.")
+        raise Invalid(
+            f"{'More than one' if matches else 'No'} user is called “{typed}”. Give the owner's username."
+        )
     return first_owner(session, actor, Privilege.CREATE_TARGET, matches[0])
 
 
@@ -164,7 +170,9 @@ class References:
                 patterns.setdefault(host, []).append((key, Pattern.parse(pattern)))
         found = {}
         for url, above in hosts.items():
-            keys = frozenset(key for host in above for key, each in patterns.get(host, []) if each.covers(url))
+            keys = frozenset(
+                key for host in above for key, each in patterns.get(host, []) if each.covers(url)
+            )
             if keys not in self._linked:
                 linkable = linkable_permissions(self._session, self._agency.id, url)
                 self._linked[keys] = [Named(each.id, str(each)) for each in linkable]
@@ -185,6 +193,8 @@ class References:
         if key := self._group_ids.get(name) or self._group_ids.get(name.casefold()):
             return GroupChoice(self._agency.id, group_to_fill(self._session, self._actor, key).name, key)
         if not self._actor.may(Privilege.CREATE_GROUP, InAgency(self._agency.id, self._actor.user_id)):
-            raise Invalid(f"There is no group “{name[:200]}”, and you may not create one. Name one that exists.")
+            raise Invalid(
+                f"There is no group “{name[:200]}”, and you may not create one. Name one that exists."
+            )
         name = cleaned(Target, {"name": name})["name"]
         return self._new_groups.setdefault(name.casefold(), GroupChoice(self._agency.id, name))

@@ -20,7 +20,6 @@ from core_server.importing.previews import Draft, Preview
 from core_server.importing.references import GroupChoice
 from core_server.intray.telling import notify
 from core_server.schedules.models import Schedule
-from core_server.schedules.timetables import describe
 from core_server.selection.consequences import follow_through
 from core_server.selection.groups import create_group, group_to_fill
 from core_server.targets.addresses import url_hash
@@ -72,7 +71,10 @@ def save(session: Session, actor: Actor, preview: Preview, targets: Sequence[Tar
     # A schedule's harvests belong to the target's agency, so their owner must too.
     schedules = [
         asdict(each)
-        | {"target_id": target.id, "owner_id": actor.user_id if actor.agency_id == draft.agency_id else draft.owner.id}
+        | {
+            "target_id": target.id,
+            "owner_id": actor.user_id if actor.agency_id == draft.agency_id else draft.owner.id,
+        }
         for draft, target in pairs
         for each in draft.schedules
     ]
@@ -93,7 +95,7 @@ def _creation(actor: Actor, draft: Draft, target: Target, source: str) -> dict[s
         **{name: getattr(target, name) for name in ("name", "description", "reference", "dublin_core")},
         "owner": draft.owner.name,
         "profile": draft.profile.name,
-        "schedules": list(map(describe, draft.schedules)),
+        "schedules": draft.schedule_words,
         "groups": [each.name for each in draft.groups],
         **{url: ["a seed", *(each.name for each in linked)] for url, linked in draft.permissions.items()},
     }
@@ -109,7 +111,9 @@ def _creation(actor: Actor, draft: Draft, target: Target, source: str) -> dict[s
     }
 
 
-def _fill_group(session: Session, actor: Actor, choice: GroupChoice, members: Sequence[Target], source: str) -> None:
+def _fill_group(
+    session: Session, actor: Actor, choice: GroupChoice, members: Sequence[Target], source: str
+) -> None:
     if choice.id:
         group = group_to_fill(session, actor, choice.id, lock=True)
     else:
@@ -118,5 +122,12 @@ def _fill_group(session: Session, actor: Actor, choice: GroupChoice, members: Se
     session.execute(insert(Membership), [{"group_id": group.id, "member_id": each.id} for each in members])
     message = f"Added {counted(len(members), 'member')} from {source}."
     audit(session, actor, "add_member", group, message, {"members": (None, [each.name for each in members])})
-    notify(session, [group.owner], f"{actor.name} changed the members of “{group}”", message, group.path, by=actor)
+    notify(
+        session,
+        [group.owner],
+        f"{actor.name} changed the members of “{group}”",
+        message,
+        group.path,
+        by=actor,
+    )
     follow_through(session, group)

@@ -38,7 +38,9 @@ def keep_upload(session: Session, actor: Actor, file_name: str, content: bytes) 
     """Read it with `read_table` first, outside the transaction."""
     actor.require(Privilege.CREATE_TARGET)
     owner = user_of(session, actor)
-    name = text.line(PureWindowsPath(file_name).name[-200:], field="file", called="the file's name") or "a file"
+    name = (
+        text.line(PureWindowsPath(file_name).name[-200:], field="file", called="the file's name") or "a file"
+    )
     record = Import(agency_id=owner.agency_id, owner_id=owner.id, file_name=name, content=content)
     session.add(record)
     audit(session, actor, "create", record, f"Uploaded {name}.", {"file_name": (None, name)})
@@ -64,9 +66,18 @@ def _waiting(session: Session, actor: Actor, import_id: int) -> Import:
     return record
 
 
-def choose(session: Session, actor: Actor, import_id: int, choices: Choices, *, revision: int | None = None) -> None:
+def choose(
+    session: Session, actor: Actor, import_id: int, choices: Choices, *, revision: int | None = None
+) -> None:
     values = {"sheet": choices.sheet, "mapping": dict(choices.mapping), "defaults": dict(choices.defaults)}
-    amend(session, actor, _waiting(session, actor, import_id), values, "Changed how it is read.", revision=revision)
+    amend(
+        session,
+        actor,
+        _waiting(session, actor, import_id),
+        values,
+        "Changed how it is read.",
+        revision=revision,
+    )
 
 
 def discard(session: Session, actor: Actor, import_id: int) -> None:
@@ -90,7 +101,9 @@ def import_upload(database: Database, actor: Actor, import_id: int) -> Import:
         return get_import(session, actor, import_id)
 
 
-def import_table(database: Database, actor: Actor, table: Table, defaults: Mapping[str, str], source: Import | str) -> Preview:
+def import_table(
+    database: Database, actor: Actor, table: Table, defaults: Mapping[str, str], source: Import | str
+) -> Preview:
     """`source` is an upload, or the name of a file that was not uploaded."""
     for _ in range(TRIES):
         # Most of the work is done here, while others can still write.
@@ -108,7 +121,9 @@ def import_table(database: Database, actor: Actor, table: Table, defaults: Mappi
             return preview
         except (Overtaken, IntegrityError):
             continue
-    raise Conflict("Others kept changing the records that this file names, so nothing was imported. Try again.")
+    raise Conflict(
+        "Others kept changing the records that this file names, so nothing was imported. Try again."
+    )
 
 
 def _locked(session: Session, actor: Actor, source: Import | str) -> Import:

@@ -7,7 +7,15 @@ from dataclasses import dataclass, field
 from core_server.importing.addresses import holds_addresses, is_address
 from core_server.importing.delimited import read_text
 from core_server.importing.headings import IGNORE, REPEATABLE, checked_mapping, column_for, key_of
-from core_server.importing.sheets import MAX_BYTES, MAX_ROWS, TOP_ROWS, Row, Sheet, column_letter, too_many_rows
+from core_server.importing.sheets import (
+    MAX_BYTES,
+    MAX_ROWS,
+    TOP_ROWS,
+    Row,
+    Sheet,
+    column_letter,
+    too_many_rows,
+)
 from harvestry_common import wording
 from harvestry_common.errors import Invalid, Malformed, TooLarge
 
@@ -45,7 +53,9 @@ def read_table(content: bytes, mapping: Mapping[str, str], sheet_name: str = "")
     if sheet_name:
         sheets = [each for each in sheets if each.name.casefold() == sheet_name.casefold()]
         if not sheets:
-            raise Invalid(f"The file has no sheet “{sheet_name}” with anything on it. It has: {_quoted(names)}.")
+            raise Invalid(
+                f"The file has no sheet “{sheet_name}” with anything on it. It has: {_quoted(names)}."
+            )
     tables = [_table(each, names, chosen) for each in sheets]
     best = max(map(_likelihood, tables))
     table, *rivals = [each for each in tables if _likelihood(each) == best]
@@ -93,7 +103,8 @@ def _table(sheet: Sheet, names: Sequence[str], chosen: Mapping[str, str]) -> Tab
     rows = [
         row
         for row in sheet.rows
-        if (header is None or (row.number > header.number and row.cells != header.cells)) and not _is_remark(row)
+        if (header is None or (row.number > header.number and row.cells != header.cells))
+        and not _is_remark(row)
     ]
     table = Table(sheet, names, header, [], rows, list(sheet.notes))
     samples = {index: cell.text for row in reversed(rows) for index, cell in row.cells.items()}
@@ -112,7 +123,9 @@ def _table(sheet: Sheet, names: Sequence[str], chosen: Mapping[str, str]) -> Tab
     if unknown := [each.heading for each in columns if each.meaning is None and each.sample]:
         table.notes.append(f"These columns are left out unless you map them: {_quoted(unknown)}.")
     if header and (above := [row for row in sheet.rows if row.number < header.number and _has_address(row)]):
-        table.notes.append(f"Row {above[0].number} holds an address, but is above the headings, so is left out.")
+        table.notes.append(
+            f"Row {above[0].number} holds an address, but is above the headings, so is left out."
+        )
     if hidden := sum(row.hidden for row in rows):
         table.notes.append(f"Hidden rows are read too, and the sheet has {hidden:,}.")
     return table
@@ -120,7 +133,11 @@ def _table(sheet: Sheet, names: Sequence[str], chosen: Mapping[str, str]) -> Tab
 
 def _is_remark(row: Row) -> bool:
     first = row[min(row.cells)].text
-    return first.startswith("#") and (len(row.cells) == 1 or not _has_address(row)) and not re.match(r"#\d", first)
+    return (
+        first.startswith("#")
+        and (len(row.cells) == 1 or not _has_address(row))
+        and not re.match(r"#\d", first)
+    )
 
 
 def _header(top: Sequence[Row], chosen: Mapping[str, str]) -> Row | None:
@@ -160,4 +177,6 @@ def _questions(table: Table) -> list[str]:
 
 
 def _quoted(names: Sequence[str]) -> str:
-    return (", ".join(f"“{each[:60]}”" for each in names[:12]) or "none") + (" and more" if names[12:] else "")
+    return (", ".join(f"“{each[:60]}”" for each in names[:12]) or "none") + (
+        " and more" if names[12:] else ""
+    )

@@ -139,7 +139,11 @@ def _as_text(value: object, number_format: str) -> str:
         digits = str(int(value))
         if re.fullmatch(r"0[0\\-]*", number_format) and len(digits) <= number_format.count("0"):
             # An ISSN or a catalogue number, whose zeros and hyphens are in its format alone.
-            return number_format.replace("\\", "").replace("0", "{}").format(*digits.zfill(number_format.count("0")))
+            return (
+                number_format.replace("\\", "")
+                .replace("0", "{}")
+                .format(*digits.zfill(number_format.count("0")))
+            )
         return digits
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 

@@ -34,7 +34,9 @@ def run(
     defaults: Sequence[str],
 ) -> None:
     with file.open("rb") as source:
-        table = read_table(source.read(MAX_BYTES + 1), _pairs(mapping, "--map HEADING=COLUMN", last=True), sheet)
+        table = read_table(
+            source.read(MAX_BYTES + 1), _pairs(mapping, "--map HEADING=COLUMN", last=True), sheet
+        )
     if table.questions:
         raise Invalid(f"{' '.join(table.questions)} The options are --map HEADING=COLUMN and --sheet NAME.")
     for_empty_cells = _pairs(defaults, "--default COLUMN=VALUE", last=False)
