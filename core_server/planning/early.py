@@ -11,13 +11,13 @@ from core_server.database import Database
 from core_server.harvests.control import crawls_by_agent
 from core_server.harvests.lifecycle import Action, State
 from core_server.harvests.models import Harvest
+from core_server.harvests.starting import planned_settings
 from core_server.harvests.transitions import lock_harvest, take
 from core_server.planning.releasing import SCHEDULER, target_is_busy, try_to_lock
 from core_server.schedules.models import Schedule
 from core_server.system.parameters import parameters
 from core_server.targets.gates import harvest_refusal
 from core_server.targets.models import Target
-from harvestry_common.profile import make_profile
 
 CANDIDATES_PER_TURN = 50
 
@@ -28,7 +28,7 @@ def start_early(database: Database, silence: timedelta) -> None:
         idle = _idle_agents(session, silence) if hours else []
         chosen = []
         for harvest in session.scalars(_candidates(hours).limit(CANDIDATES_PER_TURN)).all() if idle else ():
-            harvester = make_profile(harvest.target.settings | harvest.overrides).harvester
+            harvester = planned_settings(harvest)["harvester"]
             agent = next((each for each in idle if harvester in each.harvesters), None)
             if agent and not harvest_refusal(harvest.target):
                 idle.remove(agent)

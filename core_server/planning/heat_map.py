@@ -2,7 +2,7 @@
 
 from calendar import monthrange
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -40,7 +40,7 @@ def month_load(session: Session, actor: Actor, month: date, zone: ZoneInfo) -> d
     in_day = (Harvest.due_at >= bindparam("start"), Harvest.due_at < bindparam("end"))
     due = select(literal(1)).select_from(Harvest).where(actor.sees(Harvest), *in_day)
     count = select(func.count()).select_from(due.limit(MOST_COUNTED).subquery())
-    first, limits = datetime(month.year, month.month, 1), parameters(session)
+    first, limits = datetime.combine(month.replace(day=1), time.min), parameters(session)
     midnights = [first + timedelta(days) for days in range(monthrange(month.year, month.month)[1] + 1)]
     days = {}
     for start, end in pairwise(midnights):

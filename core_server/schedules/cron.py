@@ -10,6 +10,7 @@ from harvestry_common.errors import Invalid
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 SUNDAY, SATURDAY = 1, 7
+LAST_YEAR = 2199
 LONGEST = 255
 
 DayRule = Callable[[int, int], int]
@@ -62,7 +63,7 @@ _HOURS = _Field("hours", 0, 23)
 _DAY = _Field("day-of-month", 1, 31, note=", or such as L, L-3, LW or 15W")
 _MONTH = _Field("month", 1, 12, MONTHS)
 _WEEKDAY = _Field("day-of-week", 1, 7, WEEKDAYS, ", where 1 is Sunday")
-_YEAR = _Field("year", 1970, 2199)
+_YEAR = _Field("year", 1970, LAST_YEAR)
 
 
 @lru_cache(4096)

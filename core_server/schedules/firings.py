@@ -33,9 +33,9 @@ def firings(
         if last_day and day > last_day:
             return
         hours = [hour for hour in cron.hours if day > start.date() or hour >= start.hour]
-        for clock in product(hours, cron.minutes, cron.seconds):
+        for hour, minute, second in product(hours, cron.minutes, cron.seconds):
             # Several skipped times come to the same instant, which fires once.
-            if (firing := instant(datetime(day.year, day.month, day.day, *clock), zone)) > latest:
+            if (firing := instant(datetime.combine(day, time(hour, minute, second)), zone)) > latest:
                 yield (latest := firing)
 
 

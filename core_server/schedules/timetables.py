@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from core_server.columns import now
-from core_server.schedules.cron import WEEKDAYS, parse
+from core_server.schedules.cron import LAST_YEAR, WEEKDAYS, parse
 from core_server.schedules.firings import firings, zone_named
 from core_server.schedules.models import Frequency, Schedule, WhenBusy
 from core_server.schedules.presets import LAST_DAY, Preset, listed
@@ -61,6 +61,8 @@ class Timetable:
                 "The first two fields are seconds and minutes: for every hour, write 0 0 * * * ?",
                 field="cron",
             )
+        if self.starts_on.year > LAST_YEAR:
+            raise Invalid(f"Give a first day in {LAST_YEAR} or earlier.", field="starts_on")
         if self.ends_on and self.ends_on < self.starts_on:
             raise Invalid("The last day cannot be before the first.", field="ends_on")
         if not may_be_over and tidy.next_firing(now()) is None:
