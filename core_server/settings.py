@@ -3,9 +3,10 @@
 from datetime import timedelta
 from email.utils import parseaddr
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, IPvAnyNetwork, SecretStr
 from pydantic_settings import SettingsConfigDict
 
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
@@ -32,6 +33,31 @@ class MailSettings(BaseModel):
     sender: Annotated[str, AfterValidator(_sender)]
 
 
+def _directory_url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("ldap", "ldaps") or not parts.hostname or parts.port == 0 or parts.path.strip("/"):
+        raise ValueError("give an address such as ldaps://directory.example.org")
+    return text
+
+
+def _user_filter(text: str) -> str:
+    if "{username}" not in text or text[0] != "(" or text.count("(") != text.count(")"):
+        raise ValueError("give a filter in brackets that holds {username}, such as (uid={username})")
+    return text
+
+
+class LdapSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    url: Annotated[str, AfterValidator(_directory_url)]
+    authority: Path | None = None
+    bind_dn: str = ""
+    bind_password: Password = SecretStr("")
+    base: str = Field(min_length=1)
+    filter: Annotated[str, AfterValidator(_user_filter)] = "(uid={username})"
+    timeout_seconds: int = Field(5, ge=1, le=60)
+
+
 class CoreSettings(ServiceSettings):
     model_config = SettingsConfigDict(env_prefix="HARVESTRY_CORE_")
 
@@ -43,7 +69,19 @@ class CoreSettings(ServiceSettings):
     replay_url: ServiceUrl = "http://127.0.0.1:8081"
     agent_secrets: dict[str, Secret] = {}  # noqa: RUF012
     silent_seconds: float = Field(30, ge=1, le=86400)
+    trusted_proxies: list[IPvAnyNetwork] = []  # noqa: RUF012
+    authenticator: str = "ldap"
+    authenticator_options: dict[str, Any] = {}  # noqa: RUF012
+    ldap: LdapSettings | None = None
     mail: MailSettings | None = None
+
+    @classmethod
+    def load(cls, path: Path, **overrides: Any) -> Self:
+        settings = super().load(path, **overrides)
+        if settings.ldap and settings.ldap.authority:
+            authority = path.absolute().parent / settings.ldap.authority
+            settings.ldap = settings.ldap.model_copy(update={"authority": authority})
+        return settings
 
     @property
     def database_url(self) -> str:

@@ -3,6 +3,7 @@
 import hmac
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -12,8 +13,10 @@ import cherrypy
 from cherrypy._cprequest import Request
 
 from core_server.accounts import logins
+from core_server.accounts.authenticators import open_authenticator
 from core_server.core import Core
-from harvestry_common.errors import Forbidden, HarvestryError, NotFound
+from core_server.system.parameters import parameters
+from harvestry_common.errors import Forbidden, HarvestryError, NotFound, Unavailable
 from harvestry_common.open_routes import OPEN_ROUTES
 from webapp.cookies import LOGIN, Cookies
 from webapp.pages import ROUTES
@@ -22,10 +25,16 @@ from webapp.replies import Content, Redirect, Reply
 from webapp.routes import Route
 from webapp.visit import Fields, Visit
 
+# What is left to someone who must choose a new password.
+_BEFORE_A_NEW_PASSWORD = ("/account/password", "/logout", "/help/{chapter}")
+
 log = logging.getLogger(__name__)
 
 
 def pages(core: Core) -> WSGIApplication:
+    # Bad settings should stop the start, not the first login.
+    open_authenticator(core.settings)
+
     class PageRequest(Request):  # type: ignore[misc]
         show_tracebacks = False
         # A form is read only once its sender is known.
@@ -78,6 +87,8 @@ def _guarded(visit: Visit, request: Any) -> Reply:
         if visit.login is None:
             wanted = f"{visit.path}?{urlencode(visit.query)}".rstrip("?") if method == "GET" else "/"
             return Redirect("/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}")
+        if visit.login.must_change_password and not (route and route.path in _BEFORE_A_NEW_PASSWORD):
+            return Redirect("/account/password")
     if route is None:
         raise NotFound("There is no page at this address.")
     if method == "POST":
@@ -108,6 +119,9 @@ def _check_origin(visit: Visit, request: Any) -> None:
 
 
 def _refusal(visit: Visit, error: HarvestryError) -> Content:
+    if isinstance(error, Forbidden) and visit.login and not visit.actor.scopes:
+        with suppress(Unavailable), visit.reading() as session:
+            return visit.page("people/no_role.html", error.status, contact=parameters(session).login_contact)
     return visit.page("refusal.html", error.status, error=error)
 
 

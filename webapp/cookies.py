@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 
 LOGIN = "login"
 NOTICE = "notice"
+# Outlives the login, and only earns the browser its own allowance of wrong passwords.
+MARK = "mark"
 
 
 @dataclass
@@ -27,14 +29,14 @@ class Cookies:
         pairs = (pair.strip().partition("=") for pair in self.header.split(";"))
         return [value for key, _, value in pairs if key == self._full(name)][:50]
 
-    def set(self, name: str, value: str) -> None:
-        """An empty value removes the cookie."""
+    def set(self, name: str, value: str, *, days: int = 0, under: str = "") -> None:
+        """An empty value removes the cookie. Without `days`, it goes when the browser closes."""
         site = urlsplit(self.site_url)
-        attributes = {"value": value, "path": site.path or "/", "httponly": "yes", "samesite": "Lax"}
+        attributes = {"value": value, "path": site.path + under or "/", "httponly": "yes", "samesite": "Lax"}
         if site.scheme == "https":
             attributes["secure"] = "yes"
-        if not value:
-            attributes["max-age"] = "0"
+        if days or not value:
+            attributes["max-age"] = str(days * 86400)
         self.outgoing[self._full(name)] = attributes
 
     def leave_notice(self, message: str, key: str) -> None:

@@ -1,7 +1,8 @@
+from collections.abc import Mapping
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import BigInteger, Column, ForeignKey, String, Table, UniqueConstraint
+from sqlalchemy import BigInteger, Column, ForeignKey, Index, String, Table, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship, synonym
 
 from core_server.authority import Privilege, Scope
@@ -51,20 +52,37 @@ class RolePrivilege(Base):
 
 class Role(Revised, Base):
     __tablename__ = "roles"
-    __table_args__ = (UniqueConstraint("agency_id", "name"),)
+    # SQLite would give a deleted role's number, and so its history, to the next.
+    __table_args__ = (UniqueConstraint("agency_id", "name"), {"sqlite_autoincrement": True})
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
     name: Mapped[str] = mapped_column(String(200))
+    description: Mapped[str] = mapped_column(default="")
 
+    agency: Mapped[Agency] = relationship()
     privileges: Mapped[list[RolePrivilege]] = relationship(cascade="all, delete-orphan", lazy="selectin")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def scopes(self) -> Mapping[Privilege, Scope]:
+        return {each.privilege: each.scope for each in self.privileges}
+
+    @scopes.setter
+    def scopes(self, scopes: Mapping[Privilege, Scope]) -> None:
+        held = {each.privilege: each for each in self.privileges}
+        self.privileges = [held.get(each) or RolePrivilege(privilege=each) for each in scopes]
+        for each in self.privileges:
+            each.scope = scopes[each.privilege]
 
 
 user_roles = Table(
     "user_roles",
     Base.metadata,
     Column("user_id", ForeignKey("users.id"), primary_key=True),
-    Column("role_id", ForeignKey("roles.id"), primary_key=True),
+    Column("role_id", ForeignKey("roles.id"), primary_key=True, index=True),
 )
 
 
@@ -74,7 +92,10 @@ class User(Revised, Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
     username: Mapped[str] = mapped_column(String(80), unique=True)
-    password_hash: Mapped[str] = mapped_column(String(255))
+    password_hash: Mapped[str] = mapped_column(String(255), default="")
+    must_change_password: Mapped[bool] = mapped_column(default=False)
+    in_directory: Mapped[bool] = mapped_column(default=False)
+    """The directory checks their password, and none is kept here."""
     full_name: Mapped[str] = mapped_column(String(200), default="")
     email: Mapped[str] = mapped_column(String(254), default="")
     phone: Mapped[str] = mapped_column(String(40), default="")
@@ -86,7 +107,7 @@ class User(Revised, Base):
     general_notifications: Mapped[bool] = mapped_column(default=True)
 
     agency: Mapped[Agency] = relationship()
-    roles: Mapped[list[Role]] = relationship(secondary=user_roles)
+    roles: Mapped[list[Role]] = relationship(secondary=user_roles, order_by=Role.name)
 
     def __str__(self) -> str:
         return self.username
@@ -94,15 +115,29 @@ class User(Revised, Base):
 
 class Login(Base):
     __tablename__ = "logins"
+    __table_args__ = (Index(None, "ended_at", "last_seen_at"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     token_hash: Mapped[str] = mapped_column(String(64), unique=True)
     form_token: Mapped[str] = mapped_column(String(64))
-    started_at: Mapped[datetime] = mapped_column(default=now)
+    address: Mapped[str] = mapped_column(String(64), default="")
+    started_at: Mapped[datetime] = mapped_column(default=now, index=True)
     last_seen_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
     timed_out: Mapped[bool] = mapped_column(default=False)
     """It ended by itself, and `ended_at` is its last use."""
 
     user: Mapped[User] = relationship()
+
+
+class Guess(Base):
+    """A password lately given that was wrong, or is still being checked."""
+
+    __tablename__ = "guesses"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name_hash: Mapped[str] = mapped_column(String(64), index=True)
+    """People sometimes type their password for their name."""
+    source: Mapped[str] = mapped_column(String(64), index=True)
+    made_at: Mapped[datetime] = mapped_column(default=now, index=True)

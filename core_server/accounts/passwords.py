@@ -3,17 +3,21 @@
 import secrets
 import threading
 from functools import cache
+from typing import NewType
 
 from argon2 import PasswordHasher
-from argon2.exceptions import VerificationError
+from argon2.exceptions import InvalidHashError, VerificationError
 
 from harvestry_common.errors import Invalid
 
 SHORTEST = 10
 LONGEST = 1000
 
-_hasher = PasswordHasher()
-# Each hash takes 64 MiB, so a burst of logins must not run all at once.
+Hash = NewType("Hash", str)
+
+# OWASP's floor for Argon2id. One lane leaves the other cores to the pages.
+_hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+# A burst of logins must not take every core, or 19 MiB for each thread.
 _turns = threading.Semaphore(2)
 
 
@@ -23,14 +27,22 @@ def random_password() -> str:
     )
 
 
-def check_strength(password: str) -> None:
+def chosen(password: str) -> Hash:
+    """The hash of a password that someone has picked, if it is good enough."""
     if not SHORTEST <= len(password) <= LONGEST:
         raise Invalid(f"Choose a password of {SHORTEST} to {LONGEST:,} characters.", field="new_password")
+    if len(set(password)) < 5:
+        raise Invalid("Choose a password with at least 5 different characters.", field="new_password")
+    return hash_password(password)
 
 
-def hash_password(password: str) -> str:
+def hash_password(password: str) -> Hash:
     with _turns:
-        return _hasher.hash(password)
+        return Hash(_hasher.hash(password))
+
+
+def is_outdated(password_hash: str) -> bool:
+    return _hasher.check_needs_rehash(password_hash)
 
 
 @cache
@@ -44,5 +56,5 @@ def matches(password_hash: str | None, password: str) -> bool:
     try:
         with _turns:
             return _hasher.verify(password_hash, password)
-    except VerificationError:
+    except (VerificationError, InvalidHashError):
         return False

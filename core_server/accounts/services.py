@@ -1,17 +1,14 @@
-"""Users and their passwords."""
+"""What every feature asks about users."""
 
 from collections.abc import Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from core_server.accounts import passwords
-from core_server.accounts.models import Login, Role, RolePrivilege, User
-from core_server.audit.services import audit
-from core_server.authority import Actor, Owned, Privilege, Scope
-from core_server.columns import now
-from core_server.database import Database, fetch
-from harvestry_common.errors import Forbidden, Invalid, NotFound
+from core_server.accounts.models import Agency, Role, RolePrivilege, User
+from core_server.authority import Actor, InAgency, Owned, Privilege, Scope
+from core_server.database import fetch
+from harvestry_common.errors import Forbidden
 
 ADMIN = "admin"
 
@@ -44,37 +41,22 @@ def user_of(session: Session, actor: Actor) -> User:
     return fetch(session, User, actor.user_id)
 
 
+def plain_name(typed: str) -> str:
+    return typed.strip().lower()
+
+
 def find_user(session: Session, username: str) -> User | None:
-    username = username.strip().lower()
-    return session.scalar(select(User).where(User.username == username)) if username.isprintable() else None
+    username = plain_name(username)
+    user = session.scalar(select(User).where(User.username == username)) if username.isprintable() else None
+    # A database may match other spellings, each of which would have its own allowance of guesses.
+    return user if user and user.username == username else None
 
 
-def change_password(database: Database, actor: Actor, current: str, new: str, *, keep_login: int) -> None:
-    with database.reading() as session:
-        old_hash = user_of(session, actor).password_hash
-    if not passwords.matches(old_hash, current):
-        raise Invalid("That is not your current password.", field="current_password")
-    passwords.check_strength(new)
-    new_hash = passwords.hash_password(new)
-    with database.writing() as session:
-        _set_password(session, actor, user_of(session, actor), new_hash, keep_login)
+def agencies_for(session: Session, actor: Actor, privilege: Privilege) -> Sequence[Agency]:
+    return session.scalars(select(Agency).where(actor.sees(Agency, privilege)).order_by(Agency.name)).all()
 
 
-def reset_password(database: Database, actor: Actor, username: str, new: str) -> None:
-    new_hash = passwords.hash_password(new)
-    with database.writing() as session:
-        user = find_user(session, username)
-        if user is None:
-            raise NotFound(f"There is no user called {username!r}.")
-        actor.require(Privilege.MANAGE_USERS, over=user)
-        _set_password(session, actor, user, new_hash, keep_login=0)
-
-
-def _set_password(session: Session, actor: Actor, user: User, password_hash: str, keep_login: int) -> None:
-    user.password_hash = password_hash
-    session.execute(
-        update(Login)
-        .where(Login.user_id == user.id, Login.ended_at.is_(None), Login.id != keep_login)
-        .values(ended_at=now())
-    )
-    audit(session, actor, "set_password", user, "Set a new password, and ended other logins.")
+def agency_for(session: Session, actor: Actor, privilege: Privilege, agency_id: int | None) -> Agency:
+    """The agency named, or else the actor's own."""
+    actor.require(privilege, over=InAgency(agency_id or actor.agency_id or 0))
+    return fetch(session, Agency, agency_id or actor.agency_id)

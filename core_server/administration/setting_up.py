@@ -4,8 +4,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.accounts import passwords
-from core_server.accounts.models import Agency, Role, RolePrivilege, User
+from core_server.accounts.models import Agency, Role, User
 from core_server.accounts.services import ADMIN
+from core_server.administration.standard_roles import add_standard_roles
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege, Scope
 from core_server.database import Database
@@ -13,6 +14,7 @@ from core_server.profiles.choosing import add_standard_profile
 
 
 def furnish(session: Session, agency: Agency) -> None:
+    add_standard_roles(session, agency.id)
     add_standard_profile(session, agency.id)
 
 
@@ -28,8 +30,12 @@ def set_up(database: Database, password: str, *, agency_name: str, time_zone: st
         session.add(agency)
         session.flush()
         furnish(session, agency)
-        everything = [RolePrivilege(privilege=each, scope=Scope.ALL) for each in Privilege]
-        role = Role(agency_id=agency.id, name="Administrator", privileges=everything)
+        role = Role(
+            agency_id=agency.id,
+            name="Administrator",
+            description="May do everything, in every agency.",
+            scopes=dict.fromkeys(Privilege, Scope.ALL),
+        )
         admin = User(agency=agency, username=ADMIN, password_hash=password_hash, roles=[role])
         session.add(admin)
         audit(session, Actor.system("Set-up"), "create", admin, f"Created the user {ADMIN}.")

@@ -1,9 +1,10 @@
 """`harvestry reset-password`."""
 
+import sys
 from contextlib import closing
 from pathlib import Path
 
-from core_server.accounts.services import reset_password
+from core_server.accounts.credentials import reset_password
 from core_server.authority import Actor
 from core_server.database import Database
 from core_server.settings import CoreSettings
@@ -15,5 +16,7 @@ def run(user: str, config: Path) -> None:
     prepare_database(settings)
     password = new_password()
     with closing(Database(settings.database_url)) as database:
-        reset_password(database, Actor.system("The operator"), user, password)
+        remarks = reset_password(database, Actor.system("The operator"), user, password)
     announce(user, password)
+    for remark in remarks:
+        print(remark, file=sys.stderr)

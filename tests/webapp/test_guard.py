@@ -7,7 +7,6 @@ import pytest
 import requests
 from sqlalchemy import select, update
 
-from core_server.accounts.logins import IDLE_LIMIT
 from core_server.accounts.models import Login
 from core_server.authority import Privilege, Scope
 from core_server.columns import now
@@ -29,10 +28,10 @@ def test_a_wrong_login_is_refused_without_saying_which_half(library, username, p
 
 
 def test_the_login_cookie_is_kept_from_scripts_and_other_sites(library):
-    cookie = log_in(library, " Admin ").headers["Set-Cookie"]
+    cookies = log_in(library, " Admin ").raw.headers.getlist("Set-Cookie")
 
-    assert "HttpOnly" in cookie
-    assert "SameSite=Lax" in cookie
+    assert len(cookies) == 2
+    assert all("HttpOnly" in cookie and "SameSite=Lax" in cookie for cookie in cookies)
 
 
 @pytest.mark.parametrize(
@@ -67,16 +66,16 @@ def test_a_page_that_refreshes_itself_does_not_keep_a_login_alive(library, curat
     with library.database.reading() as session:
         assert session.scalar(select(Login.last_seen_at)) < now() - timedelta(minutes=59)
 
-    last_seen(IDLE_LIMIT)
+    last_seen(timedelta(hours=8))
     assert curator.get("/").url.endswith("/login")
 
 
 def test_changing_the_password_ends_other_logins(library, curator):
     elsewhere = Curator(curator.url)
     new = {"new_password": "something longer", "repeated": "something longer"}
-    assert "not your current password" in text_of(curator.post("/account", current_password="wrong", **new))
+    assert "not your current password" in text_of(curator.post("/account/password", current_password="wrong", **new))
 
-    assert "Your password is changed" in text_of(curator.press("/account", current_password=PASSWORD, **new))
+    assert "Your password is changed" in text_of(curator.press("/account/password", current_password=PASSWORD, **new))
 
     assert "Your password is changed" not in text_of(curator.get("/"))
     assert elsewhere.get("/").url.endswith("/login")
@@ -100,7 +99,7 @@ def test_a_change_needs_the_forms_token_and_the_cores_own_origin(library, curato
 
 
 def test_cookies_planted_by_an_archived_page_change_nothing(library, curator):
-    [(name, value)] = curator.http.cookies.items()
+    [(name, value)] = [pair for pair in curator.http.cookies.items() if "login" in pair[0]]
     notice = f"{name.replace('login', 'notice')}=4F.é"
     planted = f'odd name="; {name}=planted; {notice}; {name}={value}; =;['
 

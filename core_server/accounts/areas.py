@@ -1,0 +1,79 @@
+"""The privileges as an administrator reads them: by area, with what each allows and the scopes that suit it."""
+
+from core_server.authority import Privilege, Scope
+
+AREAS: dict[str, dict[Privilege, str]] = {
+    "General": {
+        Privilege.VIEW_RECORDS: "See the dashboard, targets, groups, harvests and authorisations.",
+        Privilege.ANNOTATE: "Add annotations, and change one's own.",
+        Privilege.VIEW_REPORTS: "Run, export and send reports.",
+        Privilege.DELETE_TASK: "Remove tasks from the in tray without doing them.",
+        Privilege.TAKE_OWNERSHIP: "Claim colleagues' records.",
+        Privilege.GIVE_OWNERSHIP: "Give records to a colleague.",
+    },
+    "Authorisations": {
+        Privilege.CREATE_AUTHORISATION: "Record new harvest authorisations.",
+        Privilege.MODIFY_AUTHORISATION: "Change authorisations, their patterns and their permissions.",
+        Privilege.CONFIRM_PERMISSION: "Record that a permission was granted, refused or revoked.",
+        Privilege.TRANSFER_SEEDS: "Move seeds from one permission to another.",
+        Privilege.SEND_LETTERS: "Write and send requests for permission.",
+    },
+    "Targets": {
+        Privilege.CREATE_TARGET: "Create, import and nominate targets.",
+        Privilege.MODIFY_TARGET: "Change targets and their seeds.",
+        Privilege.APPROVE_TARGET: "Approve or reject nominated targets.",
+        Privilege.CANCEL_TARGET: "Stop collecting a target.",
+        Privilege.REINSTATE_TARGET: "Take up a cancelled or completed target again.",
+        Privilege.DELETE_TARGET: "Delete targets.",
+        Privilege.SCHEDULE_TARGET: "Add, change and remove a target's schedules.",
+        Privilege.PROFILE_LEVEL_1: "Choose profiles of level 1.",
+        Privilege.PROFILE_LEVEL_2: "Choose profiles up to level 2.",
+        Privilege.PROFILE_LEVEL_3: "Choose profiles up to level 3.",
+    },
+    "Groups": {
+        Privilege.CREATE_GROUP: "Create groups.",
+        Privilege.MANAGE_GROUP: "Change and delete groups.",
+        Privilege.ADD_TO_GROUP: "Add members to groups.",
+        Privilege.SCHEDULE_GROUP: "Add, change and remove a group's schedules.",
+    },
+    "Harvests": {
+        Privilege.MANAGE_HARVESTS: "Queue, pause, stop, abort and retry harvests.",
+        Privilege.LAUNCH_HARVEST: "Start a harvest ahead of its turn.",
+        Privilege.ENDORSE_HARVEST: "Endorse or reject harvests after review.",
+        Privilege.UNENDORSE_HARVEST: "Take back an endorsement.",
+        Privilege.ARCHIVE_HARVEST: "Submit endorsed harvests to the archive.",
+    },
+    "Administration": {
+        Privilege.MANAGE_PROFILES: "Create and change harvest profiles.",
+        Privilege.MANAGE_TEMPLATES: "Create and change the templates of letters.",
+        Privilege.MANAGE_REASONS: "Keep the list of reasons for rejection.",
+        Privilege.MANAGE_FLAGS: "Keep the list of flags.",
+        Privilege.MANAGE_USERS: "Create, change and deactivate users, and give them roles.",
+        Privilege.MANAGE_ROLES: "Create, change and delete roles.",
+        Privilege.MANAGE_AGENCIES: "Change agencies. Over all agencies, also create them.",
+        Privilege.MANAGE_AGENTS: "Watch and pause the harvest agents, which all agencies share.",
+        Privilege.CONFIGURE_PARAMETERS: "Set the parameters and see the outbox, which all agencies share.",
+    },
+}
+
+SHARED = (Privilege.MANAGE_AGENTS, Privilege.CONFIGURE_PARAMETERS)
+# These concern records that belong to an agency rather than to a user.
+_UNOWNED = {
+    *AREAS["Authorisations"],
+    *AREAS["Administration"],
+    Privilege.VIEW_REPORTS,
+    Privilege.TAKE_OWNERSHIP,
+    Privilege.CREATE_TARGET,
+    Privilege.CREATE_GROUP,
+    Privilege.PROFILE_LEVEL_1,
+    Privilege.PROFILE_LEVEL_2,
+    Privilege.PROFILE_LEVEL_3,
+}
+
+SCOPE_LABELS = {Scope.OWNER: "Own records", Scope.AGENCY: "Own agency", Scope.ALL: "All agencies"}
+
+
+def scopes_for(privilege: Privilege) -> list[Scope]:
+    if privilege in SHARED:
+        return [Scope.ALL]
+    return [Scope.AGENCY, Scope.ALL] if privilege in _UNOWNED else list(Scope)
