@@ -35,7 +35,12 @@ class MailSettings(BaseModel):
 
 def _directory_url(text: str) -> str:
     parts = urlsplit(text)
-    if parts.scheme not in ("ldap", "ldaps") or not parts.hostname or parts.port == 0 or parts.path.strip("/"):
+    if (
+        parts.scheme not in ("ldap", "ldaps")
+        or not parts.hostname
+        or parts.port == 0
+        or parts.path.strip("/")
+    ):
         raise ValueError("give an address such as ldaps://directory.example.org")
     return text
 

@@ -1,4 +1,4 @@
-"""The privileges as an administrator reads them: by area, with what each allows and the scopes that suit it."""
+"""The privileges by area, with what each allows and the scopes that suit it."""
 
 from core_server.authority import Privilege, Scope
 

@@ -25,7 +25,9 @@ def change_password(database: Database, actor: Actor, current: str, new: str, *,
     with database.writing() as session:
         throttle.forgive(session, user.username, throttle.OWN_BROWSER)
     if new == current or plain_name(new) == user.username:
-        raise Invalid("Choose a password other than your current one and your username.", field="new_password")
+        raise Invalid(
+            "Choose a password other than your current one and your username.", field="new_password"
+        )
     new_hash = passwords.chosen(new)
     with database.writing() as session:
         user = fetch(session, User, user.id, lock=True)
@@ -52,7 +54,9 @@ def use_directory(session: Session, actor: Actor, user_id: int) -> None:
     user = _another(session, actor, user_id)
     values = {"in_directory": True, "must_change_password": False}
     with granting.keeping_an_administrator(session):
-        if editing.amend(session, actor, user, values, "Made the user a directory user, and ended their logins."):
+        if editing.amend(
+            session, actor, user, values, "Made the user a directory user, and ended their logins."
+        ):
             user.password_hash = ""
             logins.end_logins(session, user)
 

@@ -1,4 +1,4 @@
-"""Two rules on every change to users and roles: nobody gives more than they hold, and an administrator remains."""
+"""Two rules for users and roles: nobody gives more than they hold, and an administrator remains."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -30,4 +30,6 @@ def _latest(
     session: Session, subject: User | Role | Agency, which: ColumnElement[bool], most: int
 ) -> Sequence[AuditEntry]:
     about = (AuditEntry.subject_type == subject.__tablename__, AuditEntry.subject_id == subject.id)
-    return session.scalars(select(AuditEntry).where(*about, which).order_by(AuditEntry.id.desc()).limit(most)).all()
+    return session.scalars(
+        select(AuditEntry).where(*about, which).order_by(AuditEntry.id.desc()).limit(most)
+    ).all()

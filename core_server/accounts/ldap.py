@@ -37,7 +37,9 @@ class _VerifiedTls(ldap3.Tls):
         self._context = context
 
     def wrap_socket(self, connection: Any, do_handshake: bool = False) -> None:
-        connection.socket = self._context.wrap_socket(connection.socket, server_hostname=connection.server.host)
+        connection.socket = self._context.wrap_socket(
+            connection.socket, server_hostname=connection.server.host
+        )
 
 
 class LdapAuthenticator:
@@ -80,7 +82,9 @@ class LdapAuthenticator:
             connect_timeout=seconds,
         )
         # Following a referral would send passwords to a server that the operator did not name.
-        connection: Any = ldap3.Connection(server, auto_referrals=False, read_only=True, receive_timeout=seconds)
+        connection: Any = ldap3.Connection(
+            server, auto_referrals=False, read_only=True, receive_timeout=seconds
+        )
         try:
             connection.open(read_server_info=False)
             if not server.ssl and not connection.start_tls(read_server_info=False):

@@ -66,7 +66,13 @@ def log_in(
         session.execute(update(Guess).where(Guess.id == guess).values(made_at=now()))
         if user:
             message = "Tried to log in while deactivated." if accepted else "Gave a wrong password."
-            audit(session, Actor(f"Someone at {address}" if address else "Someone", {}), "log_in_refused", user, message)
+            audit(
+                session,
+                Actor(f"Someone at {address}" if address else "Someone", {}),
+                "log_in_refused",
+                user,
+                message,
+            )
     if not user:
         log.info("Someone at %s tried to log in under an unknown name.", address or "an unknown address")
     raise NotAuthenticated(
@@ -79,7 +85,11 @@ def _credentials(user: User) -> tuple[str, str, bool]:
 
 
 def _source(session: Session, username: str, address: str, marks: Sequence[str]) -> str:
-    query = select(User.username).join(Login).where(Login.token_hash.in_([each for each in marks if each.isalnum()]))
+    query = (
+        select(User.username)
+        .join(Login)
+        .where(Login.token_hash.in_([each for each in marks if each.isalnum()]))
+    )
     familiar = marks and plain_name(username) in session.scalars(query).all()
     return throttle.OWN_BROWSER if familiar else throttle.source_at(address)
 

@@ -54,7 +54,9 @@ def start(session: Session, user: User, address: str = "") -> str:
     """Returns the token. The caller has made sure of who the user is."""
     token = secrets.token_urlsafe(32)
     session.add(
-        Login(user=user, token_hash=mark_of(token), form_token=secrets.token_urlsafe(24), address=address[:64])
+        Login(
+            user=user, token_hash=mark_of(token), form_token=secrets.token_urlsafe(24), address=address[:64]
+        )
     )
     audit(session, actor_for(user), "log_in", user, "Logged in.")
     return token
@@ -65,7 +67,9 @@ def resume(database: Database, tokens: Iterable[str], *, by_hand: bool) -> Logge
     with database.reading() as session:
         limit = idle_limit(session)
         login = session.scalar(
-            select(Login).where(_with_token(tokens), Login.ended_at.is_(None), Login.last_seen_at > now() - limit)
+            select(Login).where(
+                _with_token(tokens), Login.ended_at.is_(None), Login.last_seen_at > now() - limit
+            )
         )
         if login is None or not (user := login.user).active:
             return None
@@ -77,7 +81,9 @@ def resume(database: Database, tokens: Iterable[str], *, by_hand: bool) -> Logge
         # Pages stay readable on a full disk.
         with suppress(Unavailable), database.writing() as session:
             session.execute(
-                update(Login).where(Login.id == resumed.id, Login.ended_at.is_(None)).values(last_seen_at=now())
+                update(Login)
+                .where(Login.id == resumed.id, Login.ended_at.is_(None))
+                .values(last_seen_at=now())
             )
     return resumed
 

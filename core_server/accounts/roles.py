@@ -103,7 +103,9 @@ def delete_role(session: Session, actor: Actor, role_id: int) -> None:
             f"The role “{role}” is held by {wording.counted(len(holders), 'user')}. Take it from them first."
         )
     allowed = "; ".join(f"{each.label}: {scope}" for each, scope in role.scopes.items()) or "nothing"
-    editing.delete(session, actor, role, f"Deleted the role {role}, which allowed {allowed}.", under=role.agency)
+    editing.delete(
+        session, actor, role, f"Deleted the role {role}, which allowed {allowed}.", under=role.agency
+    )
 
 
 def _check_scopes(actor: Actor, agency_id: int, scopes: Mapping[Privilege, Scope]) -> None:
@@ -119,6 +121,10 @@ def _free_name(session: Session, agency_id: int, name: str, role: Role | None = 
     name = text.line(name, field="name", called="the role's name", required=True)
     if role and name == role.name:
         return name
-    if any(text.folded(each.name) == text.folded(name) for each in roles_of(session, agency_id) if each is not role):
+    if any(
+        text.folded(each.name) == text.folded(name)
+        for each in roles_of(session, agency_id)
+        if each is not role
+    ):
         raise Invalid(f"The agency already has a role called {name}. Choose another name.", field="name")
     return name

@@ -20,7 +20,7 @@ FOR_A_NAME = 20
 FROM_A_SOURCE = 50
 MOST_KEPT = 50_000
 
-# The source of guesses from browsers where that user has logged in before. Strangers cannot use up its allowance.
+# Stands for all browsers where that user has logged in before. Strangers cannot use up its allowance.
 OWN_BROWSER = "own browser"
 
 

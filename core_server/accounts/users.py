@@ -55,7 +55,9 @@ def list_users(
     if active is not None:
         query = query.where(User.active == active)
     for word in words.split()[:10]:
-        query = query.where((User.username + " " + User.full_name + " " + User.email).icontains(word, autoescape=True))
+        query = query.where(
+            (User.username + " " + User.full_name + " " + User.email).icontains(word, autoescape=True)
+        )
     query = query.options(joinedload(User.agency), selectinload(User.roles).lazyload(Role.privileges))
     return page_of(session, query.order_by(User.username), page)
 
@@ -114,9 +116,13 @@ def change_user(
         logins.end_logins(session, user)
 
 
-def change_own_details(session: Session, actor: Actor, *, revision: int | None = None, **details: Any) -> None:
+def change_own_details(
+    session: Session, actor: Actor, *, revision: int | None = None, **details: Any
+) -> None:
     user = fetch(session, User, user_of(session, actor).id, lock=True)
-    editing.amend(session, actor, user, _checked(details, user), "Changed their own details.", revision=revision)
+    editing.amend(
+        session, actor, user, _checked(details, user), "Changed their own details.", revision=revision
+    )
 
 
 def reactivate(session: Session, actor: Actor, user_id: int) -> None:

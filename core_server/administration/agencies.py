@@ -46,7 +46,9 @@ def list_agencies(session: Session, actor: Actor, *, words: str = "", page: int 
 
 
 def active_users(session: Session, agencies: Sequence[Agency]) -> dict[int, int]:
-    query = select(User.agency_id, func.count()).where(User.active, User.agency_id.in_([each.id for each in agencies]))
+    query = select(User.agency_id, func.count()).where(
+        User.active, User.agency_id.in_([each.id for each in agencies])
+    )
     return dict(session.execute(query.group_by(User.agency_id)).tuples().all())
 
 
@@ -82,7 +84,9 @@ def _checked(session: Session, details: Mapping[str, Any], agency: Agency | None
     if "name" in values and values["name"] != (agency and agency.name):
         others = session.scalars(select(Agency.name).where(Agency.id != (agency.id if agency else 0)))
         if text.folded(values["name"]) in map(text.folded, others):
-            raise Invalid(f"There is already an agency called {values['name']}. Choose another name.", field="name")
+            raise Invalid(
+                f"There is already an agency called {values['name']}. Choose another name.", field="name"
+            )
     if values.get("time_zone", "UTC") not in time_zones():
         raise Invalid("Choose a time zone such as Pacific/Auckland.", field="time_zone")
     if values.get("email"):

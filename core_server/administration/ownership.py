@@ -63,14 +63,18 @@ def _kinds() -> dict[str, _Kind]:
 
 
 def described(counts: Mapping[str, int]) -> str:
-    parts = [wording.counted(count, kind.replace("_", " ").removesuffix("s")) for kind, count in counts.items()]
+    parts = [
+        wording.counted(count, kind.replace("_", " ").removesuffix("s")) for kind, count in counts.items()
+    ]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "nothing"
 
 
 def holdings(session: Session, user: User, *, at_home: bool = False) -> dict[str, int]:
     """How many of each kind they own, leaving out kinds of which they have none."""
     counts = {
-        name: session.scalar(select(func.count()).select_from(kind.table).where(kind.owned_by(user, at_home=at_home)))
+        name: session.scalar(
+            select(func.count()).select_from(kind.table).where(kind.owned_by(user, at_home=at_home))
+        )
         for name, kind in _kinds().items()
     }
     return {name: count for name, count in counts.items() if count}
@@ -117,7 +121,9 @@ def claim(
     return _hand_over(session, actor, user, successor, kinds or _kinds(), at_home=at_home)
 
 
-def deactivate(session: Session, actor: Actor, user_id: int, successor_id: int | None = None) -> dict[str, int]:
+def deactivate(
+    session: Session, actor: Actor, user_id: int, successor_id: int | None = None
+) -> dict[str, int]:
     """Ends their logins and hands over all that they own. Whoever owns nothing needs no successor."""
     user = user_to_change(session, actor, user_id)
     if user.id == actor.user_id:
@@ -162,8 +168,17 @@ def _hand_over(
             moved[name] = count
     if moved:
         what = described(moved)
-        audit(session, actor, "hand_over", user, f"Handed {what} to {successor}.", {"owner": (user, successor)})
-        audit(session, actor, "take_over", successor, f"Received {what} from {user}.", {"owner": (user, successor)})
+        audit(
+            session, actor, "hand_over", user, f"Handed {what} to {successor}.", {"owner": (user, successor)}
+        )
+        audit(
+            session,
+            actor,
+            "take_over",
+            successor,
+            f"Received {what} from {user}.",
+            {"owner": (user, successor)},
+        )
         notify(session, [successor, user], f"{successor} has taken over {what} from {user}", by=actor)
         session.flush()
         session.expire_all()
@@ -190,10 +205,14 @@ def _audit_each(
     session.execute(insert(AuditEntry).from_select(list(values), select(*values.values()).where(owned)))
 
 
-def _redirect_tasks(session: Session, table: Table, owned: ColumnElement[bool], user: User, successor: User) -> None:
+def _redirect_tasks(
+    session: Session, table: Table, owned: ColumnElement[bool], user: User, successor: User
+) -> None:
     """A task is offered to its subject's owner, among others."""
     if "uuid" in table.c:
-        about = exists().where(Step.id == Task.step_id, Step.subject_id == table.c.uuid, owned).correlate(Task)
+        about = (
+            exists().where(Step.id == Task.step_id, Step.subject_id == table.c.uuid, owned).correlate(Task)
+        )
         session.connection().execute(
             update(Task).where(Task.owner_id == user.id, about).values(owner_id=successor.id)
         )

@@ -10,12 +10,16 @@ from core_server.administration.standard_roles import add_standard_roles
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege, Scope
 from core_server.database import Database
+from core_server.letters.templates import add_standard_template
 from core_server.profiles.choosing import add_standard_profile
+from core_server.system.choices import add_standard_reasons
 
 
 def furnish(session: Session, agency: Agency) -> None:
     add_standard_roles(session, agency.id)
     add_standard_profile(session, agency.id)
+    add_standard_reasons(session, agency.id)
+    add_standard_template(session, agency.id)
 
 
 def is_set_up(session: Session) -> bool:

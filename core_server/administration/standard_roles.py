@@ -52,7 +52,10 @@ _APPROVER = _agency(
 STANDARD_ROLES = {
     "Reader": ("Sees the agency's records and reports, and changes nothing.", _READER),
     "Nominator": ("Seeks permission, nominates targets, and looks after their own.", _NOMINATOR),
-    "Approver": ("Confirms permissions, and approves, schedules and changes any of the agency's targets.", _APPROVER),
+    "Approver": (
+        "Confirms permissions, and approves, schedules and changes any of the agency's targets.",
+        _APPROVER,
+    ),
     "Reviewer": (
         "Runs and reviews the agency's harvests, endorses them and submits them to the archive.",
         _agency(*_READER, Privilege.ANNOTATE, *AREAS["Harvests"]),

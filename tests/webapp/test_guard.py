@@ -73,9 +73,13 @@ def test_a_page_that_refreshes_itself_does_not_keep_a_login_alive(library, curat
 def test_changing_the_password_ends_other_logins(library, curator):
     elsewhere = Curator(curator.url)
     new = {"new_password": "something longer", "repeated": "something longer"}
-    assert "not your current password" in text_of(curator.post("/account/password", current_password="wrong", **new))
+    assert "not your current password" in text_of(
+        curator.post("/account/password", current_password="wrong", **new)
+    )
 
-    assert "Your password is changed" in text_of(curator.press("/account/password", current_password=PASSWORD, **new))
+    assert "Your password is changed" in text_of(
+        curator.press("/account/password", current_password=PASSWORD, **new)
+    )
 
     assert "Your password is changed" not in text_of(curator.get("/"))
     assert elsewhere.get("/").url.endswith("/login")

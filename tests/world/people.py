@@ -7,7 +7,9 @@ from tests.curator import PASSWORD
 def add(library, name):
     texts = dict.fromkeys(("address", "phone"), name[:40])
     library.do(change_agency, 1, fax=name[:40], **texts)
-    role = library.do(roles.create_role, name=name, description=name, scopes={Privilege.VIEW_RECORDS: Scope.OWNER})
+    role = library.do(
+        roles.create_role, name=name, description=name, scopes={Privilege.VIEW_RECORDS: Scope.OWNER}
+    )
     library.do(
         users.create_user,
         username="colleague",

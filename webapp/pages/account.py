@@ -65,7 +65,9 @@ def details(visit: Visit) -> Reply:
             change_own_details(session, visit.actor, revision=form.edited, **form.values())
             return Redirect("/account", "Your details are saved.")
     with visit.reading() as session:
-        return visit.page("people/account.html", status_of(form), user=user_of(session, visit.actor), form=form)
+        return visit.page(
+            "people/account.html", status_of(form), user=user_of(session, visit.actor), form=form
+        )
 
 
 @routes.form("/account/password")
@@ -80,7 +82,9 @@ def password(visit: Visit) -> Reply:
         except Throttled as error:
             form.form_errors.append(str(error))
     with visit.reading() as session:
-        return visit.page("people/password.html", status_of(form), user=user_of(session, visit.actor), form=form)
+        return visit.page(
+            "people/password.html", status_of(form), user=user_of(session, visit.actor), form=form
+        )
 
 
 @routes.get("/account/privileges")

@@ -39,7 +39,8 @@ def login_form(visit: Visit) -> Reply:
         return visit.page(
             "login.html",
             form=LoginForm(),
-            timed_out=logins.has_timed_out(session, visit.cookies.values(LOGIN)) and logins.idle_limit(session),
+            timed_out=logins.has_timed_out(session, visit.cookies.values(LOGIN))
+            and logins.idle_limit(session),
             first_time=not logins.anyone_has_logged_in(session),
         )
 
@@ -58,9 +59,13 @@ def log_in(visit: Visit) -> Reply:
         )
     except (NotAuthenticated, Throttled, logging_in.DirectoryDown) as error:
         with visit.reading() as session:
-            form.form_errors.append(f"{error} For help, contact {parameters(session).login_contact.rstrip('.')}.")
+            form.form_errors.append(
+                f"{error} For help, contact {parameters(session).login_contact.rstrip('.')}."
+            )
             first_time = not logins.anyone_has_logged_in(session)
-        return visit.page("login.html", _STATUSES[type(error)], form=form, timed_out=False, first_time=first_time)
+        return visit.page(
+            "login.html", _STATUSES[type(error)], form=form, timed_out=False, first_time=first_time
+        )
     visit.cookies.set(LOGIN, token)
     visit.cookies.set(MARK, logins.mark_of(token), days=MARK_DAYS, under="/login")
     wanted = visit.query.get("next", "")

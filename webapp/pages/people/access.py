@@ -24,7 +24,7 @@ class LeavingForm(Form):
         "Successor",
         coerce=int,
         validate_choice=False,
-        description="An active user of the same agency. Claimed tasks that they could not do go back to the in tray.",
+        description="Claimed tasks that the successor could not do go back to the in tray.",
     )
 
 
@@ -58,7 +58,9 @@ def use_directory(visit: Visit, user_id: int) -> Reply:
     with visit.writing() as session:
         users.user_to_change(session, visit.actor, user_id)
         if not has_directory(visit.core.settings):
-            raise Conflict("There is no directory. The operator can set one up under [ldap] in the core's settings.")
+            raise Conflict(
+                "There is no directory. The operator can set one up under [ldap] in the core's settings."
+            )
         credentials.use_directory(session, visit.actor, user_id)
     return Redirect(f"/users/{user_id}", "They now log in with their password in the directory.")
 
@@ -89,4 +91,6 @@ def deactivate(visit: Visit, user_id: int) -> Reply:
 def reactivate(visit: Visit, user_id: int) -> Reply:
     with visit.writing() as session:
         users.reactivate(session, visit.actor, user_id)
-    return Redirect(f"/users/{user_id}", "The user is active again. What they handed over stays with their successor.")
+    return Redirect(
+        f"/users/{user_id}", "The user is active again. What they handed over stays with their successor."
+    )

@@ -43,7 +43,7 @@ class AgencyForm(RecordForm):
     )
     yearly_budget = StringField(
         "Yearly storage budget",
-        description="What it plans to store in a calendar year, such as 500 GB or 1.5 TB. Leave it empty for none.",
+        description="What it plans to store in a calendar year, such as 500 GB or 1.5 TB. Empty means none.",
     )
     keep_archived_days = IntegerField(
         "Days to keep archived harvests",
@@ -100,7 +100,9 @@ def show_agency(visit: Visit, agency_id: int) -> Reply:
 def agency_history(visit: Visit, agency_id: int) -> Reply:
     with visit.reading() as session:
         agency = agencies.get_agency(session, visit.actor, agency_id)
-        return visit.page("people/agency.html", agency=agency, history=history.changes_to(session, visit.actor, agency))
+        return visit.page(
+            "people/agency.html", agency=agency, history=history.changes_to(session, visit.actor, agency)
+        )
 
 
 @routes.form("/agencies/{agency_id:int}/edit")

@@ -18,7 +18,7 @@ class ClaimForm(Form):
     kinds = Checkboxes(
         "What to claim",
         validate_choice=False,
-        description="A schedule's owner owns the harvests that it makes, so claim both to take over future work.",
+        description="A schedule's owner owns the harvests that it makes from now on.",
     )
     successor_id = SelectField("New owner", coerce=int, validate_choice=False)
 
@@ -46,15 +46,23 @@ def claim(visit: Visit, user_id: int) -> Reply:
             moved = ownership.claim(
                 session, visit.actor, user_id, form.kinds.data or [], successor_id=form.successor_id.data
             )
-            saying = f"Changed the owner of {ownership.described(moved)}." if moved else "There was nothing to claim."
+            saying = (
+                f"Changed the owner of {ownership.described(moved)}."
+                if moved
+                else "There was nothing to claim."
+            )
             return Redirect("/ownership", saying)
     with visit.reading() as session:
         user = ownership.colleague_to_claim_from(session, visit.actor, user_id)
         owned = ownership.claimable(session, visit.actor, user)
-        form.kinds.choices = options({kind: ownership.described({kind: count}) for kind, count in owned.items()})
+        form.kinds.choices = options(
+            {kind: ownership.described({kind: count}) for kind, count in owned.items()}
+        )
         claimants = ownership.claimants_of(session, visit.actor, user)
         mine = any(each.id == visit.actor.user_id for each in claimants)
         form.successor_id.choices = records(claimants, "" if mine else "Choose a user")
         if not visit.submitted:
             form.kinds.data = list(owned)
-        return visit.page("people/claim.html", status_of(form), form=form, user=user, owned=owned, claimants=claimants)
+        return visit.page(
+            "people/claim.html", status_of(form), form=form, user=user, owned=owned, claimants=claimants
+        )

@@ -47,10 +47,15 @@ for _privilege in Privilege:
 
 
 def _data(role: Role) -> dict[str, object]:
-    return {"description": role.description, **{each.value: scope.value for each, scope in role.scopes.items()}}
+    return {
+        "description": role.description,
+        **{each.value: scope.value for each, scope in role.scopes.items()},
+    }
 
 
-def _form_page(visit: Visit, form: RoleForm, title: str, trail: list[tuple[str, str]], **values: object) -> Reply:
+def _form_page(
+    visit: Visit, form: RoleForm, title: str, trail: list[tuple[str, str]], **values: object
+) -> Reply:
     return visit.page(
         "people/role_form.html",
         status_of(form),
@@ -150,7 +155,9 @@ def edit_role(visit: Visit, role_id: int) -> Reply:
                 revision=form.edited,
             )
             return Redirect(f"/roles/{role_id}", "The role is saved. It applies at once to all who hold it.")
-    return _form_page(visit, form, f"Edit {role}", [(role.name, f"/roles/{role_id}")], agency=agency, agencies=[])
+    return _form_page(
+        visit, form, f"Edit {role}", [(role.name, f"/roles/{role_id}")], agency=agency, agencies=[]
+    )
 
 
 @routes.post("/roles/{role_id:int}/delete")

@@ -46,7 +46,7 @@ class UserForm(DetailsForm):
         "Roles",
         coerce=int,
         validate_choice=False,
-        description="Without a role they can do nothing. Only roles that allow no more than you hold are offered.",
+        description="Without a role they can do nothing. Roles that allow more than you hold are left out.",
     )
 
     sections: ClassVar[Mapping[str, Sequence[str]]] = {
@@ -107,16 +107,16 @@ def new_user(visit: Visit) -> Reply:
             with visit.writing() as session:
                 user = users.create_user(session, visit.actor, agency_id=agency.id, **values)
             return Redirect(f"/users/{user.id}", f"The user {user} is created.")
-    return visit.page(
-        "people/new_user.html", status_of(form), form=form, agency=agency, agencies=agencies
-    )
+    return visit.page("people/new_user.html", status_of(form), form=form, agency=agency, agencies=agencies)
 
 
 @routes.get("/users/{user_id:int}")
 def show_user(visit: Visit, user_id: int) -> Reply:
     with visit.reading() as session:
         user = users.get_user(session, visit.actor, user_id)
-        return _tab(visit, "user", user, scopes=actor_for(user).scopes, areas=AREAS, scope_labels=SCOPE_LABELS)
+        return _tab(
+            visit, "user", user, scopes=actor_for(user).scopes, areas=AREAS, scope_labels=SCOPE_LABELS
+        )
 
 
 @routes.get("/users/{user_id:int}/logins")
@@ -124,7 +124,9 @@ def user_logins(visit: Visit, user_id: int) -> Reply:
     with visit.reading() as session:
         user = users.get_user(session, visit.actor, user_id)
         page = users.logins_of(session, visit.actor, user_id, visit.query.number("page", 1))
-        return _tab(visit, "user_logins", user, page=page, refused=history.refused_logins(session, visit.actor, user))
+        return _tab(
+            visit, "user_logins", user, page=page, refused=history.refused_logins(session, visit.actor, user)
+        )
 
 
 @routes.get("/users/{user_id:int}/history")
