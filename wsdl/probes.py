@@ -17,7 +17,7 @@ class Reach(StrEnum):
     REACHED = "reached"
     REDIRECTED = "redirected"
     MOVED = "moved"
-    """Reached, but on another site, which its permission may not cover."""
+    """It leads to another host, which its permission may not cover."""
     REFUSED = "refused"
     """By a rule: robots.txt, an exclusion, a setting or the address guard."""
     FAILED = "failed"

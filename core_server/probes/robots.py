@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import Select, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from core_server.agents.models import Agent
 from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.columns import now
 from core_server.core import Core
 from core_server.intray.telling import notify
 from core_server.probes.models import FINDINGS, Check, CheckState
+from core_server.probes.services import NO_AGENT, agents_in_touch
 from core_server.targets.models import Target
 from core_server.workflow.models import OPEN, Step
 from core_server.workflow.robots import Assignment, Completed, Underway
@@ -30,7 +30,6 @@ AT_ONCE = 6
 AGENTS_TRIED = 3
 CHECKER = Actor.system("Reachability check")
 
-_NO_AGENT = "No agent is in touch with the core. The check starts by itself when one is."
 _OVERTAKEN = "A later check took its place, or its target was deleted."
 
 
@@ -54,8 +53,9 @@ class Probing:
             statuses = session.execute(running.where(Check.state == CheckState.RUNNING)).all()
             given_up = [number for number, status in statuses if status not in OPEN]
             room = max(AT_ONCE - len(statuses) + len(given_up), 0)
+            queued = select(Check.id).where(Check.state == CheckState.QUEUED, Check.due_at <= now())
             # The latest first: someone is watching it, while a bulk check is in no hurry.
-            due = session.scalars(_due().order_by(Check.due_at.desc()).limit(room)).all()
+            due = session.scalars(queued.order_by(Check.due_at.desc()).limit(room)).all()
         if not (given_up or due):
             return
         with self.core.database.writing() as session:
@@ -74,7 +74,7 @@ class Probing:
                 return Completed(_OVERTAKEN)
             plan = plan_for(check.target)
             agents = self._agents_for(session, assignment.job_key)
-        trouble = Unavailable(_NO_AGENT)
+        trouble = Unavailable(NO_AGENT)
         for name, url in agents:
             try:
                 report = self._ask(name, url, assignment.job_key, plan)
@@ -90,20 +90,15 @@ class Probing:
 
     def _agents_for(self, session: Session, key: UUID) -> list[tuple[str, str]]:
         """The key decides the order, so that each turn asks the agent that the last one asked."""
-        heard = Agent.heard_at >= now() - self.core.settings.silence
-        agents = [(each.name, each.url) for each in session.scalars(select(Agent).where(heard))]
+        agents = [(each.name, each.url) for each in agents_in_touch(session, self.core.settings.silence)]
         first = key.int % len(agents) if agents else 0
-        return (sorted(agents) * 2)[first : first + min(len(agents), AGENTS_TRIED)]
+        return (agents * 2)[first : first + min(len(agents), AGENTS_TRIED)]
 
     def _ask(self, name: str, url: str, key: UUID, plan: ProbePlan) -> ProbeReport:
         agent = self.core.agent(name, url)
         with suppress(NotFound):
             return agent.get_probe(key)
         return agent.start_probe(key, plan)
-
-
-def _due() -> Select[int]:
-    return select(Check.id).where(Check.state == CheckState.QUEUED, Check.due_at <= now())
 
 
 def _record(step_id: int, agent_name: str, findings: list[Finding], session: Session) -> None:

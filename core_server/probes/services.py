@@ -1,10 +1,12 @@
 """Asking for checks, and reading what they found."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager
 
+from core_server.agents.models import Agent
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
@@ -16,12 +18,11 @@ from harvestry_common import wording
 from harvestry_common.errors import Conflict, Invalid
 
 LONGEST_DELAY = timedelta(days=31)
+NO_AGENT = "No agent is in touch with the core. Checks start by themselves when one is."
 
-_CHECKERS = (Privilege.MODIFY_TARGET, Privilege.APPROVE_TARGET, Privilege.LAUNCH_HARVEST)
 
-
-def may_check(actor: Actor, target: Target) -> bool:
-    return any(actor.may(privilege, target) for privilege in _CHECKERS)
+def agents_in_touch(session: Session, silence: timedelta) -> Sequence[Agent]:
+    return session.scalars(select(Agent).where(Agent.heard_at >= now() - silence).order_by(Agent.id)).all()
 
 
 def check_of(session: Session, target: Target) -> Check | None:
@@ -31,8 +32,7 @@ def check_of(session: Session, target: Target) -> Check | None:
 def request_check(session: Session, actor: Actor, target_id: int, *, delay: timedelta = timedelta()) -> Check:
     """It takes the place of any check that is waiting or running."""
     target = fetch(session, Target, target_id, lock=True)
-    if not may_check(actor, target):
-        actor.require(Privilege.MODIFY_TARGET, over=target)
+    actor.require(Privilege.MODIFY_TARGET, over=target)
     if target.is_group:
         raise Conflict(f"{target} is a group, and has no seeds of its own. Check its members.")
     if not target.active_seeds:
@@ -47,6 +47,15 @@ def request_check(session: Session, actor: Actor, target_id: int, *, delay: time
     when = f" in {wording.duration(delay.total_seconds())}" if delay else ""
     audit(session, actor, "request_check", target, f"Asked for a check of its seeds{when}.")
     return check
+
+
+def progress_of(session: Session, check: Check, silence: timedelta) -> str:
+    """Of a check that is due: how far it is, or why it waits."""
+    if not agents_in_touch(session, silence):
+        return NO_AGENT
+    if check.step is None:
+        return "Waiting for its turn: a few targets are checked at a time."
+    return check.step.message or "Asking an agent."
 
 
 def list_problems(session: Session, actor: Actor, page: int) -> Page[Check]:

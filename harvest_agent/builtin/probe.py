@@ -58,7 +58,7 @@ class Prober:
         if pattern := self._exclusions.covering(candidate.url):
             return failures.excluded(pattern)
         if candidate.hops and not (verdict := self._scope.decide(candidate)).accepted:
-            remedy = "Use that address as the seed."
+            remedy = "Use that address as the seed." if verdict.rule == "offsite" else "Choose another seed."
             return Failure(0, f"the address {verdict.reason}", remedy, rule=verdict.rule)
         origin = origin_of(candidate.url)
         if self._profile.robots == "obey" and origin not in self._rules and origin not in self._barred:
@@ -121,7 +121,7 @@ def _success(hops: list[Hop]) -> Finding:
 
 def _trouble(hops: list[Hop], failure: Failure) -> Finding:
     detour = "it redirects, and then " if len(hops) > 1 else ""
-    reach = Reach.REFUSED if failure.rule else Reach.FAILED
+    reach = {"": Reach.FAILED, "offsite": Reach.MOVED}.get(failure.rule, Reach.REFUSED)
     return Finding(reach=reach, hops=hops, explanation=_sentence(f"{detour}{failure}"))
 
 
