@@ -67,7 +67,7 @@ def retry_mail(session: Session, actor: Actor, mail_id: int) -> None:
         raise Conflict("Only a message that has failed can be retried. Reload the outbox to see its status.")
     audit(session, actor, "retry", mail, "Retried it.", {"status": (step.message, "Waiting")})
     retry(step)
-    mail.failure_reported = False
+    step.lease_until, mail.failure_reported = None, False
 
 
 def retry_failed(session: Session, actor: Actor) -> int:

@@ -1,5 +1,6 @@
 """Changing the parameters."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,13 +35,19 @@ def bounds_of(name: str) -> dict[str, Any]:
     return schema
 
 
+def _read(name: str, typed: str) -> str | int:
+    typed = text.line(typed, field=name, called="this")
+    # pydantic would read 1.000 as one.
+    is_count = Parameters.model_fields[name].annotation is int and re.fullmatch(r"\d+(,\d{3})*", typed)
+    return int(typed.replace(",", "")) if is_count else typed
+
+
 def _checked(values: Mapping[str, Any]) -> Parameters:
-    tidy = {
-        name: text.line(value, field=name, called="this") if isinstance(value, str) else value
-        for name, value in values.items()
-    }
+    tidy = {name: _read(name, value) if isinstance(value, str) else value for name, value in values.items()}
     try:
-        checked = Parameters.model_validate({name: value for name, value in tidy.items() if value != ""})
+        checked = Parameters.model_validate(
+            {name: value for name, value in tidy.items() if value != ""}, strict=True
+        )
     except ValidationError as errors:
         name = str(errors.errors()[0]["loc"][0])
         bounds = bounds_of(name)
