@@ -13,6 +13,7 @@ XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 # Apostrophes count too, so that `unguarded` can tell the one that was added from those of the text.
 _LIKE_A_FORMULA = re.compile(r"'*\s*[=+@-]")
+_LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -49,7 +50,7 @@ def xlsx_bytes(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> byt
     sheet = book.create_sheet("Harvestry")
 
     def text_cell(text: str) -> Any:
-        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("", text))
+        cell = WriteOnlyCell(sheet, _LIKE_AN_ESCAPE.sub("_x005F_", _NOT_IN_XML.sub("", text)))
         cell.data_type = "s"
         if _LIKE_A_FORMULA.match(text):
             # It stays text even when someone edits the cell.

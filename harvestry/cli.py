@@ -166,7 +166,8 @@ def import_targets(
         typer.Option(
             "--map",
             metavar="HEADING=COLUMN",
-            help="What a heading means, such as Website=seeds, 'Column A=name' or Owner=ignore. May be repeated.",
+            help="What a heading means, such as Website=seeds, 'Column A=name' or Owner=ignore. "
+            "May be repeated.",
         ),
     ] = None,
     defaults: Annotated[
@@ -181,8 +182,8 @@ def import_targets(
 ) -> None:
     """Import targets as admin: all of them or, if a row has a problem, none.
 
-    The columns are name and seeds (or seed, or url), and optionally description, reference, permission, owner,
-    schedule, profile, group and Dublin Core (dc.title and so on). A file may have 5,000 rows and 5 MB.
+    The columns are name and seeds (or seed, or url), and optionally description, reference, permission,
+    owner, schedule, profile, group and Dublin Core (dc.title and so on). A file may have 5,000 rows and 5 MB.
     """
     from harvestry.commands import targets_import
 

@@ -117,8 +117,9 @@ def record_covering_permission(
         hosts |= {Pattern.for_host_of(url): url for url in session.scalars(query.where(Target.id.in_(batch)))}
         if len(hosts) > MAX_PATTERNS:
             raise Invalid(
-                f"A permission covers at most {MAX_PATTERNS:,} hosts, and these targets have more. Take fewer at "
-                "a time, or record one with a pattern such as *.example.org under Authorisations, and choose it."
+                f"A permission covers at most {MAX_PATTERNS:,} hosts, and these targets have more. "
+                "Take fewer at a time, or record one with a pattern such as *.example.org under "
+                "Authorisations, and choose it."
             )
     if not hosts:
         raise Invalid(

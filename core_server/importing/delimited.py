@@ -10,7 +10,16 @@ import charset_normalizer
 
 from core_server.importing.addresses import holds_addresses
 from core_server.importing.headings import column_for
-from core_server.importing.sheets import TOP_ROWS, Cell, Row, Sheet, check_width, hyperlink_in, tidied
+from core_server.importing.sheets import (
+    TOP_ROWS,
+    Cell,
+    Row,
+    Sheet,
+    check_width,
+    error_cell,
+    hyperlink_in,
+    tidied,
+)
 from core_server.spreadsheets import unguarded
 from harvestry_common.errors import Malformed
 
@@ -19,16 +28,18 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 SEPARATORS = "\t;,|"
 # No text holds this, so each line is one cell.
 _UNSEPARATED = "\0"
+_ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A")
 
 
 def read_text(content: bytes, mapping: Mapping[str, str]) -> Sheet:
     decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=10).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    # Exports of fixed width leave a few NULs, and what is not text has many.
+    if decoded is None or 4 * str(decoded).count("\0") > len(str(decoded)):
         raise Malformed(
             "This file is neither an xlsx workbook nor text in UTF-8, Windows-1252 or UTF-16 with a byte "
             "order mark. Save it as xlsx or as “CSV UTF-8”."
         )
-    lines = re.findall(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text)
+    lines = re.findall(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", str(decoded).replace("\0", ""))
     if lines and (declared := re.fullmatch(r'(?i)"?sep=([^"\r\n])"?[,;\s]*', lines[0])):
         separator, lines[0] = declared[1], "\n"
     else:
@@ -90,6 +101,8 @@ def _check_quotes(lines: Sequence[str], separator: str) -> None:
 
 def _cell(value: str) -> Cell:
     text = tidied(value)
+    if text in _ERRORS:
+        return error_cell(text)
     if (link := hyperlink_in(text)) and link.url:
         return Cell(link.label or link.url, link.url)
     # How programs keep a spreadsheet from dropping leading zeros.

@@ -1,5 +1,6 @@
 """From a table's rows to the targets that they describe. Nothing here needs the database."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -112,8 +113,8 @@ def _cells(table: Table, row: Row, problems: Remarks) -> dict[str, list[Cell]]:
             cells.setdefault(column.meaning, []).append(cell)
         elif table.sheet.separator and table.header and column.index > max(table.header.cells):
             message = (
-                f"“{cell.text[:80]}” is beyond the last heading. Put quotation marks around a cell that holds "
-                f"{table.sheet.separator!r}, or give column {column_letter(column.index)} a heading."
+                f"“{cell.text[:80]}” is beyond the last heading. Put quotation marks around a cell that "
+                f"holds {table.sheet.separator!r}, or give column {column_letter(column.index)} a heading."
             )
             problems.append(Remark(row.number, message))
             return {}
@@ -163,6 +164,12 @@ def _seed_detail(name: str, typed: str) -> dict[str, object]:
 
 
 def _value(column: str, typed: str) -> str:
+    if column in ("reference", "dc.identifier", "dc.isbn", "dc.issn") and re.fullmatch(
+        r"\d[.,]\d+E\+\d+", typed
+    ):
+        raise Invalid(
+            f"A spreadsheet has rounded the {column} to {typed}. Make the column text, and retype it."
+        )
     if column in ("description", "reference"):
         value: str = cleaned(Target, {column: typed})[column]
         return value

@@ -10,6 +10,7 @@ from core_server import text
 from core_server.bulk.batches import batches
 from core_server.importing.addresses import gist, spellings
 from core_server.importing.entries import Entry
+from core_server.importing.sheets import name_key
 from core_server.targets.addresses import url_hash
 from core_server.targets.models import Seed, Target
 
@@ -73,7 +74,7 @@ class Holdings:
         alike = [
             each
             for each in sharers
-            if wanted <= each.gists and entry.name.casefold() in ("", each.name.casefold())
+            if wanted <= each.gists and name_key(entry.name) in ("", name_key(each.name))
         ]
         return None if named and entry.name else min(alike, key=lambda each: each.id, default=None)
 

@@ -110,8 +110,8 @@ def _check_size(preview: Preview) -> None:
     )
     if len(preview.groups) > MAX_GROUPS or links > MAX_LINKS:
         message = (
-            f"An import takes at most {MAX_GROUPS} groups, and {MAX_LINKS:,} memberships, schedules and links "
-            f"to permissions in all. This has {len(preview.groups):,} and {links:,}. Split the file."
+            f"An import takes at most {MAX_GROUPS} groups, and {MAX_LINKS:,} memberships, schedules and "
+            f"links to permissions in all. This has {len(preview.groups):,} and {links:,}. Split the file."
         )
         preview.problems.append(Remark(0, message))
 
@@ -152,8 +152,8 @@ class _Drafting:
                 )
             if self._holdings.named(entry.name):
                 raise Invalid(
-                    f"Another target is called “{entry.name}”, and it has other seeds. Choose another name, or "
-                    "add the seeds on that target's page."
+                    f"Another target is called “{entry.name}”, and it has other seeds. Choose another name, "
+                    "or add the seeds on that target's page."
                 )
         if entry.seeds and not entry.name:
             draft.name = self._holdings.free_name(entry)

@@ -18,6 +18,7 @@ from core_server.authorisations.services import linkable_permissions
 from core_server.authority import Actor, InAgency, Privilege
 from core_server.bulk.batches import batches
 from core_server.importing.schedule_cells import read_schedule
+from core_server.importing.sheets import name_key
 from core_server.profiles.choosing import profiles_to_offer
 from core_server.profiles.models import HarvestProfile
 from core_server.schedules.timetables import Timetable
@@ -81,9 +82,7 @@ def owner_called(session: Session, actor: Actor, typed: str) -> User:
         people = select(User.id, User.full_name, User.email).where(
             User.agency_id == actor.agency_id, User.active
         )
-        matches = [
-            key for key, *names in session.execute(people) if typed.casefold() in map(str.casefold, names)
-        ]
+        matches = [key for key, *names in session.execute(people) if name_key(typed) in map(name_key, names)]
     if len(matches) != 1:
         raise Invalid(
             f"{'More than one' if matches else 'No'} user is called “{typed}”. Give the owner's username."
@@ -110,13 +109,13 @@ class References:
     def _profile(self, typed: str) -> Named:
         offered = sorted(self._profiles, key=lambda each: each.name != typed)
         for each in offered:
-            if each.name.casefold() == typed.casefold() or (each.is_default and not typed):
+            if name_key(each.name) == name_key(typed) or (each.is_default and not typed):
                 return Named(each.id, each.name)
         names = ", ".join(f"“{each}”" for each in offered[:10])
         raise Invalid(f"There is no profile “{typed}” that you may use. Choose from: {names}.")
 
     def _schedule(self, typed: str) -> Timetable:
-        return read_schedule(typed, zone=self._agency.time_zone, today=self._agency.today)
+        return read_schedule(typed.removesuffix("."), zone=self._agency.time_zone, today=self._agency.today)
 
     def _several(self, typed: str, find: Callable[[str], T]) -> list[T]:
         """A name may hold a semicolon, so that separates only when the whole is no name."""
@@ -137,22 +136,22 @@ class References:
         for key, quick_pick, title, agent in self._session.execute(query):
             named = Named(key, quick_pick or f"{title}, from {agent}")
             for name in (named.name, title, agent, f"{named.name} (#{key})", f"#{key}", str(key)):
-                names.setdefault(name.casefold(), {})[key] = named
+                names.setdefault(name_key(name), {})[key] = named
         return names
 
     def _permission(self, typed: str) -> Named:
         names = self._permission_names
-        wanted = typed.casefold()
+        wanted = name_key(typed)
         found = list((names.get(wanted) or names.get(re.sub(r" \(#\d+\)$", "", wanted), {})).values())
-        found = [each for each in found if each.name.casefold() == wanted] or found
+        found = [each for each in found if name_key(each.name) == wanted] or found
         if len(found) == 1:
             return found[0]
         if found:
             numbers = ", ".join(f"#{each.id}" for each in found[:10])
             raise Invalid(f"More than one permission is called “{typed[:200]}”. Give its number: {numbers}.")
         raise Invalid(
-            f"There is no permission “{typed[:200]}”. Give a quick pick's name, an authorisation's title or a "
-            "number such as #12; or leave it empty, and link the targets afterwards."
+            f"There is no permission “{typed[:200]}”. Give a quick pick's name, an authorisation's title "
+            "or a number such as #12; or leave it empty, and link the targets afterwards."
         )
 
     def covering(self, urls: Iterable[str]) -> dict[str, list[Named]]:
@@ -182,19 +181,19 @@ class References:
     @cached_property
     def _group_ids(self) -> dict[str, int]:
         query = select(Target.name, Target.id).where(Target.agency_id == self._agency.id, Target.is_group)
-        groups = self._session.execute(query).all()
-        return {name.casefold(): key for name, key in groups} | {name: key for name, key in groups}
+        groups = dict(self._session.execute(query).tuples().all())
+        return {name_key(name): key for name, key in groups.items()} | groups
 
     def _groups(self, typed: str) -> list[GroupChoice]:
-        names = [typed] if typed.casefold() in self._group_ids else typed.split(";")
+        names = [typed] if name_key(typed) in self._group_ids else typed.split(";")
         return [self._group(each.strip()) for each in names if each.strip()]
 
     def _group(self, name: str) -> GroupChoice:
-        if key := self._group_ids.get(name) or self._group_ids.get(name.casefold()):
+        if key := self._group_ids.get(name) or self._group_ids.get(name_key(name)):
             return GroupChoice(self._agency.id, group_to_fill(self._session, self._actor, key).name, key)
         if not self._actor.may(Privilege.CREATE_GROUP, InAgency(self._agency.id, self._actor.user_id)):
             raise Invalid(
                 f"There is no group “{name[:200]}”, and you may not create one. Name one that exists."
             )
         name = cleaned(Target, {"name": name})["name"]
-        return self._new_groups.setdefault(name.casefold(), GroupChoice(self._agency.id, name))
+        return self._new_groups.setdefault(name_key(name), GroupChoice(self._agency.id, name))

@@ -13,7 +13,9 @@ MAX_COLUMNS = 200
 # Rows that may come before the targets: a title, notes and the headings.
 TOP_ROWS = 50
 
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff\ufffe\uffff]")
+_UNSEEN = re.compile(
+    r"\x1b\[[0-9;]*m|" "[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff\ufffe\uffff]"
+)
 _QUOTED = r'"((?:[^"]|"")*)"'
 _HYPERLINK = re.compile(
     rf"=\s*HYPERLINK\(\s*(?:{_QUOTED}|([$A-Z0-9]+))\s*(?:[,;]\s*(?:{_QUOTED}|(\S.*?))\s*)?\)", re.IGNORECASE
@@ -73,6 +75,15 @@ def hyperlink_in(formula: str) -> Hyperlink | None:
 
 def tidied(text: str) -> str:
     return unicodedata.normalize("NFC", "\n".join(_UNSEEN.sub("", text).splitlines())).strip()
+
+
+def name_key(name: str) -> str:
+    """Alike for the ways in which one name gets typed."""
+    return unicodedata.normalize("NFKC", tidied(name)).casefold().removesuffix(".")
+
+
+def error_cell(error: str) -> Cell:
+    return Cell(fault=f"holds the error {error}. Correct it in the spreadsheet.")
 
 
 def column_letter(column: int) -> str:

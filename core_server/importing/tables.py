@@ -1,8 +1,8 @@
 """From a file to its table of targets: which sheet, where the headings are, and what each column means."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from core_server.importing.addresses import holds_addresses, is_address
 from core_server.importing.delimited import read_text
@@ -66,7 +66,13 @@ def read_table(content: bytes, mapping: Mapping[str, str], sheet_name: str = "")
         table.notes.append(f"Only the sheet “{table.sheet.name}” is read.")
     if table.sheet.is_full or len(table.rows) > MAX_ROWS:
         raise too_many_rows()
+    present = {
+        key_of(name) for it in table.columns for name in (it.heading, f"Column {column_letter(it.index)}")
+    }
+    if absent := [heading for heading in mapping if key_of(heading) not in present]:
+        table.notes.append(f"The file has no heading {_quoted(absent)} to map.")
     table.questions += _questions(table)
+    table.notes += _notes_on_dates(table)
     return table
 
 
@@ -107,6 +113,8 @@ def _table(sheet: Sheet, names: Sequence[str], chosen: Mapping[str, str]) -> Tab
         and not _is_remark(row)
     ]
     table = Table(sheet, names, header, [], rows, list(sheet.notes))
+    if header and rows and _is_total(rows[-1]):
+        table.notes.append(f"Row {rows.pop().number} holds totals, so is left out.")
     samples = {index: cell.text for row in reversed(rows) for index, cell in row.cells.items()}
     indexes = sorted({*samples, *(header.cells if header else ())})
     columns = []
@@ -119,6 +127,10 @@ def _table(sheet: Sheet, names: Sequence[str], chosen: Mapping[str, str]) -> Tab
             if header:
                 table.notes.append(f"Row {header.number}, “{heading}”, is taken as a heading.")
         columns.append(Column(index, heading or lettered, meaning, samples.get(index, "")))
+    if not any(each.meaning == "name" for each in columns):
+        columns = [
+            replace(each, meaning="name") if _is_plain_title(each, chosen) else each for each in columns
+        ]
     table.columns = columns
     if unknown := [each.heading for each in columns if each.meaning is None and each.sample]:
         table.notes.append(f"These columns are left out unless you map them: {_quoted(unknown)}.")
@@ -131,10 +143,20 @@ def _table(sheet: Sheet, names: Sequence[str], chosen: Mapping[str, str]) -> Tab
     return table
 
 
+def _is_total(row: Row) -> bool:
+    return key_of(row[min(row.cells)].text) in ("total", "totals", "grandtotal") and not _has_address(row)
+
+
+def _is_plain_title(column: Column, chosen: Mapping[str, str]) -> bool:
+    mapped = {"title", key_of(f"Column {column_letter(column.index)}")} & chosen.keys()
+    return key_of(column.heading) == "title" and not mapped
+
+
 def _is_remark(row: Row) -> bool:
+    """A comment, or the fence around text that was copied from a document."""
     first = row[min(row.cells)].text
     return (
-        first.startswith("#")
+        first.startswith(("#", "```"))
         and (len(row.cells) == 1 or not _has_address(row))
         and not re.match(r"#\d", first)
     )
@@ -174,6 +196,18 @@ def _questions(table: Table) -> list[str]:
             places = " and ".join(f"{column_letter(each.index)} (“{each.heading}”)" for each in same[:5])
             questions.append(f"Columns {places} each give the {meaning}. Keep one, and ignore the rest.")
     return questions
+
+
+def _notes_on_dates(table: Table) -> Iterator[str]:
+    """Dublin Core's date is free text, so the day and month of 01/02/2031 need no guessing."""
+    for column in table.meaning("dc.date"):
+        if odd := [
+            row for row in table.rows if not re.fullmatch(r"(\d{4}(\D\d{4}|-.*)?)?", row[column.index].text)
+        ]:
+            yield (
+                f"Dates such as “{odd[0][column.index].text[:40]}” in row {odd[0].number} are kept as they are "
+                "written. Archives prefer year-month-day."
+            )
 
 
 def _quoted(names: Sequence[str]) -> str:

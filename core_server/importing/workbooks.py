@@ -16,11 +16,13 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from core_server.importing.sheets import (
+    MAX_ROWS,
     MAX_UNPACKED_BYTES,
     Cell,
     Row,
     Sheet,
     check_width,
+    error_cell,
     hyperlink_in,
     tidied,
 )
@@ -28,6 +30,8 @@ from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Malformed, TooLarge
 
 MAX_PARTS = 1000
+# Small and empty elements take as long to read as full ones.
+MAX_TAGS = 1_200_000
 MAX_MERGED_CELLS = 200_000
 
 _UNSAVED = "holds a formula whose result was not saved. Open the file in a spreadsheet, and save it again."
@@ -50,14 +54,11 @@ def read_workbook(content: bytes) -> list[Sheet]:
 
 def _unpacked(content: bytes) -> io.BytesIO:
     """A copy without compression, so that no part can turn out larger than it claims to be."""
-    copy = io.BytesIO()
+    copy, tags = io.BytesIO(), 0
     with zipfile.ZipFile(io.BytesIO(content)) as packed, zipfile.ZipFile(copy, "w") as plain:
         parts = packed.infolist()
         if len(parts) > MAX_PARTS or sum(each.file_size for each in parts) > MAX_UNPACKED_BYTES:
-            raise TooLarge(
-                f"Unpacked, a workbook may hold {wording.size(MAX_UNPACKED_BYTES)} in {MAX_PARTS:,} parts, and "
-                "this one holds more. Copy the targets alone to a new workbook, or save them as CSV."
-            )
+            raise _too_large()
         for part in parts:
             if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise ValueError("No spreadsheet compresses so.")
@@ -65,8 +66,18 @@ def _unpacked(content: bytes) -> io.BytesIO:
                 held = source.read(part.file_size)
             if b"<!ENTITY" in held.replace(b"\0", b""):
                 raise ValueError("Entities could swell without bound.")
+            if (tags := tags + held.count(b"<")) > MAX_TAGS:
+                raise _too_large()
             plain.writestr(part.filename, held)
     return copy
+
+
+def _too_large() -> TooLarge:
+    return TooLarge(
+        f"This workbook is too large: an import takes {MAX_ROWS:,} rows, about {MAX_TAGS // 6:,} cells (empty "
+        f"formatted ones count) and {wording.size(MAX_UNPACKED_BYTES)} unpacked. Copy the targets alone to a "
+        "new workbook, or save them as CSV."
+    )
 
 
 class _Parser(WorkSheetParser):
@@ -121,7 +132,7 @@ def _cell(source: Any, found: dict[str, Any]) -> Cell:
     if value is None:
         return Cell()
     if found["data_type"] == "e":
-        return Cell(fault=f"holds the error {value}. Correct it in the spreadsheet.")
+        return error_cell(value)
     if isinstance(value, str):
         return Cell(tidied(unescape(value)))
     shown_as = ReadOnlyCell(source, 1, 1, value, style_id=found["style_id"] or 0).number_format

@@ -28,7 +28,7 @@ class UploadForm(Form):
     file = FileField(
         "File",
         description=f"CSV, TSV, xlsx or a list of addresses, of up to {MAX_ROWS:,} rows and "
-        f"{wording.size(MAX_BYTES)}. It needs a column headed seed, seeds or url, and usually one headed name.",
+        f"{wording.size(MAX_BYTES)}. It needs a column headed seed, seeds or url; most have name too.",
     )
     pasted = TextAreaField(
         "Or paste",
