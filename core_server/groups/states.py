@@ -29,9 +29,9 @@ def judge(session: Session, group: Target) -> tuple[TargetState, str]:
     return TargetState.ACTIVE, "It has a member that can be harvested."
 
 
-def refresh(session: Session, group_id: int) -> None:
-    """Bring the group's state up to date, and then the states of those above it."""
-    waiting = [group_id]
+def refresh(session: Session, group_id: int) -> list[Target]:
+    """Bring the group's state up to date, and then those above it. Returns the groups that changed."""
+    waiting, changed = [group_id], []
     while waiting:
         group = fetch(session, Target, waiting.pop(0), lock=True)
         before, (state, why) = group.state, judge(session, group)
@@ -41,4 +41,6 @@ def refresh(session: Session, group_id: int) -> None:
             audit(
                 session, Actor.system("Harvestry"), "change_state", group, message, {"state": (before, state)}
             )
+            changed.append(group)
             waiting += [each.id for each in groups_holding(session, [group.id])]
+    return changed

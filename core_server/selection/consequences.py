@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from core_server.authority import Actor, Privilege
-from core_server.groups.members import groups_above, groups_holding
+from core_server.groups.members import groups_holding
 from core_server.groups.states import refresh
 from core_server.intray.telling import notify, raise_task
 from core_server.planning.services import replan
@@ -27,9 +27,9 @@ def ask_for_approval(session: Session, target: Target) -> None:
 
 def follow_through(session: Session, target: Target) -> None:
     """After a change to a target's state, or to a group's members, dates or packaging."""
-    for group in [target] if target.is_group else groups_holding(session, [target.id]):
-        refresh(session, group.id)
-    for each in (target, *groups_above(session, target)):
+    groups = [target] if target.is_group else groups_holding(session, [target.id])
+    changed = [each for group in groups for each in refresh(session, group.id)]
+    for each in dict.fromkeys([target, *changed]):
         replan(session, each)
 
 

@@ -8,9 +8,8 @@ from core_server.authority import Actor, Privilege
 from core_server.columns import now
 from core_server.groups.members import parent_of
 from core_server.groups.models import Membership
-from core_server.planning.services import add_schedule
+from core_server.planning.services import add_schedule, schedules_of
 from core_server.profiles.choosing import profiles_to_offer
-from core_server.schedules.models import Schedule
 from core_server.schedules.timetables import Timetable
 from core_server.selection.groups import add_members, create_group
 from core_server.selection.seeds import new_seeds
@@ -29,7 +28,7 @@ def target_to_copy(session: Session, actor: Actor, target_id: int) -> Target:
 
 
 def copy_target(session: Session, actor: Actor, target_id: int, name: str) -> Target:
-    """The copy is the actor's, and needs its own approval. It gets only what the actor could have given it."""
+    """The copy is the actor's, and needs its own approval. It gets only what the actor could give it."""
     original = target_to_copy(session, actor, target_id)
     owner = first_owner(session, actor, original.to_create, None)
     usable = original.profile in profiles_to_offer(session, actor, owner.agency_id)
@@ -46,8 +45,7 @@ def copy_target(session: Session, actor: Actor, target_id: int, name: str) -> Ta
         )
     audit(session, actor, "copy", copy, f"Copied it from {original.noun} {original.id}.")
     if actor.may(copy.to_schedule, over=copy):
-        schedules = select(Schedule).where(Schedule.target_id == original.id).order_by(Schedule.id)
-        for timetable in map(Timetable.of, session.scalars(schedules).all()):
+        for timetable in map(Timetable.of, schedules_of(session, actor, original)):
             if timetable.within(copy.starts_on, copy.ends_on).next_firing(now()):
                 add_schedule(session, actor, copy.id, timetable)
     return copy

@@ -1,13 +1,18 @@
 import pytest
 
 from core_server.harvests.finding import list_harvests
+from core_server.harvests.models import Harvest
+from core_server.profiles.services import change_profile
 from harvestry_common.profile import Profile
-from tests.curator import text_of
+from tests.core_server.selecting import approved, count, look, nominator, permit, state
+from tests.curator import Curator, text_of
 
 
 def test_the_form_as_offered_starts_a_harvest_with_the_default_settings(library, curator):
     harvest = curator.start_harvest("example.org/news/\r\n\r\nhttps://example.net", politeness="medium")
 
+    library.register()
+    library.dispatch()
     seeds, settings = library.look(harvest, lambda it: (it.seeds, it.settings))
     assert [seed.partition("//")[2] for seed in seeds] == ["example.org/news/", "example.net/"]
     assert settings == Profile().model_dump(mode="json")
@@ -54,3 +59,46 @@ def test_a_mistake_is_shown_beside_its_field_and_what_was_typed_is_kept(curator,
     assert words in text_of(response, f"#{field}-error")
     assert text_of(response, "#evidence") == "A long letter."
     assert bool(text_of(response, "details[open]")) == (field == "max_bytes")
+
+
+def test_a_nominators_request_is_harvested_once_it_is_approved(library, curator):
+    permit(library)
+    nominator(library)
+    theirs = Curator(library.settings.url, "nominator")
+    form = theirs.harvest_form(seeds="a.example.org")
+
+    theirs.press("/harvests", **form)
+    page = theirs.press("/harvests", **form)
+
+    assert "as soon as somebody approves it" in text_of(page)
+    assert (state(library, 1), count(library, Harvest)) == ("nominated", 0)
+    assert "a harvest is queued" in text_of(curator.press("/targets/1/approve"))
+    assert count(library, Harvest) == 1
+
+
+def test_a_nominator_needs_no_permission_yet(library):
+    nominator(library)
+    theirs = Curator(library.settings.url, "nominator")
+
+    page = theirs.press("/harvests", **theirs.harvest_form(seeds="example.net"))
+
+    assert "It cannot be approved yet" in text_of(page)
+
+
+def test_the_form_starts_from_the_agencys_profile_and_spares_a_targets_patterns(library, curator):
+    library.do(change_profile, 1, settings={"max_hops": 4})
+    permit(library)
+    approved(library, overrides={"exclude": [".*calendar.*"]})
+
+    curator.start_harvest("a.example.org", permission="any")
+
+    assert look(library, 1, lambda it: it.overrides) == {"exclude": [".*calendar.*"], "politeness": "none"}
+
+
+def test_the_form_does_not_get_round_a_cancellation(library, curator):
+    curator.start_harvest("example.org")
+    curator.press("/targets/1/cancel")
+
+    page = curator.post("/harvests", **curator.harvest_form(seeds="example.org"))
+
+    assert "Reinstate it first" in text_of(page, "[role=alert]")

@@ -2,12 +2,12 @@
 
 from hashlib import sha256
 
-from core_server.planning.services import add_schedule
 from sqlalchemy.orm import Session
 from wtforms import BooleanField, HiddenField, SelectField, StringField
 
 from core_server.accounts.services import user_of
 from core_server.authority import Actor, Privilege
+from core_server.planning.services import add_schedule
 from core_server.profiles.choosing import profiles_to_offer
 from core_server.schedules.models import Frequency
 from core_server.schedules.timetables import read_timetable

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.annotations.services import annotations_of
@@ -13,7 +12,8 @@ from core_server.authority import Actor, Privilege
 from core_server.groups.members import groups_holding
 from core_server.harvests.finding import list_harvests
 from core_server.harvests.lifecycle import State
-from core_server.schedules.models import Schedule
+from core_server.planning.services import schedules_of
+from core_server.probes.services import may_check
 from core_server.schedules.timetables import describe
 from core_server.scheduling.situation import situation_of
 from core_server.selection.deleting import deletion_refusal
@@ -36,17 +36,16 @@ PATTERNS_SUGGESTED = 20
 GROUPS_FOUND = 10
 
 # Other features' tabs extend targets/record.html, and give it only the target.
-TEMPLATES.globals.update(target_actions=actions_open, SCHEDULABLE=SCHEDULABLE)
+TEMPLATES.globals.update(target_actions=actions_open, may_check=may_check, SCHEDULABLE=SCHEDULABLE)
 
 
 def overview_of(session: Session, actor: Actor, target: Target) -> dict[str, Any]:
     """What the first tab shows of a target and of a group alike."""
-    schedules = select(Schedule).where(Schedule.target_id == target.id).order_by(Schedule.id)
     return {
         "target": target,
         "settings": describe_settings(target.settings),
         "overridden": [LABELS.get(name) for name in target.overrides],
-        "schedules": [describe(each) for each in session.scalars(schedules)],
+        "schedules": [describe(each) for each in schedules_of(session, actor, target)],
         "alerts": [each for each in annotations_of(session, actor, target) if each.alert],
         "holders": _holders(session, actor, target),
         "may_delete": actor.may(target.to_delete, over=target) and not deletion_refusal(session, target),
