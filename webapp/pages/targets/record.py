@@ -13,7 +13,6 @@ from core_server.groups.members import groups_holding
 from core_server.harvests.finding import list_harvests
 from core_server.harvests.lifecycle import State
 from core_server.planning.services import schedules_of
-from core_server.probes.services import may_check
 from core_server.schedules.timetables import describe
 from core_server.scheduling.situation import situation_of
 from core_server.selection.deleting import deletion_refusal
@@ -36,7 +35,7 @@ PATTERNS_SUGGESTED = 20
 GROUPS_FOUND = 10
 
 # Other features' tabs extend targets/record.html, and give it only the target.
-TEMPLATES.globals.update(target_actions=actions_open, may_check=may_check, SCHEDULABLE=SCHEDULABLE)
+TEMPLATES.globals.update(target_actions=actions_open, SCHEDULABLE=SCHEDULABLE)
 
 
 def overview_of(session: Session, actor: Actor, target: Target) -> dict[str, Any]:
