@@ -153,9 +153,9 @@ class OverridesForm(RecordForm, ProfileForm):
         for name, label in LABELS.items():
             field, theirs = form[name], inherited.get(label, "None")
             if isinstance(field, SelectField):
-                field.choices = [*options({"": f"As in the profile: {theirs}"}), *(field.choices or ())]  # type: ignore[misc]
+                field.choices = [*options({"": f"As in the profile: {theirs}"}), *(field.choices or ())]  # type: ignore[assignment]
             elif name in LIST_SETTINGS:
-                field.description += " If you give any, they replace the profile's."
+                field.description = f"{field.description} If you give any, they replace the profile's."
                 field.render_kw = {**field.render_kw, "placeholder": f"As in the profile: {theirs}"}
             else:
                 field.render_kw = {"placeholder": f"As in the profile: {theirs}"}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import TypeVar
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
@@ -20,6 +21,8 @@ GATHERING = timedelta(minutes=1)
 MOST_LISTED = 30
 MOST_GATHERED = 10_000
 
+News = TypeVar("News", Task, Notification)
+
 
 def mail_news(database: Database, core_url: str, gathering: timedelta = GATHERING) -> None:
     """Nothing goes until the oldest news has waited that long, so a burst makes one message."""
@@ -33,19 +36,20 @@ def mail_news(database: Database, core_url: str, gathering: timedelta = GATHERIN
             _gather(session, core_url)
 
 
+def _take(session: Session, model: type[News]) -> Sequence[News]:
+    """Under a lock, so that a second core finds nothing left."""
+    query = select(model).where(model.to_mail).order_by(model.id).limit(MOST_GATHERED)
+    news = session.scalars(query.with_for_update()).all()
+    for each in news:
+        each.to_mail = False
+    return news
+
+
 def _gather(session: Session, core_url: str) -> None:
-    # Locked, so that a second core finds nothing left.
-    tasks, notifications = (
-        session.scalars(
-            select(model).where(model.to_mail).order_by(model.id).limit(MOST_GATHERED).with_for_update()
-        ).all()
-        for model in (Task, Notification)
-    )
+    tasks, notifications = _take(session, Task), _take(session, Notification)
     by_user = defaultdict(list)
     for each in notifications:
         by_user[each.user_id].append(each)
-    for each in (*tasks, *notifications):
-        each.to_mail = False
     wanting = select(User).where(
         User.active, User.email != "", User.tasks_by_email | User.notifications_by_email
     )

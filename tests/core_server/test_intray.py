@@ -8,9 +8,12 @@ import pytest
 from core_server.accounts.services import user_of
 from core_server.authority import InAgency, Privilege, Scope
 from core_server.intray import tray
-from core_server.intray.digests import mail_news
+from core_server.intray.digests import GATHERING, mail_news
+from core_server.intray.duties import duties as tray_duties
+from core_server.intray.models import Task
 from core_server.intray.telling import finish_task, notify, raise_task
 from core_server.intray.tray import Pile
+from core_server.mail.duties import duties as mail_duties
 from core_server.mail.services import list_mail
 from core_server.workflow.models import StepStatus
 from core_server.workflow.steps import steps_of
@@ -188,6 +191,20 @@ def test_a_bulk_action_makes_one_message_with_absolute_links(library):
     lines = server.messages[0].get_content().splitlines()
     assert lines[2:4] == ['Approve "Māori" <news>', f"{URL}/targets/1"]
     assert "And 370 more." in lines
+
+
+def test_the_duties_carry_a_task_to_the_mail_server(library):
+    wanting_mail(library, "approver")
+    raised(library)
+    with library.database.writing() as session:
+        session.get(Task, 1).raised_at -= GATHERING
+
+    with MailServer() as server:
+        library.core.settings = library.settings.model_copy(update={"mail": server.settings()})
+        for duty in (*tray_duties(library.core), *mail_duties(library.core)):
+            duty.turn()
+
+    assert f"{library.settings.url}/targets/1" in server.messages[0].get_content()
 
 
 def test_a_delegated_task_is_mailed_to_its_claimant_alone(library):
