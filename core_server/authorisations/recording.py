@@ -41,7 +41,8 @@ def _namesake(session: Session, agency_id: int, title: str) -> int | None:
 def _refuse_namesake(session: Session, agency_id: int, title: str) -> None:
     if number := _namesake(session, agency_id, title):
         raise Invalid(
-            f"Authorisation {number} is called “{title}” already. Add a permission to that one, or give this one another title.",
+            f"Authorisation {number} is called “{title}” already. Add a permission to that one, "
+            "or give this one another title.",
             field="title",
         )
 

@@ -25,7 +25,7 @@ from core_server.authorisations.patterns import Pattern, clean_patterns, hosts_a
 from core_server.authority import Actor, InAgency, Privilege
 from core_server.columns import now
 from core_server.database import fetch
-from core_server.paging import Page, page_of
+from core_server.paging import PAGE_SIZE, Page, page_of
 from core_server.system.parameters import parameters
 from harvestry_common.errors import Invalid
 
@@ -174,10 +174,10 @@ def _conditions(session: Session, actor: Actor, wanted: PermissionFilter) -> lis
 
 
 def list_permissions(
-    session: Session, actor: Actor, wanted: PermissionFilter, page: int = 1
+    session: Session, actor: Actor, wanted: PermissionFilter, page: int = 1, size: int = PAGE_SIZE
 ) -> Page[Permission]:
     query = permissions_where(actor.sees(Authorisation), *_conditions(session, actor, wanted))
-    return page_of(session, query.order_by(Permission.id.desc()), page)
+    return page_of(session, query.order_by(Permission.id.desc()), page, size)
 
 
 def list_authorisations(

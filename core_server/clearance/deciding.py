@@ -59,7 +59,7 @@ def move_permission(
 
 
 def _tell_owners(session: Session, actor: Actor, permission: Permission, held: int) -> None:
-    body = f"{actor.name} recorded this answer from {permission.authorising_agent}. Seeds of yours are linked to it."
+    body = f"{actor.name} recorded the answer of {permission.authorising_agent}. Your seeds are linked to it."
     if permission.status is not PermissionStatus.APPROVED:
         body += " They cannot be harvested under it."
     if held:
@@ -70,8 +70,8 @@ def _tell_owners(session: Session, actor: Actor, permission: Permission, held: i
     )
 
 
-def delete_permission(session: Session, actor: Actor, permission_id: int) -> None:
-    """For one that was added by mistake. Any other is a record of what was asked and answered."""
+def delete_permission(session: Session, actor: Actor, permission_id: int) -> int:
+    """For one that was added by mistake. Returns its authorisation's number."""
     permission = get_permission(session, actor, permission_id, Privilege.MODIFY_AUTHORISATION, lock=True)
     authorisation = get_authorisation(
         session, actor, permission.authorisation_id, Privilege.MODIFY_AUTHORISATION, lock=True
@@ -93,3 +93,4 @@ def delete_permission(session: Session, actor: Actor, permission_id: int) -> Non
         raise Conflict(
             "This permission has letters, documents or harvests on record, so it is kept. Reject it instead."
         ) from None
+    return authorisation.id

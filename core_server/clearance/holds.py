@@ -1,7 +1,6 @@
 """Holding the harvests that a withdrawn permission affects, and releasing them."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Text, and_, case, delete, func, insert, or_, select, type_coerce, update
 from sqlalchemy.orm import Session, joinedload
@@ -26,33 +25,15 @@ def _reason(permission_id: int) -> str:
     return f"Permission {permission_id} was withdrawn."
 
 
-def _is_copy_of(frozen: dict[str, Any], permission: Permission) -> bool:
-    if "permission_id" in frozen:
-        return bool(frozen["permission_id"] == permission.id)
-    if frozen["authorisation_id"] != permission.authorisation_id:
-        return False
-    # Terms can be edited, so a copy that looks like none of the authorisation's permissions may be of any.
-    alike = [
-        each
-        for each in permission.authorisation.permissions
-        if (each.authorising_agent.name, each.starts_on.isoformat(), each.url_patterns)
-        == (frozen["authorising_agent"], frozen["starts"], frozen["patterns"])
-    ]
-    return permission in alike or not alike
-
-
-def _ran_under(session: Session, permission: Permission) -> Iterator[int]:
+def _ran_under(session: Session, permission: Permission) -> Sequence[int]:
     """By the copies that harvests keep, because seeds may have been moved or deleted since."""
+    # Quotes in the copy's own text are escaped, so only the key itself can match.
     names_it = type_coerce(Harvest.permissions, Text).contains(
-        f'"authorisation_id": {permission.authorisation_id},', autoescape=True
+        f'"permission_id": {permission.id},', autoescape=True
     )
-    query = select(Harvest.id, Harvest.permissions).where(Harvest.agency_id == permission.agency_id, names_it)
-    last = 0
-    while rows := session.execute(query.where(Harvest.id > last).order_by(Harvest.id).limit(2000)).all():
-        yield from (
-            number for number, copies in rows if any(_is_copy_of(each, permission) for each in copies)
-        )
-        last = rows[-1][0]
+    return session.scalars(
+        select(Harvest.id).where(Harvest.agency_id == permission.agency_id, names_it)
+    ).all()
 
 
 def _still_to_run(session: Session, permission: Permission) -> Sequence[int]:
@@ -143,6 +124,11 @@ def count_affected(session: Session, permission: Permission) -> tuple[int, int]:
         .where(AffectedHarvest.permission_id == permission.id)
     ).one()
     return affected, held
+
+
+def count_errands(session: Session, permission: Permission) -> int:
+    waiting = (AffectedHarvest.permission_id == permission.id, AffectedHarvest.errand.is_not(None))
+    return session.scalar(select(func.count()).where(*waiting)) or 0
 
 
 def list_affected(session: Session, actor: Actor, permission: Permission, page: int = 1) -> Page[Harvest]:

@@ -14,6 +14,7 @@ from core_server.authorisations.patterns import Pattern, hosts_above
 from core_server.authorisations.services import get_permission
 from core_server.authority import Actor, Privilege
 from core_server.paging import Page, page_of
+from core_server.targets.lifecycle import LIFECYCLE, TargetAction
 from core_server.targets.models import Seed, Target, seed_permissions
 from harvestry_common import wording
 from harvestry_common.errors import Conflict, Invalid
@@ -53,6 +54,12 @@ def _covered(
         query = query.where(or_(*(Seed.url.contains(host, autoescape=True) for host in by_host)))
     query = query.where(
         Target.agency_id == permission.agency_id, actor.sees(Target, Privilege.MODIFY_TARGET), *conditions
+    )
+    # Linking would send an approved target back for approval, which is no thing to do in passing.
+    unapproved = Target.state.not_in(LIFECYCLE[TargetAction.RENOMINATE].sources)
+    may_approve = actor.may(Privilege.APPROVE_TARGET)
+    query = query.where(
+        or_(unapproved, actor.sees(Target, Privilege.APPROVE_TARGET)) if may_approve else unapproved
     )
     for number, url in session.execute(query).all():
         if any(each.covers(url) for host in hosts_above(url) for each in by_host.get(host, ())):
@@ -135,13 +142,6 @@ def link_unlinked(
     return _relink(
         session, actor, [each for each in offered if seed_ids is None or each in seed_ids], permission
     )
-
-
-def link_target(session: Session, actor: Actor, permission_id: int, target_id: int) -> int:
-    """Links the target's seeds that it covers, whatever else they are linked to. Returns how many."""
-    permission = permission_to_link(session, actor, permission_id, lock=True)
-    covered = _covered(session, actor, permission, Seed.target_id == target_id, ~_linked_to(permission))
-    return _relink(session, actor, list(covered), permission)
 
 
 def transfer_seeds(session: Session, actor: Actor, permission_id: int, to_id: int) -> int:
