@@ -128,7 +128,7 @@ def test_the_second_of_two_editors_is_told_and_the_history_has_before_and_after(
 def test_an_override_is_marked_and_a_bad_pattern_is_refused_by_its_line(library, curator):
     target(library)
 
-    assert "Line 2" in text_of(send(curator, "/targets/1/profile", exclude=".*a\n*.pdf"), "#exclude-error")
+    assert "line 2" in text_of(send(curator, "/targets/1/profile", exclude=".*a\n*.pdf"), "#exclude-error")
     assert "3 hops overridden" in text_of(send(curator, "/targets/1/profile", max_hops="3"))
 
 
