@@ -28,6 +28,8 @@ from harvestry_common import wording
 from harvestry_common.errors import Conflict, Invalid
 
 CLAIMED_TASKS = "claimed_tasks"
+# These act with their owner's privileges, so moving one would lend it the successor's.
+_STAYING = {"bulk_runs"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ def _kinds() -> dict[str, _Kind]:
     for feature in files("core_server").iterdir():
         if (feature / "models.py").is_file():
             import_module(f"core_server.{feature.name}.models")
-    others = {name: table for name, table in Base.metadata.tables.items() if "owner_id" in table.c}
+    tables = Base.metadata.tables.items()
+    others = {name: table for name, table in tables if "owner_id" in table.c and name not in _STAYING}
     targets, tasks = others.pop(Target.__tablename__), others.pop(Task.__tablename__)
     return {
         "targets": _Kind(targets, targets.c.owner_id, ~targets.c.is_group),

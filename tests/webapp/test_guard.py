@@ -2,25 +2,23 @@
 
 import socket
 from datetime import timedelta
+from ipaddress import ip_network
 
 import pytest
 import requests
 from sqlalchemy import select, update
 
-from core_server.accounts.models import Login
+from core_server.accounts.models import Guess, Login
 from core_server.authority import Privilege, Scope
 from core_server.columns import now
+from core_server.system.models import StoredParameters
 from tests.curator import PASSWORD, Curator, text_of
-
-
-def log_in(library, username="admin", password=PASSWORD, **options):
-    form = {"username": username, "password": password}
-    return requests.post(f"{library.settings.url}/login", form, allow_redirects=False, **options)
+from tests.people import post_login
 
 
 @pytest.mark.parametrize(("username", "password"), [("admin", "wrong"), ("nobody", PASSWORD), ("\x00", "")])
 def test_a_wrong_login_is_refused_without_saying_which_half(library, username, password):
-    response = log_in(library, username, password)
+    response = post_login(library, username, password)
 
     assert response.status_code == 403
     assert "The username or the password is wrong." in text_of(response)
@@ -28,7 +26,7 @@ def test_a_wrong_login_is_refused_without_saying_which_half(library, username, p
 
 
 def test_the_login_cookie_is_kept_from_scripts_and_other_sites(library):
-    cookies = log_in(library, " Admin ").raw.headers.getlist("Set-Cookie")
+    cookies = post_login(library, " Admin ").raw.headers.getlist("Set-Cookie")
 
     assert len(cookies) == 2
     assert all("HttpOnly" in cookie and "SameSite=Lax" in cookie for cookie in cookies)
@@ -45,7 +43,7 @@ def test_the_login_cookie_is_kept_from_scripts_and_other_sites(library):
     ],
 )
 def test_a_login_leads_on_only_within_the_site(library, wanted, location):
-    assert log_in(library, params={"next": wanted}).headers["Location"] == location
+    assert post_login(library, params={"next": wanted}).headers["Location"] == location
 
 
 def test_logging_out_ends_the_login_for_whoever_kept_its_cookie(library, curator):
@@ -67,7 +65,40 @@ def test_a_page_that_refreshes_itself_does_not_keep_a_login_alive(library, curat
         assert session.scalar(select(Login.last_seen_at)) < now() - timedelta(minutes=59)
 
     last_seen(timedelta(hours=8))
-    assert curator.get("/").url.endswith("/login")
+    page = curator.get("/harvests")
+    assert page.url.endswith("/login?next=%2Fharvests")
+    assert "Your login timed out after 8 h without use" in text_of(page)
+
+
+def test_a_failed_login_says_whom_to_contact_and_when_to_try_again(library, curator):
+    with library.database.writing() as session:
+        session.merge(StoredParameters(id=1, values={"login_contact": "the <b>help desk</b>"}))
+
+    *wrong, throttled = (post_login(library, password="wrong") for _ in range(6))
+
+    assert "is wrong. For help, contact the <b>help desk</b>." in text_of(wrong[0])
+    assert throttled.status_code == 429
+    assert "Try again in 10 minutes. For help, contact" in text_of(throttled)
+    assert "timed out" not in text_of(curator.press("/logout"))
+    assert post_login(library, http=curator.http).status_code == 303
+
+
+@pytest.mark.parametrize(
+    ("proxies", "forwarded", "source"),
+    [
+        ([], "192.0.2.1", "127.0.0.1"),
+        (["127.0.0.1"], "198.51.100.9, 192.0.2.1", "192.0.2.1"),
+        (["127.0.0.1", "192.0.2.0/24"], "203.0.113.5, 198.51.100.9, 192.0.2.1", "198.51.100.9"),
+        (["127.0.0.1"], "nonsense", "127.0.0.1"),
+    ],
+)
+def test_only_a_trusted_proxy_is_believed_about_the_clients_address(library, proxies, forwarded, source):
+    library.settings.trusted_proxies = [ip_network(each) for each in proxies]
+
+    post_login(library, password="wrong", headers={"X-Forwarded-For": forwarded})
+
+    with library.database.reading() as session:
+        assert session.scalar(select(Guess.source)) == source
 
 
 def test_changing_the_password_ends_other_logins(library, curator):
@@ -83,7 +114,7 @@ def test_changing_the_password_ends_other_logins(library, curator):
 
     assert "Your password is changed" not in text_of(curator.get("/"))
     assert elsewhere.get("/").url.endswith("/login")
-    assert log_in(library, password="something longer").status_code == 303
+    assert post_login(library, password="something longer").status_code == 303
 
 
 def test_a_change_needs_the_forms_token_and_the_cores_own_origin(library, curator):
@@ -94,7 +125,7 @@ def test_a_change_needs_the_forms_token_and_the_cores_own_origin(library, curato
         assert curator.post(abort, token=token).status_code == 403
     for origin in (library.settings.replay_url, "null", "https://example.org"):
         assert curator.post(abort, headers={"Origin": origin}).status_code == 403
-    assert log_in(library, headers={"Origin": library.settings.replay_url}).status_code == 403
+    assert post_login(library, headers={"Origin": library.settings.replay_url}).status_code == 403
     assert curator.get(abort).status_code == 404
     assert library.state(harvest) == "queued"
 
