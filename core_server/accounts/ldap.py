@@ -5,6 +5,8 @@ import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,6 +31,12 @@ _turns = threading.Semaphore(8)
 log = logging.getLogger(__name__)
 
 
+@cache
+def _trusting(authority: Path | None) -> ssl.SSLContext:
+    """Loading the machine's authorities takes longer than checking a password."""
+    return ssl.create_default_context(cafile=authority)
+
+
 class _VerifiedTls(ldap3.Tls):
     """ldap3 matches host names by itself, and from Python 3.12 cannot match an IP address."""
 
@@ -50,7 +58,7 @@ class LdapAuthenticator:
         if ldap.bind_dn and not ldap.bind_password.get_secret_value():
             raise BadSetting("The setting ldap.bind_dn needs ldap.bind_password too.")
         try:
-            self._tls = _VerifiedTls(ssl.create_default_context(cafile=ldap.authority))
+            self._tls = _VerifiedTls(_trusting(ldap.authority))
         except OSError as error:
             raise BadSetting(f"The setting ldap.authority cannot be {ldap.authority}: {error}.") from None
 

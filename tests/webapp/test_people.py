@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from core_server.accounts.models import Agency
 from core_server.authority import Privilege, Scope
-from core_server.letters.models import TemplateKind
+from core_server.letters.models import LetterTemplate
 from core_server.profiles.choosing import default_profile
 from core_server.system.choices import reasons_for
 from tests.curator import Curator, text_of
@@ -25,7 +25,7 @@ def test_a_new_agency_is_furnished_and_its_administrator_takes_it_from_there(lib
     with library.database.reading() as session:
         assert default_profile(session, 2)
         assert reasons_for(session, 2, targets=True)
-        assert session.scalar(select(TemplateKind).where(TemplateKind.agency_id == 2))
+        assert session.scalar(select(LetterTemplate).where(LetterTemplate.agency_id == 2))
 
     form = fields_of(curator.get("/users/new?agency=2"))
     roles = role_id(library, "Agency administrator", 2)
