@@ -47,7 +47,7 @@ LABELS = {
     "harvester": "Harvester",
 }
 SECTIONS = {
-    "What to collect": ["scope", "offsite", "exclude", "include"],
+    "Scope and exclusions": ["scope", "offsite", "exclude", "include"],
     "Limits": ["max_documents", "max_bytes", "max_time", "max_hops"],
     "How to crawl": ["politeness", "robots", "contact", "harvester"],
 }

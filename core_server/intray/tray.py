@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, and_, delete, false, func, literal, or_, select, true, update
+from sqlalchemy import ColumnElement, and_, case, delete, false, func, literal, or_, select, true, update
 from sqlalchemy.orm import Session, joinedload
 
 from core_server.audit.editing import amend
@@ -25,8 +25,8 @@ class Pile(StrEnum):
 
 
 def require_tray(actor: Actor) -> None:
-    if actor.user_id is None or not actor.scopes:
-        raise Forbidden("You have no in tray until you have a role. An administrator can give you one.")
+    if actor.user_id is None:
+        raise Forbidden("Only a user has an in tray.")
 
 
 def _may_do(actor: Actor) -> ColumnElement[bool]:
@@ -48,9 +48,11 @@ def _in_pile(actor: Actor, pile: Pile) -> ColumnElement[bool]:
     if pile is Pile.UNCLAIMED:
         return and_(Task.claimant_id.is_(None), _may_do(actor))
     oversees = actor.sees(Task, Privilege.DELETE_TASK) if actor.may(Privilege.DELETE_TASK) else false()
+    # A plain NOT would lose the tasks that have no owner.
+    beyond_them = case((_may_do(actor), 0), else_=1) == 1
     return or_(
         and_(Task.claimant_id != actor.user_id, or_(_may_do(actor), oversees)),
-        and_(Task.claimant_id.is_(None), oversees, Task.id.not_in(select(Task.id).where(_may_do(actor)))),
+        and_(Task.claimant_id.is_(None), oversees, beyond_them),
     )
 
 
@@ -68,7 +70,7 @@ def counts(session: Session, actor: Actor) -> dict[str, int]:
 
 def waiting_count(session: Session, actor: Actor) -> int:
     """For the masthead: one statement, which stops counting at MOST_WAITING."""
-    if actor.user_id is None or not actor.scopes:
+    if actor.user_id is None:
         return 0
     return min(sum(counts(session, actor).values()), MOST_WAITING)
 

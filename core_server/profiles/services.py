@@ -50,7 +50,9 @@ def view_profile(session: Session, actor: Actor, profile_id: int) -> HarvestProf
 
 def lock_profile(session: Session, actor: Actor, profile_id: int) -> HarvestProfile:
     """An agency's profiles change one at a time, which keeps its default single, active and finite."""
-    fetch(session, Agency, get_profile(session, actor, profile_id).agency_id, lock=True)
+    agency = select(Agency.id).where(Agency.id == get_profile(session, actor, profile_id).agency_id)
+    # On PostgreSQL this weaker lock lets the agency's other records be added meanwhile.
+    session.execute(agency.with_for_update(key_share=True))
     return fetch(session, HarvestProfile, profile_id, lock=True)
 
 
@@ -129,6 +131,7 @@ def _change(
         _check_fit_for_default(settings, values.get("active", True))
     if settings != complete(profile.settings):
         values |= {"settings": settings, "version": profile.version + 1}
+        message += f" This made version {values['version']}."
     with naming(session, HarvestProfile, profile.agency_id, values.get("name", profile.name), of=profile.id):
         amend(session, actor, profile, values, message, revision=revision, required=["name"])
     if "version" in values:
