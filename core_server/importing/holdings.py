@@ -50,9 +50,11 @@ class Holdings:
         # The agency is left to Python, lest SQLite begin with all the agency's targets.
         query = select(Seed.url, Target.id, Target.name, Target.agency_id, Target.owner_id).join(Seed.target)
         for batch in batches(sorted(hashes)):
-            for url, *row in session.execute(query.where(Seed.url_hash.in_(batch))):
-                if (found := Held(*row)).agency_id == agency_id:
-                    found = held.setdefault(found.id, found)
+            for url, key, name, its_agency, owner_id in session.execute(
+                query.where(Seed.url_hash.in_(batch))
+            ):
+                if its_agency == agency_id:
+                    found = held.setdefault(key, Held(key, name, agency_id, owner_id))
                     found.gists.add(gist(url))
                     self._with_seed.setdefault(gist(url), []).append(found)
         self._by_name = {each.name: each for each in held.values()}

@@ -181,7 +181,7 @@ class References:
     @cached_property
     def _group_ids(self) -> dict[str, int]:
         query = select(Target.name, Target.id).where(Target.agency_id == self._agency.id, Target.is_group)
-        groups = dict(self._session.execute(query).tuples().all())
+        groups = {row.name: row.id for row in self._session.execute(query)}
         return {name_key(name): key for name, key in groups.items()} | groups
 
     def _groups(self, typed: str) -> list[GroupChoice]:

@@ -17,7 +17,7 @@ from core_server.columns import now
 from core_server.database import Database, fetch
 from core_server.importing.models import Import
 from core_server.importing.previews import Preview, preview_table
-from core_server.importing.saving import Overtaken, save, unsaved_target
+from core_server.importing.saving import Overtaken, Unsaved, save
 from core_server.importing.tables import Table, read_table
 from core_server.paging import Page, page_of
 from harvestry_common.errors import Conflict
@@ -111,13 +111,13 @@ def import_table(
             preview = preview_table(session, actor, table, defaults)
         if preview.problems:
             return preview
-        targets = list(map(unsaved_target, preview.new))
+        unsaved = list(map(Unsaved.of, preview.new))
         try:
             with database.writing() as session:
                 record = _locked(session, actor, source)
                 if not record.imported_at:
-                    save(session, actor, preview, targets, record.file_name)
-                    _close(session, actor, record, [each.id for each in targets], len(preview.already_there))
+                    made = save(session, actor, unsaved, record.file_name)
+                    _close(session, actor, record, made, len(preview.already_there))
             return preview
         except (Overtaken, IntegrityError):
             continue

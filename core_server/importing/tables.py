@@ -205,8 +205,8 @@ def _notes_on_dates(table: Table) -> Iterator[str]:
             row for row in table.rows if not re.fullmatch(r"(\d{4}(\D\d{4}|-.*)?)?", row[column.index].text)
         ]:
             yield (
-                f"Dates such as “{odd[0][column.index].text[:40]}” in row {odd[0].number} are kept as they are "
-                "written. Archives prefer year-month-day."
+                f"Dates such as “{odd[0][column.index].text[:40]}” in row {odd[0].number} are kept as "
+                "they are written. Archives prefer year-month-day."
             )
 
 

@@ -74,9 +74,9 @@ def _unpacked(content: bytes) -> io.BytesIO:
 
 def _too_large() -> TooLarge:
     return TooLarge(
-        f"This workbook is too large: an import takes {MAX_ROWS:,} rows, about {MAX_TAGS // 6:,} cells (empty "
-        f"formatted ones count) and {wording.size(MAX_UNPACKED_BYTES)} unpacked. Copy the targets alone to a "
-        "new workbook, or save them as CSV."
+        f"This workbook is too large: an import takes {MAX_ROWS:,} rows, about {MAX_TAGS // 6:,} cells "
+        f"(empty formatted ones count) and {wording.size(MAX_UNPACKED_BYTES)} unpacked. Copy the targets "
+        "alone to a new workbook, or save them as CSV."
     )
 
 
@@ -87,7 +87,7 @@ class _Parser(WorkSheetParser):
     def parse_cell(self, element: Any) -> Any:
         cell: dict[str, Any] = super().parse_cell(element)
         if element.find(FORMULA_TAG) is not None:
-            cell["formula"] = str(self.parse_formula(element))
+            cell["formula"] = str(self.parse_formula(element))  # type: ignore[no-untyped-call]
             cell["saved"] = element.get("t") == "str" or bool(element.findtext(VALUE_TAG))
         return cell
 
@@ -175,7 +175,8 @@ def _with_formula(cell: Cell, formula: str, rows: dict[int, Row]) -> Cell:
 def _links(source: Any, parser: Any) -> Iterator[tuple[str, str]]:
     outward = [each for each in parser.hyperlinks.hyperlink if each.id]
     if outward:
-        related: Any = get_dependents(source.parent._archive, get_rels_path(source._worksheet_path))
+        path = get_rels_path(source._worksheet_path)  # type: ignore[no-untyped-call]
+        related: Any = get_dependents(source.parent._archive, path)
         targets = {each.Id: each.Target for each in related}
         yield from ((each.ref, tidied(targets.get(each.id, ""))) for each in outward)
 
