@@ -42,7 +42,7 @@ def log_in(
         known = find_user(session, username)
 
     # A directory user has no hash, and takes as long here as anyone.
-    accepted = passwords.matches(known and known.password_hash, password)
+    accepted = passwords.matches(known.password_hash if known else None, password)
     if known and known.in_directory:
         try:
             accepted = _ask(directory, known.username, password)

@@ -5,7 +5,7 @@ import ipaddress
 import math
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
 from core_server.accounts.models import Guess
@@ -45,7 +45,7 @@ def _name_hash(username: str) -> str:
 
 def check(session: Session, username: str, source: str) -> None:
     for_name, from_source = Guess.name_hash == _name_hash(username), Guess.source == source
-    limits = [(for_name & from_source, FOR_A_NAME_FROM_A_SOURCE)]
+    limits: list[tuple[ColumnElement[bool], int]] = [(for_name & from_source, FOR_A_NAME_FROM_A_SOURCE)]
     if source != OWN_BROWSER:
         limits += [(for_name, FOR_A_NAME), (from_source, FROM_A_SOURCE)]
     seconds = max(_wait(session, which, limit) for which, limit in limits)
@@ -61,14 +61,22 @@ def _wait(session: Session, which: ColumnElement[bool], limit: int) -> float:
 
 
 def count_guess(session: Session, username: str, source: str) -> int:
-    """It is counted before it is checked, so that guesses sent all at once gain nothing."""
+    """It is counted before it is checked, so that guesses sent all at once are limited too."""
     check(session, username, source)
+    # Before the insert, or on MariaDB two logins could each wait for the other's new row.
+    _drop_old(session)
     guess = Guess(name_hash=_name_hash(username), source=source)
     session.add(guess)
     session.flush()
-    session.execute(delete(Guess).where(Guess.made_at < now() - WINDOW))
-    session.execute(delete(Guess).where(Guess.id <= guess.id - MOST_KEPT))
     return guess.id
+
+
+def _drop_old(session: Session) -> None:
+    newest = session.scalar(select(func.max(Guess.id))) or 0
+    expired = session.scalar(select(func.max(Guess.id)).where(Guess.made_at < now() - WINDOW)) or 0
+    last = max(expired, newest + 1 - MOST_KEPT)
+    if last > 0:
+        session.execute(delete(Guess).where(Guess.id <= last))
 
 
 def withdraw(session: Session, guess_id: int) -> None:

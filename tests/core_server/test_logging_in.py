@@ -80,6 +80,16 @@ def test_guesses_sent_together_gain_nothing(library):
     assert outcomes.count("wrong") == 5
 
 
+def test_people_at_one_address_can_log_in_together(any_library):
+    names = [member(any_library, f"reader{number}").name for number in range(8)]
+
+    with ThreadPoolExecutor(8) as pool:
+        outcomes = set(pool.map(lambda name: outcome(any_library, name, PASSWORD), names * 3))
+
+    assert outcomes == {"in"}
+    assert guesses_kept(any_library) == 0
+
+
 def test_strangers_cannot_lock_a_user_out_of_their_own_browser(library):
     member(library, "reader", "Reader")
     own, anothers = (logins.mark_of(log_in(library.database, name, PASSWORD)) for name in ("admin", "reader"))
