@@ -1,7 +1,7 @@
 """One request, as a page's function sees it."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 from core_server.accounts.logins import LoggedIn
 from core_server.authority import Actor
 from core_server.core import Core
-from harvestry_common.errors import NotAuthenticated
+from core_server.intray.tray import waiting_count
+from harvestry_common.errors import NotAuthenticated, Unavailable
 from webapp.cookies import Cookies
 from webapp.rendering import TEMPLATES
 from webapp.replies import Content
@@ -98,6 +99,12 @@ class Visit:
 
     def path_with_query(self, path: str) -> str:
         return f"{path}?{urlencode(self.query)}".rstrip("?")
+
+    def tray_count(self) -> int:
+        # An error page must not depend on the database.
+        with suppress(Unavailable), self.reading() as session:
+            return waiting_count(session, self.actor)
+        return 0
 
     def page(self, template: str, status: HTTPStatus = HTTPStatus.OK, /, **values: Any) -> Content:
         """Call it inside the transaction that read the values."""

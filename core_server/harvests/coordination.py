@@ -23,7 +23,7 @@ from harvestry_common.profile import make_profile
 from wsdl.coordinator import Registration
 from wsdl.jobs import AgentStatus, Destination, JobPlan, JobReport, Order, Phase, Setting, Wanted
 
-_FIGURES = ("downloaded", "captured", "failed", "left_out", "queued", "bytes", "seconds")
+_FIGURES = ("done", "downloaded", "captured", "failed", "left_out", "queued", "bytes", "seconds")
 
 
 def settings_list(attempt: Attempt) -> list[Setting]:

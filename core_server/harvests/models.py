@@ -132,6 +132,7 @@ class Attempt(Base):
     # As last reported by the agent.
     phase: Mapped[Phase | None]
     sequence_seen: Mapped[int] = mapped_column(default=0)
+    done: Mapped[int] = mapped_column(BigInteger, default=0)
     downloaded: Mapped[int] = mapped_column(BigInteger, default=0)
     captured: Mapped[int] = mapped_column(BigInteger, default=0)
     failed: Mapped[int] = mapped_column(BigInteger, default=0)

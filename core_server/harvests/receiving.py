@@ -12,6 +12,7 @@ from core_server.harvests.budgets import charge
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Result, ResultState
 from core_server.harvests.transitions import lock_result, take
+from core_server.tallies.services import fetch_tallies, record_tallies
 from core_server.workflow.models import StepStatus
 from core_server.workflow.robots import Assignment, Completed, Robot, Underway
 from core_server.workflow.steps import add_step, hurry, settle
@@ -68,13 +69,24 @@ class Receiving:
         return Underway(f"The agent {agent} is sending the files. So far: {holdings}.")
 
     def index(self, assignment: Assignment) -> Completed | Underway:
-        return follow_job(
+        outcome = follow_job(
             self.store,
             assignment,
             start=lambda: self.store.start_indexing(assignment.job_key, assignment.subject),
             doing="The store is building the catalogue.",
             record=partial(_record_index, assignment.subject),
         )
+        if isinstance(outcome, Underway):
+            return outcome
+        tallies = fetch_tallies(self.store, assignment.subject)
+
+        def record(session: Session) -> None:
+            outcome.record(session)
+            result = fetch(session, Result, assignment.subject)
+            harvest, began = result.harvest, result.attempt.started_at
+            record_tallies(session, result.id, harvest.id, harvest.agency_id, began, tallies)
+
+        return Completed(outcome.message, record)
 
     def check(self, assignment: Assignment) -> Completed | Underway:
         return follow_job(

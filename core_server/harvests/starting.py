@@ -1,7 +1,6 @@
 """Putting a harvest in the queue now, and freezing what it runs with when an agent takes it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -9,7 +8,6 @@ from sqlalchemy.orm import Session
 
 from core_server.audit.services import audit
 from core_server.authorisations.models import Permission
-from core_server.authorisations.services import Consent, permissions_covering, record_permission
 from core_server.authority import Actor, Privilege
 from core_server.database import fetch
 from core_server.groups.members import members_to_harvest, units_of
@@ -19,9 +17,8 @@ from core_server.harvests.transitions import harvest_open_to, take
 from core_server.targets.gates import harvest_refusal
 from core_server.targets.lifecycle import TargetAction, actions_open, reopen
 from core_server.targets.models import SCHEDULABLE, Seed, Target
-from core_server.targets.services import clean_seeds, target_for
-from harvestry_common.errors import Conflict, Invalid
-from harvestry_common.profile import Profile, make_profile
+from harvestry_common.errors import Conflict
+from harvestry_common.profile import make_profile
 
 TEST_LIMITS = {"max_documents": 50, "max_bytes": 50 * 10**6, "max_time": 300}
 
@@ -139,48 +136,3 @@ def _described(permission: Permission, seeds: list[str]) -> dict[str, Any]:
         "exclusions": [each.pattern for each in permission.exclusions],
         "seeds": seeds,
     }
-
-
-gate_refusal = harvest_refusal
-
-
-@dataclass(frozen=True, kw_only=True)
-class HarvestRequest:
-    seeds: Sequence[str]
-    permission: Consent | int | None
-    """One to record, the number of a recorded one, or None for whichever cover the seeds."""
-    name: str = ""
-    profile: Profile = field(default_factory=Profile)
-    trust_seeds: bool = False
-    uuid: UUID = field(default_factory=uuid4)
-
-
-def harvest_seeds(session: Session, actor: Actor, request: HarvestRequest) -> Harvest:
-    """Record the permission and the target if they are new, and queue a harvest."""
-    actor.require(Privilege.CREATE_TARGET)
-    if request.trust_seeds:
-        actor.require_everywhere(Privilege.MANAGE_AGENTS)
-    seeds = clean_seeds(request.seeds)
-    links = _permissions_for(session, actor, seeds, request.permission)
-    target = target_for(session, actor, request.name, links, request.profile)
-    return harvest_now(session, actor, target.id, trust_seeds=request.trust_seeds, uuid=request.uuid)
-
-
-def _permissions_for(
-    session: Session, actor: Actor, seeds: list[str], choice: Consent | int | None
-) -> dict[str, list[Permission]]:
-    chosen = record_permission(session, actor, choice, seeds).id if isinstance(choice, Consent) else choice
-    links = {}
-    for seed in seeds:
-        links[seed] = [
-            each for each in permissions_covering(session, actor, seed) if chosen in (None, each.id)
-        ]
-        if links[seed]:
-            continue
-        if isinstance(choice, Consent):
-            raise Invalid(
-                f"None of these patterns covers {seed}. Add one, or leave them empty.", field="patterns"
-            )
-        problem = "That permission does not cover" if chosen else "No permission in force covers"
-        raise Invalid(f"{problem} {seed}. Choose another, or record a new one.", field="permission")
-    return links

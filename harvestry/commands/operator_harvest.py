@@ -129,7 +129,7 @@ class OperatorHarvest:
         to_deposit = bool(self._destination) and harvest.state in (State.HARVESTED, State.ENDORSED)
         totals, done, queued = "", 0, 0
         if attempt := harvest.attempt:
-            done, queued = attempt.downloaded + attempt.failed, attempt.queued
+            done, queued = attempt.done, attempt.queued
             totals = (
                 f"{attempt.captured:,} captured ({wording.size(attempt.bytes)}), "
                 f"{attempt.failed:,} failed, {attempt.left_out:,} left out"

@@ -17,7 +17,7 @@ from core_server.harvests.finding import get_harvest, list_harvests
 from core_server.harvests.lifecycle import LIFECYCLE, Action
 from core_server.harvests.starting import harvest_now
 from core_server.review.services import endorse, reject, unendorse
-from core_server.targets.services import get_target, list_targets
+from core_server.targets.finding import get_target, list_targets
 from harvestry_common.errors import Conflict, Forbidden, Invalid
 
 

@@ -37,7 +37,12 @@ def address_of(route):
     given = {name: value for part in _parts() for name, value in getattr(part, "ARGUMENTS", {}).items()}
     if route.path.startswith("/static/"):
         return "/static/harvestry.css"
-    return re.sub(r"\{(\w+)(?::int)?\}", lambda match: str(given.get(match[1], 1)), route.path)
+    section = route.path.split("/")[1]
+
+    def value(match):
+        return str(given.get(f"{section}.{match[1]}", given.get(match[1], 1)))
+
+    return re.sub(r"\{(\w+)(?::int)?\}", value, route.path)
 
 
 def each(routes):

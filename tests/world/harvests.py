@@ -20,4 +20,5 @@ def add(library, name):
     with library.database.writing() as session:
         first = session.scalar(select(Harvest).order_by(Harvest.id))
         for subject in (first, fetch(session, Target, 1), fetch(session, Authorisation, 1)):
-            annotate(session, library.admin, subject, name, alert=True)
+            annotation = annotate(session, library.admin, subject, name, alert=True)
+            ARGUMENTS[f"{subject.__tablename__}.annotation_id"] = annotation.id
