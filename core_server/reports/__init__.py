@@ -1,0 +1,1 @@
+"""Reports, each declared once for the page, print, files and mail."""
