@@ -34,10 +34,12 @@ def copy_target(session: Session, actor: Actor, target_id: int, name: str) -> Ta
     usable = original.profile in profiles_to_offer(session, actor, owner.agency_id)
     profile_id = original.profile_id if usable else None
     columns = OF_A_GROUP if original.is_group else OF_A_TARGET
-    details = {each: getattr(original, each) for each in columns if each not in _NOT_COPIED} | {"name": name}
+    details = {each: getattr(original, each) for each in columns if each not in _NOT_COPIED}
+    details["name"] = name
     if original.is_group:
         parent = parent_of(session, original)
-        copy = create_group(session, actor, profile_id=profile_id, parent_id=parent and parent.id, **details)
+        parent_id = parent.id if parent else None
+        copy = create_group(session, actor, profile_id=profile_id, parent_id=parent_id, **details)
         _copy_members(session, actor, original, copy)
     else:
         copy = add_record(

@@ -41,7 +41,7 @@ def move_target(
         raise Conflict(f"“{target}” cannot be approved yet. {refusal}")
     if action is TargetAction.REJECT:
         target.reason, target.rejected_at = _reason(session, target, reason_id, note), now()
-        note = " ".join(filter(None, [target.reason and f"Reason: {target.reason.name}.", note]))
+        note = f"Reason: {target.reason.name}. {note}".strip() if target.reason else note
     elif action is TargetAction.REINSTATE:
         target.reason, target.rejected_at = None, None
     elif action is TargetAction.APPROVE:

@@ -126,7 +126,8 @@ def amend_record(
 ) -> bool:
     """Of a target or a group. The caller has locked it and checked authority."""
     profile = chosen_profile(session, actor, target.agency_id, profile_id, target.profile)
-    values = checked(details, profile, is_group=target.is_group) | {"profile": profile}
+    values = checked(details, profile, is_group=target.is_group)
+    values["profile"] = profile
     if values.get("name", target.name) != target.name:
         claim_name(session, target.agency_id, values["name"], is_group=target.is_group, holder=target.id)
         elements = values.get("dublin_core", target.dublin_core)
