@@ -113,7 +113,10 @@ class Target(Revised, Base):
         UniqueConstraint("agency_id", "is_group", "name"),
         Index(None, "agency_id", "is_group", "state"),
         Index(None, "agency_id", "is_group", "id"),
+        Index(None, "agency_id", "is_group", "owner_id"),
         Index(None, "is_group", "id"),
+        Index(None, "is_group", "state"),
+        Index(None, "is_group", "name"),
         Index(None, "run_on_approval", "state"),
         # Or SQLite would give a deleted target's number, and with it its history, to the next one.
         {"sqlite_autoincrement": True},
