@@ -19,8 +19,8 @@ AREAS: dict[str, dict[Privilege, str]] = {
         Privilege.SEND_LETTERS: "Write and send requests for permission.",
     },
     "Targets": {
-        Privilege.CREATE_TARGET: "Create, import and nominate targets.",
-        Privilege.MODIFY_TARGET: "Change targets and their seeds.",
+        Privilege.CREATE_TARGET: "Create and import targets.",
+        Privilege.MODIFY_TARGET: "Change, check, test and nominate targets.",
         Privilege.APPROVE_TARGET: "Approve or reject nominated targets.",
         Privilege.CANCEL_TARGET: "Stop collecting a target.",
         Privilege.REINSTATE_TARGET: "Take up a cancelled or completed target again.",
@@ -37,8 +37,8 @@ AREAS: dict[str, dict[Privilege, str]] = {
         Privilege.SCHEDULE_GROUP: "Add, change and remove a group's schedules.",
     },
     "Harvests": {
-        Privilege.MANAGE_HARVESTS: "Queue, pause, stop, abort and retry harvests.",
-        Privilege.LAUNCH_HARVEST: "Start a harvest ahead of its turn.",
+        Privilege.MANAGE_HARVESTS: "Reorder, pause, stop, abort and retry harvests.",
+        Privilege.LAUNCH_HARVEST: "Harvest a target now, or start a harvest ahead of its turn.",
         Privilege.ENDORSE_HARVEST: "Endorse or reject harvests after review.",
         Privilege.UNENDORSE_HARVEST: "Take back an endorsement.",
         Privilege.ARCHIVE_HARVEST: "Submit endorsed harvests to the archive.",
