@@ -190,3 +190,14 @@ def test_a_group_is_made_filled_by_search_and_says_whom_it_would_leave_out(libra
     assert text_of(send(curator, "/groups/new?parent=3", name="Parties"), "h1") == "Election > Parties"
     assert text_of(send(curator, "/groups/3/edit", ends_on="soon"), "#ends_on-error")
     assert curator.get("/groups/1").status_code == 404
+
+
+def test_recording_a_permission_from_a_target_comes_back_with_its_seeds_linked(library, curator):
+    target(library, "example.net", "example.com/news")
+    link = LexborHTMLParser(curator.get("/targets/1").text).css_first("a[href^='/authorisations/new']")
+    path = link.attributes["href"]
+
+    page = send(curator, path, agent_name="The publisher")
+
+    assert "/targets/1" in page.url, text_of(page)
+    assert links(library, 1) == [[1], [1]]
