@@ -12,12 +12,14 @@ from core_server.authority import Privilege, Scope
 from core_server.harvests.models import Harvest
 from core_server.intray.models import Notification, Task
 from core_server.intray.telling import raise_task
+from core_server.migrations import all_tables
 from core_server.schedules.models import Frequency, Schedule
 from core_server.selection.groups import create_group
 from core_server.selection.targets import create_target
 from core_server.targets.models import Target
 from harvestry_common.errors import Conflict, Forbidden, Invalid
 from tests.people import member, stored
+from tests.world import populate
 
 EVERYTHING = {"targets": 1, "groups": 1, "harvests": 1, "schedules": 1, "claimed_tasks": 2}
 
@@ -140,3 +142,16 @@ def test_what_a_colleague_owns_in_another_agency_is_beyond_a_claim(library):
             session.execute(update(model).where(model.id > 0).values(agency_id=other))
 
     assert library.do(ownership.claim, leaver.user_id, by=approver) == {}
+
+
+def test_no_kind_of_record_is_left_with_someone_who_leaves(library):
+    populate(library)
+    deputy = member(library, "deputy", "Administrator")
+
+    moved = library.do(ownership.deactivate, 1, deputy.user_id, by=deputy)
+
+    assert moved.keys() >= {"targets", "groups", "schedules", "harvests", "imports"}
+    with_owners = {name: table for name, table in all_tables().tables.items() if "owner_id" in table.c}
+    assert [name for name, table in with_owners.items() if (1,) in rows(library, table.c.owner_id)] == [
+        "bulk_runs"
+    ]
