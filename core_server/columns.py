@@ -6,7 +6,18 @@ from enum import StrEnum
 from typing import Any, ClassVar
 from uuid import UUID
 
-from sqlalchemy import DateTime, Dialect, Double, Enum, LargeBinary, MetaData, Text, TypeDecorator, Uuid
+from sqlalchemy import (
+    DateTime,
+    Dialect,
+    Double,
+    Enum,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    Uuid,
+)
 from sqlalchemy.dialects import mysql
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -62,6 +73,11 @@ class Base(DeclarativeBase):
             StrEnum, native_enum=False, length=40, values_callable=lambda kind: list(map(str, kind))
         ),
     }
+
+    @classmethod
+    def __table_cls__(cls, *arguments: Any, **options: Any) -> Table:
+        # Otherwise SQLite gives a deleted row's number, and so its history, to the next row.
+        return Table(*arguments, **options | {"sqlite_autoincrement": True})
 
 
 class Revised:

@@ -10,6 +10,7 @@ from wtforms import Form, RadioField, SelectField, StringField, TextAreaField
 from core_server.agents.models import Agent
 from core_server.targets.models import Target
 from harvestry_common import wording
+from harvestry_common.errors import BadSetting
 from harvestry_common.plugins import plugin_names
 from harvestry_common.profile import LIST_SETTINGS, Profile, make_profile
 from webapp.forms import RecordForm, options
@@ -119,6 +120,16 @@ class ProfileForm(Form):
         )
         others = {name: name.capitalize() for name in (*of_agents, *in_use) if name}
         self.harvester.choices = options(others | CHOICES["harvester"])
+
+    def validate(self, extra_validators: Any = None) -> bool:
+        """Every bad setting is marked at once."""
+        super().validate(extra_validators)
+        for name, text in self._given().items():
+            try:
+                make_profile({name: text})
+            except BadSetting as error:
+                self[name].errors = [str(error).replace(f"The setting {name}", "This", 1)]
+        return not self.errors
 
     def profile(self) -> Profile:
         """A field left empty takes its default."""

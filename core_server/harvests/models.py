@@ -30,8 +30,8 @@ class Harvest(Base):
         Index(None, "is_held", "due_at"),
         Index(None, "agency_id", "state", "purging", "closed_at"),
         UniqueConstraint("schedule_id", "target_id", "scheduled_for"),
-        # A deleted harvest's number, and so its history, must not pass to another.
-        {"sqlite_autoincrement": True},
+        Index(None, "reason_id"),
+        Index(None, "target_id", "agency_id", "state", "due_at"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -33,9 +33,7 @@ class HarvestRequest:
     """One to record, the number of a recorded one, or None for whichever cover the seeds."""
     name: str = ""
     profile: Profile = field(default_factory=Profile)
-    """The settings that were given override the target's profile."""
-    keep_other_overrides: bool = False
-    """Whether a target that exists already keeps those that `profile` was not given."""
+    """Those that were given become a new target's overrides. An approved one has them for this harvest."""
     trust_seeds: bool = False
     uuid: UUID = field(default_factory=uuid4)
 
@@ -55,7 +53,7 @@ def harvest_seeds(session: Session, actor: Actor, request: HarvestRequest) -> Ha
     seeds = clean_seeds(request.seeds)
     hold_names(session, user_of(session, actor).agency_id)
     links = _permissions_for(session, actor, seeds, request.permission)
-    if known := _own_target(session, actor, request.name, seeds):
+    if known := own_target(session, actor, request.name, seeds):
         target = target_to_change(session, actor, known.id)
     else:
         target = create_target(session, actor, name=request.name, seeds=seeds, link=False)
@@ -68,15 +66,20 @@ def harvest_seeds(session: Session, actor: Actor, request: HarvestRequest) -> Ha
     may_launch = actor.may(Privilege.LAUNCH_HARVEST, over=target)
     to_decide, may_approve = target.state in UNDECIDED, may_approve_own(actor)
     later = to_decide and not (may_approve and may_launch)
-    details = {"overrides": _overrides(target, request), "run_on_approval": later}
-    amend_record(session, actor, target, None, None, details)
+    given = request.profile.model_dump(mode="json", exclude_unset=True)
+    if to_decide:
+        overrides = _differing(target.overrides | given, target.profile.settings)
+        amend_record(session, actor, target, None, None, {"overrides": overrides, "run_on_approval": later})
     if to_decide and may_approve:
         move_target(session, actor, target.id, TargetAction.APPROVE)
     elif to_decide and target.state is not TargetState.NOMINATED:
         move_target(session, actor, target.id, TargetAction.NOMINATE)
     if later:
         return target
-    return harvest_now(session, actor, target.id, trust_seeds=request.trust_seeds, uuid=request.uuid)
+    once = _differing(given, target.settings)
+    return harvest_now(
+        session, actor, target.id, overrides=once, trust_seeds=request.trust_seeds, uuid=request.uuid
+    )
 
 
 def _permissions_for(
@@ -100,7 +103,7 @@ def _permissions_for(
     return links
 
 
-def _own_target(session: Session, actor: Actor, name: str, seeds: list[str]) -> Target | None:
+def own_target(session: Session, actor: Actor, name: str, seeds: list[str]) -> Target | None:
     name = text.line(name, field="name", called="the name")
     sharing = select(Seed.target_id).where(Seed.url_hash == url_hash(seeds[0]))
     for target in session.scalars(select(Target).where(Target.id.in_(sharing)).order_by(Target.id)):
@@ -110,8 +113,6 @@ def _own_target(session: Session, actor: Actor, name: str, seeds: list[str]) -> 
     return None
 
 
-def _overrides(target: Target, request: HarvestRequest) -> dict[str, object]:
-    given = request.profile.model_dump(mode="json", exclude_unset=True)
-    standard = make_profile(target.profile.settings).model_dump(mode="json")
-    kept = target.overrides if request.keep_other_overrides else {}
-    return {name: value for name, value in (kept | given).items() if value != standard[name]}
+def _differing(settings: dict[str, object], base: dict[str, object]) -> dict[str, object]:
+    standard = make_profile(base).model_dump(mode="json")
+    return {name: value for name, value in settings.items() if value != standard[name]}

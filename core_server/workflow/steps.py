@@ -48,7 +48,8 @@ def settle(session: Session, subject: UUID, name: str, status: StepStatus, messa
     """End a subject's open steps of that name: a person has done them, or they are no longer needed."""
     for step in steps_of(session, [subject], name):
         if step.status in OPEN:
-            step.status, step.message, step.finished_at, step.lease_token = status, message, now(), None
+            step.status, step.message, step.finished_at = status, message, now()
+            step.lease_token = step.lease_until = None
 
 
 def hurry(session: Session, subject: UUID, name: str) -> None:

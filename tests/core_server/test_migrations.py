@@ -42,6 +42,7 @@ def test_any_script_and_long_lists_come_back_as_they_went_in(any_library):
     seeds = [f"https://example.org/{number}/{'x' * 500}" for number in range(200)]
     harvest = any_library.queue(*seeds, name=name, permission=Consent(granted_by=name, evidence="🌾" * 4000))
     any_library.queue("https://example.net/", name="Maori 新聞 🌽 100 per cent")
+    any_library.start(harvest)
 
     assert any_library.look(harvest, lambda it: (it.target.name, it.seeds)) == (name, seeds)
     for words in ("🌾", "100%_", "'\\", "EXAMPLE.ORG/199"):
@@ -50,11 +51,19 @@ def test_any_script_and_long_lists_come_back_as_they_went_in(any_library):
 
 def test_names_that_differ_by_an_accent_or_a_picture_are_different_names(any_library):
     names = ["Maori 🌾", "Māori 🌾", "Māori 🌽"]
-    for number, name in enumerate(names):
-        harvest = any_library.queue(
-            f"https://example.org/{number}", name=name, permission=Consent(granted_by=name)
-        )
-        granted_by = any_library.look(
-            harvest, lambda it: it.target.seeds[0].permissions[0].authorising_agent.name
-        )
-        assert granted_by == name
+
+    harvests = [
+        any_library.queue(f"https://example.org/{place}", name=name) for place, name in enumerate(names)
+    ]
+
+    assert [any_library.look(each, lambda it: it.target.name) for each in harvests] == names
+
+
+def test_no_table_gives_a_deleted_rows_number_to_another(library):
+    """It would inherit the deleted row's history and annotations."""
+    with library.database.engine.connect() as connection:
+        tables = connection.exec_driver_sql("SELECT name, sql FROM sqlite_master WHERE type = 'table'").all()
+
+    numbered = {name: sql for name, sql in tables if "\tid INTEGER" in sql}
+    assert "seeds" in numbered
+    assert [name for name, sql in numbered.items() if "AUTOINCREMENT" not in sql] == []

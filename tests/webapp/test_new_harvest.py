@@ -102,3 +102,24 @@ def test_the_form_does_not_get_round_a_cancellation(library, curator):
     page = curator.post("/harvests", **curator.harvest_form(seeds="example.org"))
 
     assert "Reinstate it first" in text_of(page, "[role=alert]")
+
+
+def test_a_known_seed_offers_its_targets_settings_and_a_change_holds_for_one_harvest(library, curator):
+    curator.start_harvest("https://example.org/", max_documents="7", robots="ignore")
+    page = curator.get("/harvests/new", params={"seeds": "https://example.org/"})
+    assert "You already have this target" in text_of(page)
+    assert text_of(page, "#robots [selected]").startswith("Ignore")
+
+    second = curator.start_harvest("https://example.org/", permission="any", max_documents="9")
+
+    assert library.look(second, lambda it: it.overrides) == {"max_documents": 9, "robots": "obey"}
+    assert library.look(second, lambda it: it.target.settings["max_documents"]) == 7
+
+
+def test_every_bad_setting_is_marked_at_once(curator):
+    form = curator.harvest_form(seeds="example.org", max_bytes="lots", max_hops="-1")
+
+    response = curator.post("/harvests", **form)
+
+    assert text_of(response, "#max_bytes-error").startswith("This cannot be 'lots'")
+    assert text_of(response, "#max_hops-error").startswith("This cannot be '-1'")

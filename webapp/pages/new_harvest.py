@@ -15,7 +15,7 @@ from core_server.authority import Actor, Privilege
 from core_server.harvests.finding import find_harvest
 from core_server.harvests.models import Harvest
 from core_server.profiles.choosing import default_profile
-from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds, may_approve_own
+from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds, may_approve_own, own_target
 from core_server.targets.addresses import clean_seeds
 from core_server.targets.models import Target, TargetState
 from harvestry_common.errors import Invalid
@@ -78,13 +78,18 @@ class HarvestForm(ProfileForm):
 def harvest_form(visit: Visit) -> Reply:
     visit.actor.require(Privilege.CREATE_TARGET)
     with visit.reading() as session:
-        usual = default_profile(session, user_of(session, visit.actor).agency_id).settings
-        form = HarvestForm(data=as_typed(usual), seeds=visit.query.get("seeds", ""))
-        form.offer_permissions(session, visit.actor)
+        typed, seeds = visit.query.get("seeds", ""), []
         with suppress(Invalid):
-            if all(permissions_covering(session, visit.actor, url) for url in clean_seeds(form.seed_lines())):
-                form.permission.data = ANY
-    return visit.page("harvests/new.html", form=form, nominates=not may_approve_own(visit.actor))
+            seeds = clean_seeds(typed.splitlines())
+        known = own_target(session, visit.actor, "", seeds) if seeds else None
+        usual = known or default_profile(session, user_of(session, visit.actor).agency_id)
+        form = HarvestForm(data=as_typed(usual.settings), seeds=typed)
+        form.offer_permissions(session, visit.actor)
+        if seeds and all(permissions_covering(session, visit.actor, url) for url in seeds):
+            form.permission.data = ANY
+        return visit.page(
+            "harvests/new.html", form=form, known=known, nominates=not may_approve_own(visit.actor)
+        )
 
 
 @routes.post("/harvests")
@@ -99,14 +104,13 @@ def start_harvest(visit: Visit) -> Reply:
                 permission=form.chosen_permission(),
                 name=form.name.data or "",
                 profile=form.profile(),
-                keep_other_overrides=True,
                 # The same form sent twice, as by a double click, is one harvest.
                 uuid=uuid5(NAMESPACE_URL, repr((form.nonce.data or uuid4(), sorted(visit.form.items())))),
             )
             sent_before = find_harvest(session, visit.actor, request.uuid)
             return _onward(sent_before or harvest_seeds(session, visit.actor, request))
     nominates = not may_approve_own(visit.actor)
-    return visit.page("harvests/new.html", HTTPStatus.BAD_REQUEST, form=form, nominates=nominates)
+    return visit.page("harvests/new.html", HTTPStatus.BAD_REQUEST, form=form, known=None, nominates=nominates)
 
 
 def _onward(made: Harvest | Target) -> Redirect:
