@@ -20,6 +20,7 @@ from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import Base, now
 from core_server.database import fetch
+from core_server.harvests.models import Harvest, Result
 from core_server.intray.models import Task
 from core_server.intray.telling import notify
 from core_server.targets.models import Target
@@ -212,10 +213,12 @@ def _redirect_tasks(
     session: Session, table: Table, owned: ColumnElement[bool], user: User, successor: User
 ) -> None:
     """A task is offered to its subject's owner, among others."""
-    if "uuid" in table.c:
-        about = (
-            exists().where(Step.id == Task.step_id, Step.subject_id == table.c.uuid, owned).correlate(Task)
-        )
+    subjects = [Step.subject_id == table.c.uuid] if "uuid" in table.c else []
+    if table.name == Harvest.__tablename__:
+        # A review is a step of one of the harvest's results.
+        subjects.append((Step.subject_id == Result.id) & (Result.harvest_id == table.c.id))
+    for subject in subjects:
+        about = exists().where(Step.id == Task.step_id, subject, owned).correlate(Task)
         session.connection().execute(
             update(Task).where(Task.owner_id == user.id, about).values(owner_id=successor.id)
         )

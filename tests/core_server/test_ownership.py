@@ -121,6 +121,15 @@ def test_chosen_kinds_are_claimed_and_the_rest_stay(any_library):
     assert (leaver.user_id,) in rows(library, Notification.user_id)
 
 
+def test_the_task_of_reviewing_a_harvest_follows_its_owner(any_library):
+    approver = member(any_library, "approver", "Approver")
+    any_library.harvested()
+
+    any_library.do(ownership.claim, 1, ["harvests"], by=approver)
+
+    assert rows(any_library, Task.privilege, Task.owner_id) == {(Privilege.ENDORSE_HARVEST, approver.user_id)}
+
+
 def test_a_claim_needs_the_privilege_and_giving_needs_another(library):
     leaver = leaver_in(library)
     taker = library.user("taker", Scope.AGENCY, [Privilege.TAKE_OWNERSHIP])
