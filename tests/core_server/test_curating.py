@@ -93,7 +93,7 @@ def test_every_change_of_state_is_audited_with_who_made_it(any_library):
 
     assert any_library.state(harvest) == "archiving"
     actions = ["endorse", "unendorse", "endorse", "archive"]
-    assert any_library.history(harvest)[2:] == [("admin", action) for action in actions]
+    assert any_library.history(harvest)[4:] == [("admin", action) for action in actions]
 
 
 def test_only_an_endorsed_harvest_is_archived_and_only_once(library):
@@ -128,7 +128,7 @@ def test_of_two_reviewers_at_once_one_decides(any_library):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(decide, [(endorse, harvest, 1, ""), (reject, harvest, "No.")]))
 
-    assert len(any_library.history(harvest)) == 3
+    assert [who for who, _ in any_library.history(harvest)[4:]] == ["admin"]
     assert any_library.look(harvest, lambda it: it.state.value == it.results[0].state.value)
 
 

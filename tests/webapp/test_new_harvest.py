@@ -92,7 +92,7 @@ def test_the_form_starts_from_the_agencys_profile_and_spares_a_targets_patterns(
 
     curator.start_harvest("a.example.org", permission="any")
 
-    assert look(library, 1, lambda it: it.overrides) == {"exclude": [".*calendar.*"], "politeness": "none"}
+    assert look(library, 1, lambda it: it.overrides) == {"exclude": [".*calendar.*"]}
 
 
 def test_the_form_does_not_get_round_a_cancellation(library, curator):
