@@ -77,7 +77,8 @@ class Base(DeclarativeBase):
     @classmethod
     def __table_cls__(cls, *arguments: Any, **options: Any) -> Table:
         # Otherwise SQLite gives a deleted row's number, and so its history, to the next row.
-        return Table(*arguments, **options | {"sqlite_autoincrement": True})
+        options["sqlite_autoincrement"] = True
+        return Table(*arguments, **options)
 
 
 class Revised:

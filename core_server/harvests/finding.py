@@ -65,7 +65,7 @@ def list_harvests(
 ) -> Page[Harvest]:
     """Latest first, but scheduled ones alone soonest first. `words` may be a harvest's number."""
     query = select(Harvest).where(actor.sees(Harvest))
-    if words.isdecimal() and len(words) < 10 and session.get(Harvest, int(words)):
+    if words.isdecimal() and len(words) < 10 and session.get(Harvest, int(words)) is not None:
         query = query.where(Harvest.id == int(words))
     elif words:
         having = [

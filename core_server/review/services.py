@@ -63,7 +63,7 @@ def reject(session: Session, actor: Actor, harvest_id: int, note: str, reason_id
     if listed and not (listed.agency_id == harvest.agency_id and listed.for_harvests):
         raise Invalid("That is not one of this agency's reasons for rejecting a harvest.", field="reason_id")
     note = text.note(note, field="reason", called="a reason for rejecting the harvest", required=not listed)
-    reason = ". ".join(filter(None, [listed and listed.name, note]))
+    reason = ". ".join(filter(None, [listed.name if listed else "", note]))
     harvest.reason = listed
     for result in harvest.reviewable:
         _decide(session, result, ResultState.REJECTED, reason, f"Rejected by {actor.name}.")

@@ -53,8 +53,10 @@ class OperatorHarvest:
         self._say = say
         with database.reading() as session:
             admin = find_user(session, ADMIN)
-            if admin is None:
-                raise NotFound(f"This command acts as the user {ADMIN}, whom this installation lacks.")
+            if admin is None or not admin.active:
+                raise NotFound(
+                    f"This command acts as {ADMIN}, who is deactivated. Run `harvestry reset-password`."
+                )
             self._actor = actor_for(admin, via="command line")
 
     def begin(self, uuid: UUID, seeds: list[str], profile: Profile) -> None:

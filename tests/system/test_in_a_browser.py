@@ -13,10 +13,9 @@ from tests.conftest import program
 from tests.curator import PASSWORD
 from tests.ports import free_ports
 from tests.sites import Site
+from tests.system.browsing import log_in, press
 from tests.system.installing import ROOT, offline, prepared_python
 from tests.waiting import eventually
-
-expect.set_options(timeout=90_000)
 
 
 @pytest.fixture
@@ -29,17 +28,6 @@ def page(browser):
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield page
         assert not faults
-
-
-def log_in(page, url, password):
-    page.goto(url)
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(password)
-    page.get_by_role("button", name="Log in").click()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def fresh_clone(folder):
@@ -88,7 +76,7 @@ def test_from_a_fresh_clone_to_an_archived_harvest(page, background, tmp_path):
     press(page, "Submit to the archive")
 
     expect(page.locator("#situation")).to_contain_text("Archived")
-    steps = page.locator("#steps tbody tr")
+    steps = page.get_by_role("table", name="Steps of result 1").locator("tbody tr")
     names = ["Receive", "Index", "Check", "Review", "Package", "Deposit"]
     expect(steps).to_have_text([re.compile(rf"{name}\s+Completed") for name in names])
     bag = Path(re.search(r"holds it as (\S+)\.", page.locator("#situation").inner_text())[1])
@@ -121,9 +109,10 @@ def test_a_curator_pauses_resumes_stops_and_rejects_while_the_page_keeps_up(page
     expect(situation).to_contain_text("Harvested")
     expect(page.locator("#summary")).to_contain_text(re.compile(r"Captured\s*5\D"))
     press(page, "Reject")
-    page.get_by_label("Reason").fill("Half of it is missing.")
+    page.get_by_label("Reason").select_option(index=1)
+    page.get_by_label("Details").fill("Half of it is missing.")
     press(page, "Reject the harvest")
-    expect(situation).to_contain_text("Rejected by admin: Half of it is missing.")
+    expect(situation).to_contain_text(re.compile(r"Rejected by admin: .+\. Half of it is missing\."))
 
 
 def test_an_aborted_harvest_leaves_nothing_on_its_agent(page, services, site):
