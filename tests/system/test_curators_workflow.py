@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
-from tests.mailing import MailServer
+from tests.mail_server import MailServer
 
 from tests.curator import PASSWORD
 from tests.sites import Site
