@@ -1,7 +1,7 @@
 """The copies of letters, and how far each has got."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,24 +10,9 @@ from core_server import text
 from core_server.authority import Actor, Privilege
 from core_server.database import fetch
 from core_server.letters.models import Channel, Letter
+from core_server.mail.models import Mail
+from core_server.mail.outbox import Standing, standing_of
 from core_server.paging import Page, page_of
-from core_server.workflow.models import StepStatus
-from core_server.workflow.steps import steps_of
-
-_LABELS = {
-    StepStatus.WAITING: "Waiting to be sent",
-    StepStatus.RUNNING: "Being sent",
-    StepStatus.COMPLETED: "Sent",
-    StepStatus.EXCEPTION: "Not sent",
-    StepStatus.SKIPPED: "Discarded",
-}
-
-
-@dataclass(frozen=True)
-class Delivery:
-    status: StepStatus
-    label: str
-    detail: str = ""
 
 
 def get_letter(session: Session, actor: Actor, letter_id: int) -> Letter:
@@ -62,18 +47,15 @@ def list_letters(
     return page_of(session, query, page)
 
 
-def deliveries(session: Session, letters: Sequence[Letter]) -> dict[int, Delivery]:
+def deliveries(session: Session, letters: Sequence[Letter]) -> dict[int, Standing]:
     """By the letter's number."""
-    steps = {
-        each.subject_id: each
-        for each in steps_of(session, [each.mail_uuid for each in letters if each.mail_uuid])
+    mails = session.scalars(
+        select(Mail).where(Mail.uuid.in_([each.mail_uuid for each in letters if each.mail_uuid]))
+    ).all()
+    standings = standing_of(session, mails)
+    known: dict[UUID | None, Standing] = {each.uuid: standings[each.id] for each in mails}
+    known[None] = Standing("completed", "Made for printing", "")
+    return {
+        each.id: known.get(each.mail_uuid, Standing("empty", "No longer in the outbox", ""))
+        for each in letters
     }
-    found = {}
-    for letter in letters:
-        if letter.mail_uuid is None:
-            found[letter.id] = Delivery(StepStatus.COMPLETED, "Made for printing")
-        elif step := steps.get(letter.mail_uuid):
-            found[letter.id] = Delivery(step.status, _LABELS[step.status], step.message)
-        else:
-            found[letter.id] = Delivery(StepStatus.SKIPPED, "No longer in the outbox")
-    return found
