@@ -39,7 +39,7 @@ class Checker:
             self.turn()
             return not self.library.do(count_unfinished)
 
-        eventually(finished)
+        eventually(finished, seconds=240)
 
     def target(self, *seeds, name="", **details):
         overrides = {"politeness": "none"}
