@@ -48,7 +48,7 @@ class TimetableForm(RecordForm):
     weekday = SelectField("Day of the week", choices=options(DAY_NAMES), default=Preset.weekday)
     day = SelectField(
         "Day of the month",
-        choices=options({day: str(day) for day in range(1, 32)} | {LAST_DAY: "Last day"}),
+        choices=options({day: str(day) for day in range(1, 32)} | {LAST_DAY: "The last day"}),
         default=Preset.day,
     )
     month = SelectField(

@@ -21,6 +21,9 @@ from core_server.targets.models import Target
 
 CANDIDATES_PER_TURN = 50
 
+# Asked by `is_held`, SQLite would take that index and walk every harvest.
+_NOT_HELD = Harvest.hold.like("")
+
 
 def start_early(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
@@ -45,7 +48,7 @@ def start_early(database: Database, silence: timedelta) -> None:
 
 def _idle_agents(session: Session, silence: timedelta) -> list[Agent]:
     """None while the queue has work for them."""
-    ready = select(Harvest.id).where(Harvest.state == State.QUEUED, ~Harvest.deferred, ~Harvest.is_held)
+    ready = select(Harvest.id).where(Harvest.state == State.QUEUED, ~Harvest.deferred, _NOT_HELD)
     if session.scalar(ready.limit(1)):
         return []
     crawls = crawls_by_agent(session)
@@ -72,7 +75,7 @@ def _candidates(hours: int) -> Select[Harvest]:
         .where(
             Harvest.state == State.SCHEDULED, Harvest.due_at.between(now(), now() + timedelta(hours=hours))
         )
-        .where(Target.may_start_early, ~Target.is_group, ~Harvest.is_held)
+        .where(Target.may_start_early, ~Target.is_group, _NOT_HELD)
         .where(Harvest.due_at == Harvest.scheduled_for, ~follows_another.exists(), ~target_is_busy())
         .order_by(Harvest.due_at)
     )

@@ -49,7 +49,7 @@ def release(database: Database) -> bool:
 def target_is_busy() -> Exists:
     """A condition on Harvest."""
     other = aliased(Harvest)
-    return select(other.id).where(*_occupying(other, Harvest.target_id)).exists()
+    return select(other.id).where(*_occupying(other, Harvest)).exists()
 
 
 def try_to_lock(session: Session, target_id: int) -> Target | None:
@@ -61,8 +61,10 @@ def _is_due() -> tuple[ColumnElement[bool], ...]:
     return Harvest.state == State.SCHEDULED, Harvest.due_at <= now()
 
 
-def _occupying(harvest: type[Harvest], target_id: object) -> tuple[ColumnElement[bool], ...]:
-    return harvest.target_id == target_id, harvest.state.in_(_BUSY), ~harvest.is_test
+def _occupying(other: type[Harvest], of: Harvest | type[Harvest]) -> tuple[ColumnElement[bool], ...]:
+    """Naming the agency lets an index go straight to the busy ones among a target's many harvests."""
+    same_target = other.target_id == of.target_id, other.agency_id == of.agency_id
+    return *same_target, other.state.in_(_BUSY), ~other.is_test
 
 
 def _release(session: Session, target_id: int, schedule_id: int | None) -> bool:
@@ -93,7 +95,7 @@ def _release(session: Session, target_id: int, schedule_id: int | None) -> bool:
 
 
 def _queue_unless_busy(session: Session, harvest: Harvest, schedule: Schedule, overtaken: int) -> None:
-    previous = session.scalar(select(Harvest).where(*_occupying(Harvest, harvest.target_id)).limit(1))
+    previous = session.scalar(select(Harvest).where(*_occupying(Harvest, harvest)).limit(1))
     if previous is None:
         harvest.explanation = ""
         also = " It also stands for the earlier firings that were skipped." if overtaken else ""

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
@@ -7,6 +8,7 @@ from sqlalchemy import event
 from core_server.authority import Privilege, Scope
 from core_server.harvests.deleting import delete_harvest
 from core_server.planning.duties import plan
+from core_server.planning.early import start_early
 from core_server.planning.services import change_schedule, delete_schedule
 from core_server.schedules.models import WhenBusy
 from core_server.selection.groups import add_member, change_group, remove_members
@@ -194,14 +196,16 @@ def test_targets_and_groups_each_have_a_privilege_for_scheduling(planner):
 def test_an_idle_turn_only_searches_indexes(planner):
     planner.target(DAILY)
     planner.work()
+    planner.library.register()
     asked = []
     event.listen(planner.database.engine, "before_cursor_execute", lambda *call: asked.append(call[2:4]))
 
     assert not plan(planner.database)
+    start_early(planner.database, planner.library.silence)
 
     queries = [(sql, values) for sql, values in asked if sql.startswith("SELECT")]
     assert "BEGIN IMMEDIATE" not in [sql for sql, _ in asked]
     with planner.database.engine.connect() as connection:
         for sql, values in queries:
             steps = [row[-1] for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values)]
-            assert not [step for step in steps if step.startswith("SCAN")], sql
+            assert not [step for step in steps if re.search("^SCAN (?!agents)|is_held", step)], sql
