@@ -56,7 +56,7 @@ def create_authorisation(
 ) -> Permission:
     """With its first permission, which is returned. `values` has the fields of both."""
     actor.require(Privilege.CREATE_AUTHORISATION, over=InAgency(agency_id))
-    own = _own(values) | {"agency": fetch(session, Agency, agency_id)}
+    own: dict[str, Any] = _own(values) | {"agency": fetch(session, Agency, agency_id)}
     own["title"] = own.get("title") or title_for(clean_patterns(values.get("patterns", [])))
     _refuse_namesake(session, agency_id, own["title"])
     authorisation = editing.create(session, actor, Authorisation, own, "Made the authorisation.")

@@ -123,3 +123,49 @@ def test_a_template_is_previewed_unsaved_and_an_unknown_placeholder_named(curato
 
     assert "saved" in text_of(curator.press("/templates/1", body="Long " * 2000, **fields))
     assert "Long Long" in text_of(curator.get("/templates/1"), "#preview")
+
+
+def test_waiting_tasks_are_not_mistaken_for_harvests_still_to_hold(curator):
+    record(curator)
+    curator.press("/permissions/1/delegate", delegate=0)
+
+    assert "still working" not in text_of(curator.get("/permissions/1/harvests"))
+
+
+def test_an_exclusion_reaches_the_harvest_and_can_be_removed(library, curator):
+    harvest = library.queue()
+    curator.press("/permissions/1/exclusions/new", pattern="https://example.org/shop/*", reason="Prices")
+    library.start(harvest)
+
+    assert library.look(harvest, lambda it: it.exclusions) == ["example.org/shop"]
+    assert "No part of the site" in text_of(curator.press("/permissions/1/exclusions/1/delete"))
+
+
+def test_a_renewal_is_added_approved_and_given_the_seeds(library, curator):
+    library.queue()
+    renewal = {"patterns": "example.org", "agent_name": "the publisher", "status": "pending", "delegate": -1}
+    curator.press("/authorisations/1/permissions/new", access_status="embargoed", **renewal)
+    assert "Granted 2 Jan 2020" in text_of(curator.press("/permissions/2/approve", on="2020-01-02"))
+
+    assert "Transferred 1 seed" in text_of(curator.press("/permissions/1/transfer", to=2))
+    assert "Took over 1 seed" in text_of(curator.get("/authorisations/1/history"))
+
+
+def test_an_authorisation_is_edited_copied_and_disabled(curator):
+    record(curator, status="approved")
+    curator.press("/authorisations/1/edit", title="Gazette", revision=1)
+
+    assert "Gazette (copy)" in text_of(curator.press("/authorisations/1/copy"), "h1")
+    assert "Approved (disabled)" in text_of(curator.press("/authorisations/1/disable"))
+    assert "disabled" not in text_of(curator.press("/authorisations/1/enable"), ".badge")
+    assert "is called “gazette” already" in text_of(record(curator, title="gazette"))
+
+
+def test_an_agents_details_change_only_on_its_own_page(curator):
+    record(curator)
+    curator.press("/authorising-agents/1/edit", name="Publisher", email="a@example.org", revision=1)
+
+    assert "recorded already" in text_of(record(curator, patterns="example.net", agent_email="b@example.org"))
+    assert curator.post("/authorising-agents/1/delete").status_code == 409
+    curator.press("/authorising-agents/new", name="Spare")
+    assert "Spare" not in text_of(curator.press("/authorising-agents/2/delete"))

@@ -86,7 +86,7 @@ def affected(visit: Visit, permission_id: int) -> Reply:
         found = get_permission(session, visit.actor, permission_id)
         page = holds.list_affected(session, visit.actor, found, visit.query.number("page", 1))
         return permission_tab(
-            visit, session, found, "harvests.html", page=page, waiting=holds.count_errands(session, found)
+            visit, session, found, "harvests.html", page=page, errands=holds.count_errands(session, found)
         )
 
 
