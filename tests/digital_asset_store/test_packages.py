@@ -198,7 +198,7 @@ def test_a_folder_that_cannot_be_written_is_named(store, packaged, tmp_path):
     (tmp_path / "taken").touch()
     store.restart(folder=tmp_path / "taken" / "archive")
 
-    with pytest.raises(Conflict, match=r"Cannot write the package in .*taken"):
+    with pytest.raises(Invalid, match="taken is a file, where a folder is needed"):
         deposit(store, packaged)
 
 
