@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Text, and_, case, delete, func, insert, or_, select, type_coerce, update
+from sqlalchemy import ColumnElement, and_, case, delete, func, insert, or_, select, update
 from sqlalchemy.orm import Session, joinedload
 
 from core_server.audit.services import audit
@@ -12,7 +12,7 @@ from core_server.authority import Actor, Privilege
 from core_server.clearance.models import AffectedHarvest, Errand
 from core_server.harvests import holding
 from core_server.harvests.lifecycle import IN_PROGRESS, State
-from core_server.harvests.models import Harvest
+from core_server.harvests.models import Harvest, Reliance
 from core_server.harvests.transitions import lock_harvest
 from core_server.paging import Page, page_of
 from core_server.targets.models import Seed, seed_permissions
@@ -26,14 +26,7 @@ def _reason(permission_id: int) -> str:
 
 
 def _ran_under(session: Session, permission: Permission) -> Sequence[int]:
-    """By the copies that harvests keep, because seeds may have been moved or deleted since."""
-    # Quotes in the copy's own text are escaped, so only the key itself can match.
-    names_it = type_coerce(Harvest.permissions, Text).contains(
-        f'"permission_id": {permission.id},', autoescape=True
-    )
-    return session.scalars(
-        select(Harvest.id).where(Harvest.agency_id == permission.agency_id, names_it)
-    ).all()
+    return session.scalars(select(Reliance.harvest_id).where(Reliance.permission_id == permission.id)).all()
 
 
 def _still_to_run(session: Session, permission: Permission) -> Sequence[int]:

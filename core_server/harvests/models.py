@@ -3,7 +3,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import BigInteger, ForeignKey, Index, String, UniqueConstraint
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
 from core_server.accounts.models import Agency, User
@@ -90,6 +90,11 @@ class Harvest(Base):
     def _note_hold(self, _name: str, reason: str) -> str:
         self.is_held = bool(reason)
         return reason
+
+    @classmethod
+    def not_held(cls) -> ColumnElement[bool]:
+        # Asked by `is_held`, SQLite would take that index and walk every harvest.
+        return cls.hold.like("")
 
     @classmethod
     def queue_order(cls) -> tuple[Any, ...]:
@@ -195,6 +200,15 @@ class Result(Base):
 
     harvest: Mapped[Harvest] = relationship(back_populates="results")
     attempt: Mapped[Attempt] = relationship(back_populates="results")
+
+
+class Reliance(Base):
+    """A harvest ran under this permission, whatever has become of its seeds since."""
+
+    __tablename__ = "reliances"
+
+    permission_id: Mapped[int] = mapped_column(ForeignKey("permissions.id"), primary_key=True)
+    harvest_id: Mapped[int] = mapped_column(ForeignKey("harvests.id"), primary_key=True, index=True)
 
 
 class StorageUse(Base):

@@ -12,7 +12,7 @@ from core_server.authority import Actor, Privilege
 from core_server.database import fetch
 from core_server.groups.members import members_to_harvest, units_of
 from core_server.harvests.lifecycle import Action, Priority
-from core_server.harvests.models import Harvest
+from core_server.harvests.models import Harvest, Reliance
 from core_server.harvests.transitions import harvest_open_to, take
 from core_server.targets.gates import harvest_refusal
 from core_server.targets.lifecycle import TargetAction, actions_open, reopen
@@ -100,6 +100,8 @@ def freeze(session: Session, harvest: Harvest) -> None:
     in_force = _seeds_by_permission(seeds)
     harvest.seeds = list(dict.fromkeys(seed.url for seed in seeds))
     harvest.permissions = [_described(permission, urls) for permission, urls in in_force.items()]
+    for permission in in_force:
+        session.merge(Reliance(permission_id=permission.id, harvest_id=harvest.id))
     harvest.exclusions = sorted({each.pattern for permission in in_force for each in permission.exclusions})
     harvest.profile = f"{target.profile.name}, version {target.profile.version}"
     harvest.settings = planned_settings(harvest)

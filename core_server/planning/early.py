@@ -21,9 +21,6 @@ from core_server.targets.models import Target
 
 CANDIDATES_PER_TURN = 50
 
-# Asked by `is_held`, SQLite would take that index and walk every harvest.
-_NOT_HELD = Harvest.hold.like("")
-
 
 def start_early(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
@@ -48,7 +45,7 @@ def start_early(database: Database, silence: timedelta) -> None:
 
 def _idle_agents(session: Session, silence: timedelta) -> list[Agent]:
     """None while the queue has work for them."""
-    ready = select(Harvest.id).where(Harvest.state == State.QUEUED, ~Harvest.deferred, _NOT_HELD)
+    ready = select(Harvest.id).where(Harvest.state == State.QUEUED, ~Harvest.deferred, Harvest.not_held())
     if session.scalar(ready.limit(1)):
         return []
     crawls = crawls_by_agent(session)
@@ -75,7 +72,7 @@ def _candidates(hours: int) -> Select[Harvest]:
         .where(
             Harvest.state == State.SCHEDULED, Harvest.due_at.between(now(), now() + timedelta(hours=hours))
         )
-        .where(Target.may_start_early, ~Target.is_group, _NOT_HELD)
+        .where(Target.may_start_early, ~Target.is_group, Harvest.not_held())
         .where(Harvest.due_at == Harvest.scheduled_for, ~follows_another.exists(), ~target_is_busy())
         .order_by(Harvest.due_at)
     )

@@ -52,7 +52,7 @@ def order_purges(database: Database) -> bool:
             for state, days in days_kept(session, agency).items()
             for harvest_id in session.scalars(
                 select(Harvest.id)
-                .where(Harvest.state == state, Harvest.purging == false(), ~Harvest.is_held)
+                .where(Harvest.state == state, Harvest.purging == false(), Harvest.not_held())
                 .where(Harvest.closed_at < now() - timedelta(days=days), Harvest.agency_id == agency.id)
                 .limit(AT_A_TIME)
             )

@@ -29,7 +29,7 @@ def dispatch(database: Database, silence: timedelta, *, since: datetime | None =
         _take_back_unstarted(database, silence)
     with database.reading() as session:
         ready = or_(Harvest.not_before.is_(None), Harvest.not_before <= now())
-        due = select(Harvest.id).where(Harvest.state == State.QUEUED, ready, ~Harvest.is_held)
+        due = select(Harvest.id).where(Harvest.state == State.QUEUED, ready, Harvest.not_held())
         if vacancy_for(session, None, silence).agent is None:
             return
         harvest_ids = session.scalars(due.order_by(*Harvest.queue_order()).limit(DUE_PER_TURN)).all()
@@ -56,7 +56,7 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
         return None
     running = LIFECYCLE[Action.START].target
     still_queued = update(Harvest).where(
-        Harvest.id == harvest_id, Harvest.state == State.QUEUED, ~Harvest.is_held
+        Harvest.id == harvest_id, Harvest.state == State.QUEUED, Harvest.not_held()
     )
     if session.connection().execute(still_queued.values(state=running)).rowcount == 0:
         return None

@@ -43,11 +43,7 @@ class Chapter:
 @cache
 def guide() -> dict[str, Chapter]:
     folder = files("webapp") / "guide"
-    return {
-        name: _chapter((folder / f"{name}.md").read_text("utf-8"))
-        for name in CHAPTERS
-        if (folder / f"{name}.md").is_file()
-    }
+    return {name: _chapter((folder / f"{name}.md").read_text("utf-8")) for name in CHAPTERS}
 
 
 def _chapter(source: str) -> Chapter:
