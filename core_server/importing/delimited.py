@@ -23,7 +23,7 @@ from core_server.importing.sheets import (
 from core_server.spreadsheets import unguarded
 from harvestry_common.errors import Malformed
 
-# What spreadsheets save. Given all the encodings there are, a guess from a few accents is often wrong.
+# What spreadsheets save, the surest first. A guess by language, from a few accents, is often wrong.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 SEPARATORS = "\t;,|"
 # No text holds this, so each line is one cell.
@@ -32,7 +32,8 @@ _ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A")
 
 
 def read_text(content: bytes, mapping: Mapping[str, str]) -> Sheet:
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=10).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
+    decoded = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     # Exports of fixed width leave a few NULs, and what is not text has many.
     if decoded is None or 4 * str(decoded).count("\0") > len(str(decoded)):
         raise Malformed(

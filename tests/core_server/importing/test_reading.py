@@ -57,6 +57,12 @@ def test_text_however_saved_gives_the_same_targets(kind):
     assert read(TEXTS[kind]) == TARGETS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["ÅÄÖz", "€5z", "™z", "Café – “A”"])  # noqa: RUF001
+def test_a_few_odd_characters_are_not_garbled(name, encoding):
+    assert read(f"name,url\n{name},{A}\n".encode(encoding)) == [(name, [A])]
+
+
 def _linked(sheet):
     sheet["B2"], sheet["B2"].hyperlink = "Their site", A
 
