@@ -21,6 +21,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 import requests
+from large_library import PASSWORD, USERS_EACH, Sizes, prepare
+from page_mix import ERRANDS, Errand, places, rounds
 from selectolax.lexbor import LexborHTMLParser
 from sqlalchemy import select
 
@@ -29,8 +31,6 @@ from core_server.accounts.services import actor_for
 from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import Database
-from large_library import PASSWORD, USERS_EACH, Sizes, prepare
-from page_mix import ERRANDS, Errand, places, rounds
 
 # For each kind of request: the share that must be within the limit, and that limit in seconds.
 LIMITS = {"pages": (0.95, 0.3), "logins": (1, 1), "reports": (1, 3)}

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from core_server.authority import Actor, Privilege
-from core_server.reports.catalogue import REPORTS
 from large_library import Sizes
 from large_library_rows import WORDS
+
+from core_server.authority import Actor, Privilege
+from core_server.reports.catalogue import REPORTS
 
 
 @dataclass(frozen=True)

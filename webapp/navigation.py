@@ -25,6 +25,7 @@ SECTIONS = {
     "Targets": [
         Place("Targets", "/targets", "targets"),
         Place("Groups", "/groups", "groups"),
+        Place("Seed problems", "/targets/checks", "checking"),
         Place("Import", "/imports", "importing", Privilege.CREATE_TARGET),
     ],
     "Harvests": [
@@ -34,6 +35,7 @@ SECTIONS = {
     ],
     "Authorisations": [
         Place("Authorisations", "/authorisations", "authorisations"),
+        Place("Permissions", "/permissions", "authorisations"),
         Place("Authorising agents", "/authorising-agents", "authorisations"),
         Place("Letters", "/letters", "letters"),
     ],
@@ -62,4 +64,4 @@ def sections_for(actor: Actor) -> dict[str, list[Place]]:
 
 def place_of(path: str) -> Place | None:
     places = (*(each for places in SECTIONS.values() for each in places), *_UNLISTED)
-    return next((each for each in places if each.holds(path)), None)
+    return max((each for each in places if each.holds(path)), key=lambda each: len(each.path), default=None)

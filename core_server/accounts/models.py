@@ -53,7 +53,7 @@ class RolePrivilege(Base):
 class Role(Revised, Base):
     __tablename__ = "roles"
     # SQLite would give a deleted role's number, and so its history, to the next.
-    __table_args__ = (UniqueConstraint("agency_id", "name"), {"sqlite_autoincrement": True})
+    __table_args__ = (UniqueConstraint("agency_id", "name"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 from functools import partial
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
@@ -15,7 +15,7 @@ from core_server.harvests.transitions import lock_result, take
 from core_server.workflow.robots import Assignment, Completed, Robot, Underway
 from core_server.workflow.store_jobs import follow_job
 from harvestry_common.errors import Unavailable
-from wsdl.asset_store import AssetStore, StoreJob
+from wsdl.asset_store import AssetStore, NoPackage, StoreJob
 from wsdl.packages import PackageDescription, PackagePermission, PackageSeed
 
 
@@ -28,23 +28,32 @@ class Archiving:
         return {"package": self.package, "deposit": self.deposit}
 
     def package(self, assignment: Assignment) -> Completed | Underway:
-        def start() -> StoreJob:
-            with self.database.reading() as session:
-                description = describe(fetch(session, Result, assignment.subject))
-            return self.store.start_packaging(assignment.job_key, assignment.subject, description)
-
+        start = partial(self._start_packaging, assignment.job_key, assignment.subject)
         return follow_job(self.store, assignment, start=start, doing="The store is preparing the package.")
+
+    def _start_packaging(self, key: UUID, result_id: UUID) -> StoreJob:
+        with self.database.reading() as session:
+            description = describe(fetch(session, Result, result_id))
+        return self.store.start_packaging(key, result_id, description)
+
+    def _start_deposit(self, assignment: Assignment) -> StoreJob:
+        try:
+            return self.store.start_deposit(
+                assignment.job_key, assignment.subject, assignment.parameters["destination"]
+            )
+        except NoPackage:
+            self._start_packaging(uuid5(assignment.job_key, "again"), assignment.subject)
+            raise Unavailable("The store had lost the package, and is preparing it again.") from None
 
     def deposit(self, assignment: Assignment) -> Completed | Underway:
         with self.database.reading() as session:
             hold = fetch(session, Result, assignment.subject).harvest.hold
         if hold and not assignment.underway:
             raise Unavailable(f"The harvest is held: {hold}")
-        destination = assignment.parameters["destination"]
         return follow_job(
             self.store,
             assignment,
-            start=lambda: self.store.start_deposit(assignment.job_key, assignment.subject, destination),
+            start=partial(self._start_deposit, assignment),
             doing="The store is handing the package to the archive.",
             record=partial(_record_receipt, assignment.subject),
         )

@@ -8,7 +8,6 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 from core_server.accounts.models import Agency
 from core_server.authorisations.patterns import Pattern
 from core_server.columns import BLOB, Base, Revised, now
-from core_server.system.models import NEVER_REUSED
 from core_server.text import folded
 
 
@@ -47,7 +46,6 @@ class AuthorisingAgent(Revised, Base):
     """Whoever may say yes: a publisher, an owner, or the law."""
 
     __tablename__ = "authorising_agents"
-    __table_args__ = NEVER_REUSED
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
@@ -119,7 +117,6 @@ class Exclusion(Base):
     """A part of the site that the owner does not want collected."""
 
     __tablename__ = "exclusions"
-    __table_args__ = NEVER_REUSED
 
     id: Mapped[int] = mapped_column(primary_key=True)
     permission_id: Mapped[int] = mapped_column(ForeignKey("permissions.id"), index=True)
@@ -132,7 +129,6 @@ class Exclusion(Base):
 
 class Permission(Revised, Base):
     __tablename__ = "permissions"
-    __table_args__ = NEVER_REUSED
 
     id: Mapped[int] = mapped_column(primary_key=True)
     authorisation_id: Mapped[int] = mapped_column(ForeignKey("authorisations.id"), index=True)
@@ -209,7 +205,6 @@ class Document(Base):
     """A licence or a reply. It is in the database, so that every core has it."""
 
     __tablename__ = "documents"
-    __table_args__ = NEVER_REUSED
 
     id: Mapped[int] = mapped_column(primary_key=True)
     permission_id: Mapped[int] = mapped_column(ForeignKey("permissions.id"), index=True)

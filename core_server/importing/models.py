@@ -12,8 +12,6 @@ class Import(Revised, Base):
     """An uploaded file, and what became of it."""
 
     __tablename__ = "imports"
-    # Or SQLite would give a discarded file's number, and with it its history, to the next one.
-    __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"), index=True)

@@ -6,7 +6,6 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from core_server.accounts.models import User
 from core_server.columns import Base, now
 from core_server.privileges import Privilege
-from core_server.system.models import NEVER_REUSED
 from core_server.workflow.models import Step
 
 
@@ -14,7 +13,7 @@ class Task(Base):
     """How a human step shows in the in tray, and to whom. It is gone when its step is settled."""
 
     __tablename__ = "tasks"
-    __table_args__ = (Index(None, "claimant_id", "agency_id", "privilege", "owner_id"), NEVER_REUSED)
+    __table_args__ = (Index(None, "claimant_id", "agency_id", "privilege", "owner_id"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     step_id: Mapped[int] = mapped_column(ForeignKey("steps.id"), unique=True)
@@ -36,7 +35,7 @@ class Task(Base):
 
 class Notification(Base):
     __tablename__ = "notifications"
-    __table_args__ = (Index(None, "user_id", "read_at"), NEVER_REUSED)
+    __table_args__ = (Index(None, "user_id", "read_at"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)

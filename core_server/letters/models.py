@@ -8,7 +8,6 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship, synonym
 from core_server.accounts.models import Agency
 from core_server.authorisations.models import Permission
 from core_server.columns import LONG_TEXT, Base, Revised, now
-from core_server.system.models import NEVER_REUSED
 
 
 class Channel(StrEnum):
@@ -32,7 +31,7 @@ class TemplateKind(StrEnum):
 
 class LetterTemplate(Revised, Base):
     __tablename__ = "letter_templates"
-    __table_args__ = (UniqueConstraint("agency_id", "name"), NEVER_REUSED)
+    __table_args__ = (UniqueConstraint("agency_id", "name"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))

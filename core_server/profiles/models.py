@@ -5,12 +5,11 @@ from sqlalchemy import ForeignKey, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from core_server.columns import Base, JsonText, Revised, now
-from core_server.system.models import NEVER_REUSED
 
 
 class HarvestProfile(Revised, Base):
     __tablename__ = "profiles"
-    __table_args__ = (UniqueConstraint("agency_id", "name"), NEVER_REUSED)
+    __table_args__ = (UniqueConstraint("agency_id", "name"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))

@@ -22,7 +22,7 @@ class Reason(Revised, Base):
     """A reason for rejecting something."""
 
     __tablename__ = "reasons"
-    __table_args__ = (UniqueConstraint("agency_id", "name"), NEVER_REUSED)
+    __table_args__ = (UniqueConstraint("agency_id", "name"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
@@ -38,7 +38,7 @@ class Reason(Revised, Base):
 
 class Flag(Revised, Base):
     __tablename__ = "flags"
-    __table_args__ = (UniqueConstraint("agency_id", "name"), NEVER_REUSED)
+    __table_args__ = (UniqueConstraint("agency_id", "name"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))

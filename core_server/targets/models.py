@@ -118,8 +118,6 @@ class Target(Revised, Base):
         Index(None, "is_group", "state"),
         Index(None, "is_group", "name"),
         Index(None, "run_on_approval", "state"),
-        # Or SQLite would give a deleted target's number, and with it its history, to the next one.
-        {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
-from tests.mail_server import MailServer
 
 from tests.curator import PASSWORD
+from tests.mail_server import MailServer
 from tests.sites import Site
 from tests.system.browsing import fill, follow, log_in, press
 from tests.waiting import eventually

@@ -1,5 +1,6 @@
 """What does and does not stay in the store."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -79,3 +80,21 @@ def test_what_a_dead_agent_had_delivered_can_be_kept_without_another_crawl(servi
     kept = curator.captures(harvest)
     assert kept
     assert set(kept) <= set(site.expected)
+
+
+def test_a_package_that_the_store_has_lost_is_prepared_again(services, site):
+    services.settings["store"]["archive"]["min_free"] = "900 PB"
+    services.start("core", "store", "one")
+    curator = services.curator()
+    curator.wait_for(curator.start_harvest(site.url()), "Harvested")
+    curator.press("/harvests/1/endorse", result=1)
+    curator.press("/harvests/1/archive")
+    curator.wait_for(1, "Free some space")
+    services.kill("store")
+    shutil.rmtree(services.folder / "store/packages")
+    services.settings["store"]["archive"]["min_free"] = 0
+
+    services.start("store")
+
+    curator.wait_for(1, "Archived")
+    assert len(list(services.folder.glob("archive/*/data/METS.xml"))) == 1
