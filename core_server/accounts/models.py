@@ -52,7 +52,6 @@ class RolePrivilege(Base):
 
 class Role(Revised, Base):
     __tablename__ = "roles"
-    # SQLite would give a deleted role's number, and so its history, to the next.
     __table_args__ = (UniqueConstraint("agency_id", "name"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)

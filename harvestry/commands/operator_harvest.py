@@ -110,7 +110,7 @@ class OperatorHarvest:
                 assert harvest.attempt
                 if faults := harvest.attempt.result.faults:
                     raise HarvestryError(
-                        f"Checking the files of harvest {harvest.id} found {wording.counted(faults, 'fault')}, "
+                        f"Checking harvest {harvest.id} found {wording.counted(faults, 'fault')}, "
                         "so it is not endorsed unseen. Review it in the pages of `harvestry up`."
                     )
                 note = "Endorsed by the operator on the command line, unseen."
