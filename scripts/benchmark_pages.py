@@ -50,7 +50,9 @@ class Timings:
 class Visitor:
     """One user's browser. A request is timed by `clock`, together with any redirects that it follows."""
 
-    def __init__(self, url: str, actor: Actor, sizes: Sizes, timings: Timings, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, url: str, actor: Actor, sizes: Sizes, timings: Timings, clock: Callable[[], float]
+    ) -> None:
         self.url, self.actor, self.sizes, self.timings, self.clock = url, actor, sizes, timings, clock
         self.chance = random.Random(actor.name)
         self.http = requests.Session()
@@ -177,9 +179,11 @@ def crowd(visitors: list[Visitor], seconds: float) -> None:
 
 
 def one_by_one(visitors: list[Visitor], only: str) -> None:
-    """Each errand alone, after once to warm the caches: as the administrator, and within the largest agency."""
+    """Each errand alone, after once to warm the caches: for all agencies, and within the largest."""
     admin = visitors[0]
-    local = max((each for each in visitors[1:] if each.actor.agency_id == 1), key=lambda each: len(each.actor.scopes))
+    local = max(
+        (each for each in visitors[1:] if each.actor.agency_id == 1), key=lambda each: len(each.actor.scopes)
+    )
     timings = admin.timings
     for visitor in (admin, local):
         visitor.log_in()
@@ -201,7 +205,9 @@ def _within(times: list[float], share: float) -> float:
 
 
 def _line(name: str, times: list[float]) -> str:
-    return f"{name:<66}{len(times):>6}" + "".join(f"{_within(times, each) * 1000:>8,.0f}" for each in (0.5, 0.95, 1))
+    return f"{name:<66}{len(times):>6}" + "".join(
+        f"{_within(times, each) * 1000:>8,.0f}" for each in (0.5, 0.95, 1)
+    )
 
 
 def report(timings: Timings, unit: str) -> list[str]:
@@ -217,7 +223,9 @@ def report(timings: Timings, unit: str) -> list[str]:
         print(_line(f"All {kind}", everything))
         if (measured := _within(everything, share)) >= limit:
             which = "the slowest" if share == 1 else f"p{share * 100:.0f}"
-            misses.append(f"Of the {kind}, {which} took {measured * 1000:,.0f} ms; the limit is {limit * 1000:,.0f}.")
+            misses.append(
+                f"Of the {kind}, {which} took {measured * 1000:,.0f} ms; the limit is {limit * 1000:,.0f}."
+            )
     return misses
 
 
@@ -225,10 +233,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="keep the database here (3 GB), and use it again")
     parser.add_argument("--scale", type=float, default=1, help="of the database, such as 0.01 (default 1)")
-    parser.add_argument("--users", type=int, default=20, choices=range(1, 42), metavar="1..41", help="(default 20)")
+    parser.add_argument(
+        "--users", type=int, default=20, choices=range(1, 42), metavar="1..41", help="(default 20)"
+    )
     parser.add_argument("--seconds", type=float, default=120, help="after the logins (default 120)")
-    parser.add_argument("--profile", nargs="?", const="/", metavar="TEXT",
-        help="instead, time each page alone by the core's CPU; with TEXT, only those with it in their address")
+    parser.add_argument(
+        "--profile",
+        nargs="?",
+        const="/",
+        metavar="TEXT",
+        help="instead, time each page alone by the core's CPU; or only those with TEXT in their address",
+    )
     options = parser.parse_args()
     if options.scale <= 0 or options.seconds <= 0:
         parser.error("--scale and --seconds must be above 0")
@@ -248,7 +263,10 @@ def main() -> int:
         else:
             crowd(visitors[: options.users], options.seconds)
 
-    print(f"{sizes.targets:,} targets and {sizes.run + sizes.scheduled:,} harvests on SQLite; {os.cpu_count()} CPUs.")
+    print(
+        f"{sizes.targets:,} targets and {sizes.run + sizes.scheduled:,} harvests on SQLite; "
+        f"{os.cpu_count()} CPUs."
+    )
     misses = report(timings, "ms of the core's CPU" if options.profile else f"ms, with {options.users} users")
     print(f"\nThe core's peak memory, with its scheduler process: {max(memory, default=0) / 10**6:,.0f} MB.")
     problems = timings.failures + ([] if options.profile else misses)

@@ -3,6 +3,7 @@
 SQLite makes the rows itself, from their number `n`. A column that is not given here gets its model's default.
 """
 
+import ast
 import hashlib
 import json
 import sqlite3
@@ -61,7 +62,7 @@ def prepare(folder: Path, sizes: Sizes) -> Path:
     """The database in this folder, built unless one is there that fits the models."""
     path, label = folder / "core.sqlite", folder / "built.json"
     tables = "".join(str(CreateTable(each).compile(dialect=_DIALECT)) for each in all_tables().sorted_tables)
-    recipe = tables + Path(large_library_rows.__file__).read_text()
+    recipe = tables + ast.unparse(ast.parse(Path(large_library_rows.__file__).read_text()))
     wanted = asdict(sizes) | {"recipe": hashlib.sha256(recipe.encode()).hexdigest()}
     if label.exists():
         is_fresh = time.time() - label.stat().st_mtime < KEEPS_FOR.total_seconds()

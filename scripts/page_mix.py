@@ -111,7 +111,9 @@ _FIXED = (
     Errand("/targets/{target}/annotations/new", 1.5, Privilege.ANNOTATE, _NOTE),
     Errand("/harvests/{harvest}/annotations/new", 1, Privilege.ANNOTATE, _NOTE),
     Errand("/targets/{target}/edit", 3, Privilege.APPROVE_TARGET, {"reference": "REF-{number}"}),
-    Errand("/authorisations/{permission}/edit", 1, Privilege.MODIFY_AUTHORISATION, {"order_number": "{number}"}),
+    Errand(
+        "/authorisations/{permission}/edit", 1, Privilege.MODIFY_AUTHORISATION, {"order_number": "{number}"}
+    ),
 )
 _REPORTS = (
     *(Errand(each.path, 0.2, Privilege.VIEW_REPORTS) for each in REPORTS.values()),

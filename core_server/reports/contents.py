@@ -111,7 +111,7 @@ def _storage(session: Session, inquiry: Inquiry) -> Findings:
 STORAGE = Report(
     "storage",
     "Storage and Budgets",
-    "What each agency keeps of each year's harvests, in the store or the archive, against this year's budget.",
+    "What each agency keeps of each year's harvests, in store or archive, against this year's budget.",
     (Parameter.AGENCY,),
     (
         Column("Agency"),

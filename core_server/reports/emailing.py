@@ -73,8 +73,8 @@ def draw_up(
         f"{report.title}\n{answer.inquiry.description}\n{report.summary}",
         _totals(answer),
         "\n".join(answer.findings.notes),
-        f"The attached file has {wording.counted(answer.findings.count, 'row')}. With a login, you can see the "
-        f"report and its charts at\n{site}{_address(answer, criteria)}",
+        f"The attached file has {wording.counted(answer.findings.count, 'row')}. With a login, you can see "
+        f"the report and its charts at\n{site}{_address(answer, criteria)}",
         f"Sent from Harvestry for {actor.name}.",
     ]
     about = f"{report.title} ({answer.inquiry.description})"
