@@ -4,7 +4,7 @@ A harvest counts when its first crawl began; URLs and bytes count when the crawl
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,9 @@ from core_server.reports.periods import Span
 from core_server.tallies.models import Tally, TallyKind
 from core_server.targets.models import Target
 
+MOST_HARVESTS_FOR_NAMES = 200_000
+"""Telling the hosts and formats of more harvests apart would take longer than all the other figures."""
+
 _OUTCOMES = {
     "Successful": (State.ARCHIVED, State.HARVESTED, State.ENDORSED, State.ARCHIVING),
     "Rejected": (State.REJECTED,),
@@ -31,6 +34,7 @@ _FIGURES = ("New targets", "Targets harvested", "Harvests", *_OUTCOMES, "URLs", 
 # Two rows may count the same target, host or format.
 _NOT_TO_BE_ADDED = ("Targets harvested", "Hosts", "Formats")
 _COLUMNS = tuple(Column(each, Kind.BYTES if each == "Size" else Kind.COUNT) for each in _FIGURES)
+_NAMES = {"Hosts": TallyKind.HOST, "Formats": TallyKind.FORMAT}
 _CHARTED = {"Harvests": Kind.COUNT, "Size": Kind.BYTES}
 
 
@@ -42,7 +46,12 @@ class _Source:
     agency: Any
 
 
-def _sources(inquiry: Inquiry) -> list[_Source]:
+def _too_many_for_names(figures: Mapping[str, Counter[str]]) -> bool:
+    return sum(each["Harvests"] for each in figures.values()) > MOST_HARVESTS_FOR_NAMES
+
+
+def _sources(inquiry: Inquiry, figures: Mapping[str, Counter[str]]) -> Iterator[_Source]:
+    """The caller adds what each gives to `figures` before it asks for the next."""
     is_first = Result.number == 1
     harvests = (
         select(
@@ -63,19 +72,14 @@ def _sources(inquiry: Inquiry) -> list[_Source]:
     targets = select(func.count(case((~Target.is_group, 1))).label("New targets")).where(
         *inquiry.covers(Target.agency_id, Target.owner_id)
     )
-    names = func.count(distinct(Tally.name))
-    return [
-        _Source(harvests, Attempt.started_at, Harvest.agency_id),
-        _Source(targets, Target.created_at, Target.agency_id),
-        *(
-            _Source(
-                select(names.label(label)).where(*tallies_within(inquiry, kind)),
-                Tally.harvested_at,
-                Tally.agency_id,
+    yield _Source(harvests, Attempt.started_at, Harvest.agency_id)
+    yield _Source(targets, Target.created_at, Target.agency_id)
+    if not _too_many_for_names(figures):
+        for label, kind in _NAMES.items():
+            names = select(func.count(distinct(Tally.name)).label(label)).where(
+                *tallies_within(inquiry, kind)
             )
-            for label, kind in (("Hosts", TallyKind.HOST), ("Formats", TallyKind.FORMAT))
-        ),
-    ]
+            yield _Source(names, Tally.harvested_at, Tally.agency_id)
 
 
 def _figures(row: Any) -> dict[str, int]:
@@ -85,18 +89,27 @@ def _figures(row: Any) -> dict[str, int]:
 def _findings(
     session: Session, inquiry: Inquiry, figures: Mapping[str, Counter[str]], charts: Sequence[Chart]
 ) -> Findings:
-    rows = [(name, *(each[figure] for figure in _FIGURES)) for name, each in figures.items()]
+    blank = _NAMES if _too_many_for_names(figures) else {}
+    rows = [
+        (name, *(None if figure in blank else each[figure] for figure in _FIGURES))
+        for name, each in figures.items()
+    ]
     sums = sum(figures.values(), Counter[str]())
     total = ("Total", *(None if each in _NOT_TO_BE_ADDED else sums[each] for each in _FIGURES))
     budgeted = [] if inquiry.user_id else [each for each in inquiry.agencies if each.yearly_budget]
     notes = [f"{agency.name}: {budget_of(session, agency)}" for agency in budgeted]
+    if blank:
+        notes.append(
+            f"Hosts and formats are left blank for more than {MOST_HARVESTS_FOR_NAMES:,} harvests. Choose a "
+            "shorter period, or see the reports Hosts and Formats, which count them for any."
+        )
     return Findings.of(rows, charts, total, notes)
 
 
 def _by_agency(session: Session, inquiry: Inquiry) -> Findings:
     names = {agency.id: agency.name for agency in inquiry.agencies}
     figures = {name: Counter[str]() for name in names.values()}
-    for source in _sources(inquiry):
+    for source in _sources(inquiry, figures):
         query = source.query.where(inquiry.period.holds(source.time))
         if inquiry.agency_id:
             figures[names[inquiry.agency_id]].update(_figures(session.execute(query).one()))
@@ -116,7 +129,7 @@ def _by_agency(session: Session, inquiry: Inquiry) -> Findings:
 def _by_month(session: Session, inquiry: Inquiry) -> Findings:
     months = inquiry.period.months()
     figures = {name: Counter[str]() for name in months}
-    for source in _sources(inquiry):
+    for source in _sources(inquiry, figures):
         query = source.query.where(source.time >= bindparam("begins"), source.time < bindparam("ends"))
         for name, month in months.items():
             row = session.execute(query, {"begins": month.begins, "ends": month.ends}).one()

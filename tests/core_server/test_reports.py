@@ -73,6 +73,15 @@ def test_statistics_outlive_purging_and_count_neither_tests_nor_aborts_as_succes
     assert rows(any_library, "formats", **MARCH)[0]["URLs"] == 6
 
 
+def test_hosts_of_very_many_harvests_are_blank_and_not_zero(library, monkeypatch):
+    monkeypatch.setattr("core_server.reports.statistics.MOST_HARVESTS_FOR_NAMES", 0)
+    crawled(library, "one.example")
+
+    [row] = rows(library, "statistics", **MARCH)
+
+    assert (row["Harvests"], row["Hosts"], row["Formats"]) == (1, None, None)
+
+
 def test_a_month_begins_at_midnight_in_the_agencys_zone_and_a_crawl_shows_in_all_that_it_overlaps(library):
     # Auckland's April began at 11:00 UTC.
     crawled(library, "march.example", datetime(2020, 3, 31, 10, 59, tzinfo=UTC))
