@@ -150,7 +150,8 @@ def _default(column: Column[Any]) -> str:
 def _index(path: Path) -> None:
     """Brings the indexes in line with the models, so that trying one needs no new database."""
     wanted = {str(index.name): index for table in all_tables().tables.values() for index in table.indexes}
-    with _connect(path) as connection:
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("PRAGMA cache_size=-500000")
         found = _indexes(connection)
         for name in found - wanted.keys():
             connection.execute(f"DROP INDEX {name}")
