@@ -60,17 +60,23 @@ class Actor:
         if not self.may_everywhere(privilege):
             raise _refusal(privilege, " over all agencies" if privilege in self.scopes else "")
 
-    def sees(self, model: Any, privilege: Privilege = Privilege.VIEW_RECORDS) -> ColumnElement[bool]:
-        """The rows of a list that `may(privilege, row)` would allow."""
+    def sees(
+        self, model: Any, privilege: Privilege = Privilege.VIEW_RECORDS, *, indexed: bool = True
+    ) -> ColumnElement[bool]:
+        """The rows of a list that `may(privilege, row)` would allow.
+
+        Where the query has a narrower way in, `indexed=False` keeps SQLite from walking a whole agency.
+        """
         self.require(privilege)
         scope = self.scopes[privilege]
         if scope is Scope.ALL:
             return true()
         if scope is Scope.OWNER and not hasattr(model, "owner_id"):
             return false()
-        matches: ColumnElement[bool] = (
-            model.agency_id == self.agency_id if scope is Scope.AGENCY else model.owner_id == self.user_id
+        column, mine = (
+            (model.agency_id, self.agency_id) if scope is Scope.AGENCY else (model.owner_id, self.user_id)
         )
+        matches: ColumnElement[bool] = (column if indexed else column + 0) == mine
         return matches
 
 

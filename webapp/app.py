@@ -21,6 +21,7 @@ from harvestry_common.open_routes import OPEN_ROUTES
 from webapp.cookies import LOGIN, Cookies
 from webapp.pages import ROUTES
 from webapp.reading_forms import read_form
+from webapp.rendering import TEMPLATES
 from webapp.replies import Content, Redirect, Reply
 from webapp.routes import Route
 from webapp.visit import Fields, Visit
@@ -46,6 +47,9 @@ def pages(core: Core) -> WSGIApplication:
 
     # For a request too garbled to reach a page.
     PageRequest.error_page = {"default": lambda status, **_: f"{status}. Check the address, and try again."}
+    # Every login needs these, and a crowd of them would each compile its own.
+    for template in ("base.html", "kit.html", "login.html", "dashboard.html", "harvests/tables.html"):
+        TEMPLATES.get_template(template)
     application = cherrypy.Application(None)
     application.request_class = PageRequest
     cherrypy.log.screen = False

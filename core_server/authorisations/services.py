@@ -25,7 +25,7 @@ from core_server.authorisations.patterns import Pattern, clean_patterns, hosts_a
 from core_server.authority import Actor, InAgency, Privilege
 from core_server.columns import now
 from core_server.database import fetch
-from core_server.paging import PAGE_SIZE, Page, page_of
+from core_server.paging import PAGE_SIZE, Page, page_of, page_of_search
 from core_server.system.parameters import parameters
 from harvestry_common.errors import Invalid
 
@@ -111,8 +111,9 @@ def linkable_permissions(session: Session, agency_id: int, url: str) -> list[Per
 
 def _usable(session: Session, agency_id: int) -> Select[Any]:
     today = fetch(session, Agency, agency_id).today
+    # Without the sum, SQLite would sort all of the agency's permissions to find a few.
     return permissions_where(
-        Authorisation.agency_id == agency_id, and_(Authorisation.active, unexpired(today))
+        Authorisation.agency_id + 0 == agency_id, and_(Authorisation.active, unexpired(today))
     )
 
 
@@ -136,7 +137,7 @@ def permissions_to_offer(session: Session, actor: Actor) -> Sequence[Permission]
     """The newest that are in force."""
     actor.require(Privilege.CREATE_TARGET)
     today = user_of(session, actor).agency.today
-    query = permissions_where(Authorisation.agency_id == actor.agency_id, standing_is("approved", today))
+    query = _usable(session, user_of(session, actor).agency_id).where(standing_is("approved", today))
     return session.scalars(query.order_by(Permission.id.desc()).limit(PERMISSIONS_OFFERED)).all()
 
 
@@ -176,7 +177,7 @@ def _conditions(session: Session, actor: Actor, wanted: PermissionFilter) -> lis
 def list_permissions(
     session: Session, actor: Actor, wanted: PermissionFilter, page: int = 1, size: int = PAGE_SIZE
 ) -> Page[Permission]:
-    query = permissions_where(actor.sees(Authorisation), *_conditions(session, actor, wanted))
+    query = permissions_where(actor.sees(Authorisation, indexed=False), *_conditions(session, actor, wanted))
     return page_of(session, query.order_by(Permission.id.desc()), page, size)
 
 
@@ -189,4 +190,6 @@ def list_authorisations(
         matching = select(Permission.authorisation_id).join(Permission.authorisation).where(*conditions)
         query = query.where(Authorisation.id.in_(matching.correlate(None)))
     details = selectinload(Authorisation.permissions).joinedload(Permission.authorising_agent)
+    if filters.get("words"):
+        return page_of_search(session, query, [details], page)
     return page_of(session, query.options(details), page)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, select, union
+from sqlalchemy import Select, select, union
 from sqlalchemy.orm import Session, selectinload
 
 from core_server import text
@@ -12,12 +12,17 @@ from core_server.authority import Actor, Privilege
 from core_server.database import fetch
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest, Result
-from core_server.paging import PAGE_SIZE, Page, page_of
+from core_server.paging import MOST_COUNTED, PAGE_SIZE, Page, page_of, page_of_search
 from core_server.tallies.models import Tally, TallyKind
 from core_server.targets.models import Target
 from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.steps import steps_of
 from harvestry_common.errors import NotFound
+
+_DETAILS = (
+    selectinload(Harvest.target),
+    selectinload(Harvest.attempts).joinedload(Attempt.agent),
+)
 
 
 def get_harvest(session: Session, actor: Actor, harvest_id: int) -> Harvest:
@@ -64,7 +69,10 @@ def list_harvests(
     size: int = PAGE_SIZE,
 ) -> Page[Harvest]:
     """Latest first, but scheduled ones alone soonest first. `words` may be a harvest's number."""
-    query = select(Harvest).where(actor.sees(Harvest))
+    searching = bool(words or troubled)
+    # Harvests in progress are few, and so are the others that these name.
+    narrow = searching or len(states) > 1 or bool(target_id or held)
+    query = select(Harvest).where(actor.sees(Harvest, indexed=not narrow))
     if words.isdecimal() and len(words) < 10 and session.get(Harvest, int(words)) is not None:
         query = query.where(Harvest.id == int(words))
     elif words:
@@ -86,34 +94,39 @@ def list_harvests(
     if due_before:
         query = query.where(Harvest.due_at < due_before)
     if troubled:
-        query = query.where(_in_trouble())
+        query = query.where(
+            Harvest.id.in_(union(select(Harvest.id).where(Harvest.state == State.FAILED), *_held_up()))
+        )
     if held:
         query = query.where(Harvest.is_held)
-    if list(states) == [State.SCHEDULED]:
-        return _page(session, query.order_by(Harvest.due_at, Harvest.id), page, size)
-    return _page(session, query.order_by(Harvest.due_at.desc(), Harvest.id.desc()), page, size)
+    soonest_first = list(states) == [State.SCHEDULED]
+    query = query.order_by(*(each if soonest_first else each.desc() for each in (Harvest.due_at, Harvest.id)))
+    if searching:
+        return page_of_search(session, query, _DETAILS, page, size)
+    return page_of(session, query.options(*_DETAILS), page, size)
+
+
+def list_troubled(session: Session, actor: Actor, size: int) -> Page[Harvest]:
+    """The first page of `troubled`, more quickly: years of failed harvests are read by their index."""
+    failed = list_harvests(session, actor, states=[State.FAILED], size=size)
+    query = select(Harvest).where(actor.sees(Harvest, indexed=False), Harvest.id.in_(union(*_held_up())))
+    query = query.where(Harvest.state != State.FAILED).order_by(Harvest.due_at.desc())
+    others = page_of_search(session, query, _DETAILS, 1, size)
+    return Page([*others.rows, *failed.rows][:size], 1, min(others.total + failed.total, MOST_COUNTED), size)
 
 
 def list_queue(session: Session, actor: Actor, *, page: int = 1) -> Page[Harvest]:
     """In the order in which agents get them."""
     queued = select(Harvest).where(actor.sees(Harvest), Harvest.state == State.QUEUED)
-    return _page(session, queued.order_by(*Harvest.queue_order()), page, PAGE_SIZE)
+    return page_of(session, queued.order_by(*Harvest.queue_order()).options(*_DETAILS), page)
 
 
-def _in_trouble() -> ColumnElement[bool]:
-    """Failed, or with a step that did, or waiting for something other than its turn."""
+def _held_up() -> list[Select[int]]:
+    """Harvests with a failed step, or waiting for something other than their turn."""
     failed_steps = select(Result.harvest_id).join(Step, Step.subject_id == Result.id)
     waiting = select(Attempt.harvest_id).join(Attempt.harvest).where(Harvest.state.in_(ON_AN_AGENT))
-    return Harvest.id.in_(
-        union(
-            select(Harvest.id).where(Harvest.state == State.FAILED),
-            select(Harvest.id).where(Harvest.state == State.QUEUED, Harvest.deferred),
-            failed_steps.where(Step.status == StepStatus.EXCEPTION),
-            waiting.where(~Attempt.closed, ~Attempt.superseded, Attempt.waiting.not_like("")),
-        )
-    )
-
-
-def _page(session: Session, query: Select[Harvest], number: int, size: int) -> Page[Harvest]:
-    details = (selectinload(Harvest.target), selectinload(Harvest.attempts).joinedload(Attempt.agent))
-    return page_of(session, query.options(*details), number, size)
+    return [
+        select(Harvest.id).where(Harvest.state == State.QUEUED, Harvest.deferred),
+        failed_steps.where(Step.status == StepStatus.EXCEPTION),
+        waiting.where(~Attempt.closed, ~Attempt.superseded, Attempt.waiting.not_like("")),
+    ]

@@ -11,7 +11,7 @@ from core_server import text
 from core_server.authorisations.models import Permission
 from core_server.authority import Actor, Privilege
 from core_server.database import fetch
-from core_server.paging import PAGE_SIZE, Page, page_of
+from core_server.paging import PAGE_SIZE, Page, page_of, page_of_search
 from core_server.targets.models import Seed, Target, TargetState, seed_permissions
 
 MOST_WORDS = 10
@@ -123,7 +123,10 @@ def list_targets(
     session: Session, actor: Actor, filter: TargetFilter | None = None, page: int = 1, size: int = PAGE_SIZE
 ) -> Page[Target]:
     query = target_query(actor, filter or TargetFilter())
-    return page_of(session, query.options(selectinload(Target.seeds), selectinload(Target.owner)), page, size)
+    details = (selectinload(Target.seeds), selectinload(Target.owner))
+    if filter and (filter.words or filter.unlinked):
+        return page_of_search(session, query, details, page, size)
+    return page_of(session, query.options(*details), page, size)
 
 
 def get_target(session: Session, actor: Actor, target_id: int) -> Target:

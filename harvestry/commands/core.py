@@ -1,5 +1,7 @@
 """`harvestry core`: the pages and the coordinator, with scheduler and robots in a process of their own."""
 
+import gc
+import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -24,6 +26,8 @@ def run(config: Path) -> None:
 
 def serve(settings: CoreSettings, *, alone: bool = False) -> None:
     log_as("core")
+    # SQLite gives up the interpreter's lock at every row, and would wait 5 ms each time to get it back.
+    sys.setswitchinterval(0.0005)
     stop = stop_event()
     check_port_free(settings.host, settings.port)
     make_folder(settings.folder)
@@ -32,6 +36,9 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
         core = Core(settings)
         coordinator = SoapEndpoint(COORDINATOR, settings.url, partial(serve_agent, core))
         app = routing({COORDINATOR.path: coordinator}, pages(core))
+        # A full collection walks all the code and mappings, and would stall every page meanwhile.
+        gc.freeze()
+        gc.set_threshold(20_000)
         with closing(core.database), listening(app, settings.host, settings.port, tls=settings.tls):
             if alone:
                 announce("The core", settings)

@@ -2,7 +2,7 @@ from functools import partial
 
 from core_server.accounts.services import user_of
 from core_server.harvests.budgets import budget_of
-from core_server.harvests.finding import list_harvests
+from core_server.harvests.finding import list_harvests, list_troubled
 from core_server.harvests.lifecycle import IN_PROGRESS, State
 from core_server.scheduling.situation import situation_of
 from webapp.replies import Reply
@@ -20,9 +20,9 @@ def dashboard(visit: Visit) -> Reply:
         latest = partial(list_harvests, session, visit.actor, size=SHOWN)
         return visit.page(
             "dashboard.html",
-            any_harvests=latest(size=1).total > 0,
+            any_harvests=lambda: latest(size=1).total > 0,
             budget=budget_of(session, user_of(session, visit.actor).agency),
-            troubled=latest(troubled=True),
+            troubled=list_troubled(session, visit.actor, SHOWN),
             in_progress=latest(states=IN_PROGRESS),
             to_review=latest(states=[State.HARVESTED]),
             to_archive=latest(states=[State.ENDORSED]),

@@ -1,7 +1,6 @@
 // While <main> has data-refresh, fetch the page again and swap the data-live parts that have changed.
 "use strict";
 
-const REFRESH_MILLISECONDS = 1500;
 const shown = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
 
 function inUse(part) {
@@ -42,7 +41,7 @@ async function refresh() {
 async function keepFresh() {
   const warning = document.getElementById("out-of-touch");
   for (let again = true; again; ) {
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
+    await new Promise((resolve) => setTimeout(resolve, 1000 * document.querySelector("main").dataset.refresh));
     if (document.hidden) continue;
     try {
       again = await refresh();
