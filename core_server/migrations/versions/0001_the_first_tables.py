@@ -1,0 +1,1078 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from core_server.columns import BLOB, LONG_TEXT, PRECISE_TIME
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "agencies",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("time_zone", sa.String(length=64), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("phone", sa.String(length=40), nullable=False),
+        sa.Column("fax", sa.String(length=40), nullable=False),
+        sa.Column("email", sa.String(length=254), nullable=False),
+        sa.Column("url", sa.String(length=500), nullable=False),
+        sa.Column("logo_url", sa.String(length=500), nullable=False),
+        sa.Column("default_type", sa.String(length=60), nullable=False),
+        sa.Column("yearly_budget", sa.BigInteger(), nullable=False),
+        sa.Column("keep_archived_days", sa.Integer(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_agencies")),
+        sa.UniqueConstraint("name", name=op.f("uq_agencies_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "agents",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=60), nullable=False),
+        sa.Column("identity", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("port", sa.Integer(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("harvesters", LONG_TEXT, nullable=False),
+        sa.Column("heard_at", PRECISE_TIME, nullable=False),
+        sa.Column("free_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("bytes_per_second", sa.Double(), nullable=False),
+        sa.Column("urls_per_second", sa.Double(), nullable=False),
+        sa.Column("waiting", sa.Text(), nullable=False),
+        sa.Column("unknown_jobs", LONG_TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_agents")),
+        sa.UniqueConstraint("name", name=op.f("uq_agents_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "audit_entries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("actor", sa.String(length=255), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=True),
+        sa.Column("action", sa.String(length=60), nullable=False),
+        sa.Column("subject_type", sa.String(length=40), nullable=False),
+        sa.Column("subject_id", sa.Integer(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("changes", LONG_TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_entries")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("audit_entries", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_audit_entries_made_at"), ["made_at"], unique=False)
+        batch_op.create_index("ix_audit_entries_reports", ["made_at", "agency_id", "user_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_audit_entries_subject_type_subject_id"),
+            ["subject_type", "subject_id"],
+            unique=False,
+        )
+
+    op.create_table(
+        "guesses",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name_hash", sa.String(length=64), nullable=False),
+        sa.Column("source", sa.String(length=64), nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_guesses")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("guesses", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_guesses_made_at"), ["made_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_guesses_name_hash"), ["name_hash"], unique=False)
+        batch_op.create_index(batch_op.f("ix_guesses_source"), ["source"], unique=False)
+
+    op.create_table(
+        "parameters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("parameter_values", LONG_TEXT, nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_parameters")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "planning_bookmark",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("entry_id", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_planning_bookmark")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "steps",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("job_key", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("subject_type", sa.String(length=40), nullable=False),
+        sa.Column("subject_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("name", sa.String(length=60), nullable=False),
+        sa.Column("human", sa.Boolean(), nullable=False),
+        sa.Column("parameters", LONG_TEXT, nullable=False),
+        sa.Column("status", sa.String(length=40), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("not_before", PRECISE_TIME, nullable=False),
+        sa.Column("lease_token", sa.Uuid(native_uuid=False), nullable=True),
+        sa.Column("lease_until", PRECISE_TIME, nullable=True),
+        sa.Column("started_at", PRECISE_TIME, nullable=True),
+        sa.Column("finished_at", PRECISE_TIME, nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_steps")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("steps", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_steps_status_name_not_before"), ["status", "name", "not_before"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_steps_subject_id"), ["subject_id"], unique=False)
+
+    op.create_table(
+        "authorisations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("title", sa.String(length=200), nullable=False),
+        sa.Column("folded_title", sa.String(length=200), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("order_number", sa.String(length=50), nullable=False),
+        sa.Column("notes", sa.Text(), nullable=False),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("created_at", PRECISE_TIME, nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_authorisations_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_authorisations")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("authorisations", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_authorisations_agency_id"), ["agency_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_authorisations_folded_title"), ["folded_title"], unique=False)
+
+    op.create_table(
+        "authorising_agents",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("folded_name", sa.String(length=200), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("contact", sa.String(length=200), nullable=False),
+        sa.Column("email", sa.String(length=254), nullable=False),
+        sa.Column("phone", sa.String(length=40), nullable=False),
+        sa.Column("fax", sa.String(length=40), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_authorising_agents_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_authorising_agents")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("authorising_agents", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_authorising_agents_folded_name"), ["folded_name"], unique=False)
+        batch_op.create_index(batch_op.f("ix_authorising_agents_name"), ["name"], unique=False)
+
+    op.create_table(
+        "flags",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=60), nullable=False),
+        sa.Column("colour", sa.String(length=7), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_flags_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_flags")),
+        sa.UniqueConstraint("agency_id", "name", name=op.f("uq_flags_agency_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "letter_templates",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("kind", sa.String(length=40), nullable=False),
+        sa.Column("subject", sa.String(length=200), nullable=False),
+        sa.Column("body", LONG_TEXT, nullable=False),
+        sa.Column("sender", sa.String(length=254), nullable=False),
+        sa.Column("reply_to", sa.String(length=254), nullable=False),
+        sa.Column("cc", sa.String(length=500), nullable=False),
+        sa.Column("bcc", sa.String(length=500), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_letter_templates_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_letter_templates")),
+        sa.UniqueConstraint("agency_id", "name", name=op.f("uq_letter_templates_agency_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "mails",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
+        sa.Column("recipients", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("message", BLOB, nullable=False),
+        sa.Column("created_at", PRECISE_TIME, nullable=False),
+        sa.Column("sent_at", PRECISE_TIME, nullable=True),
+        sa.Column("accepted", sa.Text(), nullable=False),
+        sa.Column("delay_reported", sa.Boolean(), nullable=False),
+        sa.Column("failure_reported", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_mails_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_mails")),
+        sa.UniqueConstraint("uuid", name=op.f("uq_mails_uuid")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("mails", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_mails_agency_id"), ["agency_id"], unique=False)
+
+    op.create_table(
+        "profiles",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("level", sa.Integer(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("is_default", sa.Boolean(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("settings", LONG_TEXT, nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_profiles_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_profiles")),
+        sa.UniqueConstraint("agency_id", "name", name=op.f("uq_profiles_agency_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "reasons",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("for_targets", sa.Boolean(), nullable=False),
+        sa.Column("for_harvests", sa.Boolean(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_reasons_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reasons")),
+        sa.UniqueConstraint("agency_id", "name", name=op.f("uq_reasons_agency_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "roles",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_roles_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_roles")),
+        sa.UniqueConstraint("agency_id", "name", name=op.f("uq_roles_agency_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "step_prerequisites",
+        sa.Column("step_id", sa.Integer(), nullable=False),
+        sa.Column("prerequisite_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prerequisite_id"], ["steps.id"], name=op.f("fk_step_prerequisites_prerequisite_id")
+        ),
+        sa.ForeignKeyConstraint(["step_id"], ["steps.id"], name=op.f("fk_step_prerequisites_step_id")),
+        sa.PrimaryKeyConstraint("step_id", "prerequisite_id", name=op.f("pk_step_prerequisites")),
+    )
+    op.create_table(
+        "storage_use",
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("year", sa.Integer(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_storage_use_agency_id")),
+        sa.PrimaryKeyConstraint("agency_id", "year", name=op.f("pk_storage_use")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "throughput",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("minute", PRECISE_TIME, nullable=False),
+        sa.Column("heartbeats", sa.Integer(), nullable=False),
+        sa.Column("bytes_per_second", sa.Double(), nullable=False),
+        sa.Column("urls_per_second", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_throughput_agent_id")),
+        sa.PrimaryKeyConstraint("agent_id", "minute", name=op.f("pk_throughput")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("username", sa.String(length=80), nullable=False),
+        sa.Column("password_hash", sa.String(length=255), nullable=False),
+        sa.Column("must_change_password", sa.Boolean(), nullable=False),
+        sa.Column("in_directory", sa.Boolean(), nullable=False),
+        sa.Column("full_name", sa.String(length=200), nullable=False),
+        sa.Column("email", sa.String(length=254), nullable=False),
+        sa.Column("phone", sa.String(length=40), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("deactivated_at", PRECISE_TIME, nullable=True),
+        sa.Column("tasks_by_email", sa.Boolean(), nullable=False),
+        sa.Column("notifications_by_email", sa.Boolean(), nullable=False),
+        sa.Column("general_notifications", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_users_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
+        sa.UniqueConstraint("username", name=op.f("uq_users_username")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "annotations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("subject_type", sa.String(length=40), nullable=False),
+        sa.Column("subject_id", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("alert", sa.Boolean(), nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["users.id"], name=op.f("fk_annotations_author_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_annotations")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("annotations", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_annotations_subject_type_subject_id"), ["subject_type", "subject_id"], unique=False
+        )
+
+    op.create_table(
+        "bulk_runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("action", sa.String(length=40), nullable=False),
+        sa.Column("details", LONG_TEXT, nullable=False),
+        sa.Column("target_ids", LONG_TEXT, nullable=False),
+        sa.Column("list_query", sa.Text(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.Column("done", sa.Integer(), nullable=False),
+        sa.Column("unchanged", sa.Integer(), nullable=False),
+        sa.Column("refused", sa.Integer(), nullable=False),
+        sa.Column("started_at", PRECISE_TIME, nullable=False),
+        sa.Column("ended_at", PRECISE_TIME, nullable=True),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_bulk_runs_agency_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_bulk_runs_owner_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bulk_runs")),
+        sa.UniqueConstraint("uuid", name=op.f("uq_bulk_runs_uuid")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("bulk_runs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_bulk_runs_ended_at"), ["ended_at"], unique=False)
+
+    op.create_table(
+        "imports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("file_name", sa.String(length=255), nullable=False),
+        sa.Column("content", BLOB, nullable=False),
+        sa.Column("uploaded_at", PRECISE_TIME, nullable=False),
+        sa.Column("sheet", sa.String(length=255), nullable=False),
+        sa.Column("mapping", LONG_TEXT, nullable=False),
+        sa.Column("defaults", LONG_TEXT, nullable=False),
+        sa.Column("imported_at", PRECISE_TIME, nullable=True),
+        sa.Column("made", sa.Integer(), nullable=False),
+        sa.Column("already_there", sa.Integer(), nullable=False),
+        sa.Column("first_target", sa.Integer(), nullable=False),
+        sa.Column("last_target", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_imports_agency_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_imports_owner_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("imports", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_imports_agency_id"), ["agency_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_imports_imported_at"), ["imported_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_imports_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
+        "logins",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("token_hash", sa.String(length=64), nullable=False),
+        sa.Column("form_token", sa.String(length=64), nullable=False),
+        sa.Column("address", sa.String(length=64), nullable=False),
+        sa.Column("started_at", PRECISE_TIME, nullable=False),
+        sa.Column("last_seen_at", PRECISE_TIME, nullable=False),
+        sa.Column("ended_at", PRECISE_TIME, nullable=True),
+        sa.Column("timed_out", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_logins_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_logins")),
+        sa.UniqueConstraint("token_hash", name=op.f("uq_logins_token_hash")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("logins", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_logins_ended_at_last_seen_at"), ["ended_at", "last_seen_at"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_logins_started_at"), ["started_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_logins_user_id"), ["user_id"], unique=False)
+
+    op.create_table(
+        "notifications",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("title", sa.String(length=400), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("path", sa.String(length=200), nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.Column("read_at", PRECISE_TIME, nullable=True),
+        sa.Column("to_mail", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_notifications_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notifications")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("notifications", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_notifications_to_mail"), ["to_mail"], unique=False)
+        batch_op.create_index(batch_op.f("ix_notifications_user_id"), ["user_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_notifications_user_id_read_at"), ["user_id", "read_at"], unique=False
+        )
+
+    op.create_table(
+        "permissions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("authorisation_id", sa.Integer(), nullable=False),
+        sa.Column("authorising_agent_id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("status", sa.String(length=40), nullable=False),
+        sa.Column("quick_pick", sa.String(length=32), nullable=False),
+        sa.Column("starts_on", sa.Date(), nullable=False),
+        sa.Column("ends_on", sa.Date(), nullable=True),
+        sa.Column("access_status", sa.String(length=40), nullable=False),
+        sa.Column("evidence", sa.Text(), nullable=False),
+        sa.Column("requested_on", sa.Date(), nullable=True),
+        sa.Column("granted_on", sa.Date(), nullable=True),
+        sa.Column("open_access_on", sa.Date(), nullable=True),
+        sa.Column("available", sa.Boolean(), nullable=False),
+        sa.Column("special_restrictions", sa.Text(), nullable=False),
+        sa.Column("copyright_statement", sa.Text(), nullable=False),
+        sa.Column("copyright_url", sa.String(length=500), nullable=False),
+        sa.Column("file_reference", sa.String(length=200), nullable=False),
+        sa.Column("warned_of", sa.Date(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["authorisation_id"], ["authorisations.id"], name=op.f("fk_permissions_authorisation_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["authorising_agent_id"],
+            ["authorising_agents.id"],
+            name=op.f("fk_permissions_authorising_agent_id"),
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_permissions")),
+        sa.UniqueConstraint("uuid", name=op.f("uq_permissions_uuid")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("permissions", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_permissions_authorisation_id"), ["authorisation_id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_permissions_authorising_agent_id"), ["authorising_agent_id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_permissions_ends_on"), ["ends_on"], unique=False)
+        batch_op.create_index(batch_op.f("ix_permissions_quick_pick"), ["quick_pick"], unique=False)
+
+    op.create_table(
+        "profile_versions",
+        sa.Column("profile_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("settings", LONG_TEXT, nullable=False),
+        sa.Column("made_by", sa.String(length=255), nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.ForeignKeyConstraint(["profile_id"], ["profiles.id"], name=op.f("fk_profile_versions_profile_id")),
+        sa.PrimaryKeyConstraint("profile_id", "version", name=op.f("pk_profile_versions")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "report_mailings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.String(length=200), nullable=False),
+        sa.Column("recipients", LONG_TEXT, nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("file_type", sa.String(length=40), nullable=False),
+        sa.Column("report", sa.String(length=60), nullable=False),
+        sa.Column("span", sa.String(length=40), nullable=False),
+        sa.Column("criteria", LONG_TEXT, nullable=False),
+        sa.Column("frequency", sa.String(length=40), nullable=False),
+        sa.Column("cron", sa.String(length=255), nullable=False),
+        sa.Column("time_zone", sa.String(length=64), nullable=False),
+        sa.Column("starts_on", sa.Date(), nullable=False),
+        sa.Column("ends_on", sa.Date(), nullable=True),
+        sa.Column("next_at", PRECISE_TIME, nullable=True),
+        sa.Column("sent_at", PRECISE_TIME, nullable=True),
+        sa.Column("trouble", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_report_mailings_agency_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_report_mailings_owner_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_report_mailings")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("report_mailings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_report_mailings_next_at"), ["next_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_report_mailings_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
+        "role_privileges",
+        sa.Column("role_id", sa.Integer(), nullable=False),
+        sa.Column("privilege", sa.String(length=40), nullable=False),
+        sa.Column("scope", sa.String(length=40), nullable=False),
+        sa.ForeignKeyConstraint(["role_id"], ["roles.id"], name=op.f("fk_role_privileges_role_id")),
+        sa.PrimaryKeyConstraint("role_id", "privilege", name=op.f("pk_role_privileges")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "targets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("is_group", sa.Boolean(), nullable=False),
+        sa.Column("state", sa.String(length=40), nullable=False),
+        sa.Column("name", sa.String(length=255), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("reference", sa.String(length=50), nullable=False),
+        sa.Column("search_text", LONG_TEXT, nullable=False),
+        sa.Column("created_at", PRECISE_TIME, nullable=False),
+        sa.Column("profile_id", sa.Integer(), nullable=False),
+        sa.Column("overrides", LONG_TEXT, nullable=False),
+        sa.Column("profile_note", sa.Text(), nullable=False),
+        sa.Column("run_on_approval", sa.Boolean(), nullable=False),
+        sa.Column("may_start_early", sa.Boolean(), nullable=False),
+        sa.Column("dublin_core", LONG_TEXT, nullable=False),
+        sa.Column("selected_at", PRECISE_TIME, nullable=True),
+        sa.Column("selection_type", sa.String(length=60), nullable=False),
+        sa.Column("selection_note", sa.Text(), nullable=False),
+        sa.Column("evaluation_note", sa.Text(), nullable=False),
+        sa.Column("harvest_type", sa.String(length=60), nullable=False),
+        sa.Column("note_to_archivists", sa.Text(), nullable=False),
+        sa.Column("access_zone", sa.String(length=40), nullable=False),
+        sa.Column("displayed", sa.Boolean(), nullable=False),
+        sa.Column("display_note", sa.Text(), nullable=False),
+        sa.Column("reason_id", sa.Integer(), nullable=True),
+        sa.Column("rejected_at", PRECISE_TIME, nullable=True),
+        sa.Column("group_type", sa.String(length=40), nullable=False),
+        sa.Column("one_package", sa.Boolean(), nullable=False),
+        sa.Column("starts_on", sa.Date(), nullable=True),
+        sa.Column("ends_on", sa.Date(), nullable=True),
+        sa.Column("ownership", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_targets_agency_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_targets_owner_id")),
+        sa.ForeignKeyConstraint(["profile_id"], ["profiles.id"], name=op.f("fk_targets_profile_id")),
+        sa.ForeignKeyConstraint(["reason_id"], ["reasons.id"], name=op.f("fk_targets_reason_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_targets")),
+        sa.UniqueConstraint("agency_id", "is_group", "name", name=op.f("uq_targets_agency_id_is_group_name")),
+        sa.UniqueConstraint("uuid", name=op.f("uq_targets_uuid")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("targets", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_targets_agency_id_is_group_id"), ["agency_id", "is_group", "id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_targets_agency_id_is_group_owner_id"),
+            ["agency_id", "is_group", "owner_id"],
+            unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_targets_agency_id_is_group_state"),
+            ["agency_id", "is_group", "state"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_targets_is_group_id"), ["is_group", "id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_targets_is_group_name"), ["is_group", "name"], unique=False)
+        batch_op.create_index(batch_op.f("ix_targets_is_group_state"), ["is_group", "state"], unique=False)
+        batch_op.create_index(batch_op.f("ix_targets_owner_id"), ["owner_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_targets_profile_id"), ["profile_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_targets_reason_id"), ["reason_id"], unique=False)
+        batch_op.create_index("ix_targets_rejections", ["rejected_at"], unique=False)
+        batch_op.create_index(
+            "ix_targets_reports", ["created_at", "agency_id", "owner_id", "is_group"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_targets_run_on_approval_state"), ["run_on_approval", "state"], unique=False
+        )
+
+    op.create_table(
+        "tasks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("step_id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=True),
+        sa.Column("privilege", sa.String(length=40), nullable=False),
+        sa.Column("title", sa.String(length=400), nullable=False),
+        sa.Column("path", sa.String(length=200), nullable=False),
+        sa.Column("claimant_id", sa.Integer(), nullable=True),
+        sa.Column("raised_at", PRECISE_TIME, nullable=False),
+        sa.Column("to_mail", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_tasks_agency_id")),
+        sa.ForeignKeyConstraint(["claimant_id"], ["users.id"], name=op.f("fk_tasks_claimant_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_tasks_owner_id")),
+        sa.ForeignKeyConstraint(["step_id"], ["steps.id"], name=op.f("fk_tasks_step_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tasks")),
+        sa.UniqueConstraint("step_id", name=op.f("uq_tasks_step_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("tasks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_tasks_agency_id"), ["agency_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_tasks_claimant_id_agency_id_privilege_owner_id"),
+            ["claimant_id", "agency_id", "privilege", "owner_id"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_tasks_to_mail"), ["to_mail"], unique=False)
+
+    op.create_table(
+        "user_roles",
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("role_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["role_id"], ["roles.id"], name=op.f("fk_user_roles_role_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_user_roles_user_id")),
+        sa.PrimaryKeyConstraint("user_id", "role_id", name=op.f("pk_user_roles")),
+    )
+    with op.batch_alter_table("user_roles", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_user_roles_role_id"), ["role_id"], unique=False)
+
+    op.create_table(
+        "bulk_refusals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=255), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["bulk_runs.id"], name=op.f("fk_bulk_refusals_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bulk_refusals")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("bulk_refusals", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_bulk_refusals_run_id"), ["run_id"], unique=False)
+
+    op.create_table(
+        "checks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(length=40), nullable=False),
+        sa.Column("due_at", PRECISE_TIME, nullable=False),
+        sa.Column("step_id", sa.Integer(), nullable=True),
+        sa.Column("tell_id", sa.Integer(), nullable=True),
+        sa.Column("checked_at", PRECISE_TIME, nullable=True),
+        sa.Column("agent_name", sa.Text(), nullable=False),
+        sa.Column("found", LONG_TEXT, nullable=False),
+        sa.Column("failure", sa.Text(), nullable=False),
+        sa.Column("problem_at", PRECISE_TIME, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["step_id"], ["steps.id"], name=op.f("fk_checks_step_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["target_id"], ["targets.id"], name=op.f("fk_checks_target_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["tell_id"], ["users.id"], name=op.f("fk_checks_tell_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_checks")),
+        sa.UniqueConstraint("target_id", name=op.f("uq_checks_target_id")),
+        sa.UniqueConstraint("uuid", name=op.f("uq_checks_uuid")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("checks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_checks_problem_at"), ["problem_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_checks_state_due_at"), ["state", "due_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_checks_step_id"), ["step_id"], unique=False)
+
+    op.create_table(
+        "documents",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("permission_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("description", sa.String(length=200), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.String(length=64), nullable=False),
+        sa.Column("added_by", sa.String(length=255), nullable=False),
+        sa.Column("added_at", PRECISE_TIME, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["permission_id"], ["permissions.id"], name=op.f("fk_documents_permission_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_documents")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("documents", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_documents_permission_id"), ["permission_id"], unique=False)
+
+    op.create_table(
+        "exclusions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("permission_id", sa.Integer(), nullable=False),
+        sa.Column("pattern", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["permission_id"], ["permissions.id"], name=op.f("fk_exclusions_permission_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_exclusions")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("exclusions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_exclusions_permission_id"), ["permission_id"], unique=False)
+
+    op.create_table(
+        "letters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("permission_id", sa.Integer(), nullable=False),
+        sa.Column("batch", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("channel", sa.String(length=40), nullable=False),
+        sa.Column("template_name", sa.String(length=200), nullable=False),
+        sa.Column("addressee", sa.String(length=200), nullable=False),
+        sa.Column("contact", sa.String(length=200), nullable=False),
+        sa.Column("destination", sa.Text(), nullable=False),
+        sa.Column("copies_to", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("body", LONG_TEXT, nullable=False),
+        sa.Column("search_text", sa.Text(), nullable=False),
+        sa.Column("mail_uuid", sa.Uuid(native_uuid=False), nullable=True),
+        sa.Column("written_by", sa.String(length=255), nullable=False),
+        sa.Column("written_at", PRECISE_TIME, nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_letters_agency_id")),
+        sa.ForeignKeyConstraint(["permission_id"], ["permissions.id"], name=op.f("fk_letters_permission_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_letters")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("letters", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_letters_agency_id"), ["agency_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_letters_batch"), ["batch"], unique=False)
+        batch_op.create_index(batch_op.f("ix_letters_permission_id"), ["permission_id"], unique=False)
+
+    op.create_table(
+        "memberships",
+        sa.Column("group_id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["group_id"], ["targets.id"], name=op.f("fk_memberships_group_id")),
+        sa.ForeignKeyConstraint(["member_id"], ["targets.id"], name=op.f("fk_memberships_member_id")),
+        sa.PrimaryKeyConstraint("group_id", "member_id", name=op.f("pk_memberships")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("memberships", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_memberships_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
+        "schedules",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("frequency", sa.String(length=40), nullable=False),
+        sa.Column("cron", sa.String(length=255), nullable=False),
+        sa.Column("time_zone", sa.String(length=64), nullable=False),
+        sa.Column("starts_on", sa.Date(), nullable=False),
+        sa.Column("ends_on", sa.Date(), nullable=True),
+        sa.Column("when_busy", sa.String(length=40), nullable=False),
+        sa.Column("replan_from", PRECISE_TIME, nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_schedules_owner_id")),
+        sa.ForeignKeyConstraint(["target_id"], ["targets.id"], name=op.f("fk_schedules_target_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_schedules")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("schedules", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_schedules_owner_id"), ["owner_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_schedules_replan_from"), ["replan_from"], unique=False)
+        batch_op.create_index(batch_op.f("ix_schedules_target_id"), ["target_id"], unique=False)
+
+    op.create_table(
+        "seeds",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("url_hash", sa.String(length=64), nullable=False),
+        sa.Column("is_primary", sa.Boolean(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("title", sa.String(length=200), nullable=False),
+        sa.Column("notes", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["target_id"], ["targets.id"], name=op.f("fk_seeds_target_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_seeds")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("seeds", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_seeds_target_id"), ["target_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_seeds_url_hash"), ["url_hash"], unique=False)
+
+    op.create_table(
+        "url_patterns",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("permission_id", sa.Integer(), nullable=False),
+        sa.Column("pattern", sa.Text(), nullable=False),
+        sa.Column("host", sa.String(length=255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["permission_id"], ["permissions.id"], name=op.f("fk_url_patterns_permission_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_url_patterns")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("url_patterns", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_url_patterns_host"), ["host"], unique=False)
+        batch_op.create_index(batch_op.f("ix_url_patterns_permission_id"), ["permission_id"], unique=False)
+
+    op.create_table(
+        "document_parts",
+        sa.Column("document_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("content", BLOB, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["document_id"], ["documents.id"], name=op.f("fk_document_parts_document_id")
+        ),
+        sa.PrimaryKeyConstraint("document_id", "number", name=op.f("pk_document_parts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "harvests",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(length=40), nullable=False),
+        sa.Column("explanation", sa.Text(), nullable=False),
+        sa.Column("seeds", LONG_TEXT, nullable=False),
+        sa.Column("settings", LONG_TEXT, nullable=False),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("overrides", LONG_TEXT, nullable=False),
+        sa.Column("left_out", LONG_TEXT, nullable=False),
+        sa.Column("permissions", LONG_TEXT, nullable=False),
+        sa.Column("trust_seeds", sa.Boolean(), nullable=False),
+        sa.Column("schedule_id", sa.Integer(), nullable=True),
+        sa.Column("scheduled_for", PRECISE_TIME, nullable=True),
+        sa.Column("is_test", sa.Boolean(), nullable=False),
+        sa.Column("hold", sa.Text(), nullable=False),
+        sa.Column("is_held", sa.Boolean(), nullable=False),
+        sa.Column("exclusions", LONG_TEXT, nullable=False),
+        sa.Column("flag_id", sa.Integer(), nullable=True),
+        sa.Column("reason_id", sa.Integer(), nullable=True),
+        sa.Column("closed_at", PRECISE_TIME, nullable=True),
+        sa.Column("purging", sa.Boolean(), nullable=False),
+        sa.Column("purged_at", PRECISE_TIME, nullable=True),
+        sa.Column("created_at", PRECISE_TIME, nullable=False),
+        sa.Column("due_at", PRECISE_TIME, nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("deferred", sa.Boolean(), nullable=False),
+        sa.Column("not_before", PRECISE_TIME, nullable=True),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_harvests_agency_id")),
+        sa.ForeignKeyConstraint(["flag_id"], ["flags.id"], name=op.f("fk_harvests_flag_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_harvests_owner_id")),
+        sa.ForeignKeyConstraint(["reason_id"], ["reasons.id"], name=op.f("fk_harvests_reason_id")),
+        sa.ForeignKeyConstraint(["schedule_id"], ["schedules.id"], name=op.f("fk_harvests_schedule_id")),
+        sa.ForeignKeyConstraint(["target_id"], ["targets.id"], name=op.f("fk_harvests_target_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_harvests")),
+        sa.UniqueConstraint(
+            "schedule_id",
+            "target_id",
+            "scheduled_for",
+            name=op.f("uq_harvests_schedule_id_target_id_scheduled_for"),
+        ),
+        sa.UniqueConstraint("uuid", name=op.f("uq_harvests_uuid")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("harvests", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_harvests_agency_id_due_at"), ["agency_id", "due_at"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_harvests_agency_id_state_due_at"), ["agency_id", "state", "due_at"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_harvests_agency_id_state_purging_closed_at"),
+            ["agency_id", "state", "purging", "closed_at"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_harvests_due_at"), ["due_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_harvests_flag_id_due_at"), ["flag_id", "due_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_harvests_is_held_due_at"), ["is_held", "due_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_harvests_owner_id_due_at"), ["owner_id", "due_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_harvests_reason_id"), ["reason_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_harvests_state_due_at"), ["state", "due_at"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_harvests_target_id_agency_id_state_due_at"),
+            ["target_id", "agency_id", "state", "due_at"],
+            unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_harvests_target_id_due_at"), ["target_id", "due_at"], unique=False
+        )
+        batch_op.create_index(
+            "ix_harvests_tests", ["is_test"], unique=False, sqlite_where=sa.text("is_test = 1")
+        )
+
+    op.create_table(
+        "plans",
+        sa.Column("schedule_id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("starts_on", sa.Date(), nullable=False),
+        sa.Column("ends_on", sa.Date(), nullable=True),
+        sa.Column("next_firing", PRECISE_TIME, nullable=True),
+        sa.Column("runs_out_at", PRECISE_TIME, nullable=True),
+        sa.Column("begun", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["schedule_id"], ["schedules.id"], name=op.f("fk_plans_schedule_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["target_id"], ["targets.id"], name=op.f("fk_plans_target_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("schedule_id", "target_id", name=op.f("pk_plans")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("plans", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_plans_next_firing"), ["next_firing"], unique=False)
+        batch_op.create_index(batch_op.f("ix_plans_runs_out_at"), ["runs_out_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_plans_target_id"), ["target_id"], unique=False)
+
+    op.create_table(
+        "seed_permissions",
+        sa.Column("seed_id", sa.Integer(), nullable=False),
+        sa.Column("permission_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["permission_id"], ["permissions.id"], name=op.f("fk_seed_permissions_permission_id")
+        ),
+        sa.ForeignKeyConstraint(["seed_id"], ["seeds.id"], name=op.f("fk_seed_permissions_seed_id")),
+        sa.PrimaryKeyConstraint("seed_id", "permission_id", name=op.f("pk_seed_permissions")),
+    )
+    with op.batch_alter_table("seed_permissions", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_seed_permissions_permission_id"), ["permission_id"], unique=False
+        )
+
+    op.create_table(
+        "affected_harvests",
+        sa.Column("permission_id", sa.Integer(), nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.Column("errand", sa.String(length=40), nullable=True),
+        sa.Column("asked_by", sa.String(length=255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["harvest_id"], ["harvests.id"], name=op.f("fk_affected_harvests_harvest_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["permission_id"], ["permissions.id"], name=op.f("fk_affected_harvests_permission_id")
+        ),
+        sa.PrimaryKeyConstraint("permission_id", "harvest_id", name=op.f("pk_affected_harvests")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("affected_harvests", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_affected_harvests_errand"), ["errand"], unique=False)
+        batch_op.create_index(batch_op.f("ix_affected_harvests_harvest_id"), ["harvest_id"], unique=False)
+
+    op.create_table(
+        "attempts",
+        sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("wanted", sa.String(length=40), nullable=False),
+        sa.Column("sequence", sa.Integer(), nullable=False),
+        sa.Column("superseded", sa.Boolean(), nullable=False),
+        sa.Column("abandoned", sa.Boolean(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("started_at", PRECISE_TIME, nullable=False),
+        sa.Column("ended_at", PRECISE_TIME, nullable=True),
+        sa.Column("phase", sa.String(length=40), nullable=True),
+        sa.Column("sequence_seen", sa.Integer(), nullable=False),
+        sa.Column("done", sa.BigInteger(), nullable=False),
+        sa.Column("downloaded", sa.BigInteger(), nullable=False),
+        sa.Column("captured", sa.BigInteger(), nullable=False),
+        sa.Column("failed", sa.BigInteger(), nullable=False),
+        sa.Column("left_out", sa.BigInteger(), nullable=False),
+        sa.Column("queued", sa.BigInteger(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("waiting", sa.Text(), nullable=False),
+        sa.Column("ending", sa.String(length=40), nullable=True),
+        sa.Column("explanation", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_attempts_agent_id")),
+        sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_attempts_harvest_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_attempts")),
+        sa.UniqueConstraint("harvest_id", "number", name=op.f("uq_attempts_harvest_id_number")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("attempts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_attempts_closed_agent_id"), ["closed", "agent_id"], unique=False)
+        batch_op.create_index(
+            "ix_attempts_reports",
+            ["started_at", "harvest_id", "number", "id", "ended_at", "superseded", "bytes"],
+            unique=False,
+        )
+
+    op.create_table(
+        "reliances",
+        sa.Column("permission_id", sa.Integer(), nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_reliances_harvest_id")),
+        sa.ForeignKeyConstraint(
+            ["permission_id"], ["permissions.id"], name=op.f("fk_reliances_permission_id")
+        ),
+        sa.PrimaryKeyConstraint("permission_id", "harvest_id", name=op.f("pk_reliances")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("reliances", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_reliances_harvest_id"), ["harvest_id"], unique=False)
+
+    op.create_table(
+        "results",
+        sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.Column("attempt_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(length=40), nullable=False),
+        sa.Column("provenance", sa.Text(), nullable=False),
+        sa.Column("files", sa.Integer(), nullable=True),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("purged", sa.Boolean(), nullable=False),
+        sa.Column("captures", sa.BigInteger(), nullable=True),
+        sa.Column("faults", sa.BigInteger(), nullable=False),
+        sa.Column("review_note", sa.Text(), nullable=False),
+        sa.Column("submitted_by", sa.String(length=255), nullable=True),
+        sa.Column("receipt", sa.Text(), nullable=True),
+        sa.Column("archived_at", PRECISE_TIME, nullable=True),
+        sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], name=op.f("fk_results_attempt_id")),
+        sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_results_harvest_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
+        sa.UniqueConstraint("harvest_id", "number", name=op.f("uq_results_harvest_id_number")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("results", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_results_attempt_id"), ["attempt_id"], unique=False)
+        batch_op.create_index(
+            "ix_results_reports", ["harvest_id", "attempt_id", "number", "captures", "bytes"], unique=False
+        )
+
+    op.create_table(
+        "tallies",
+        sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("kind", sa.String(length=40), nullable=False),
+        sa.Column("name", sa.String(length=255), nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("harvested_at", PRECISE_TIME, nullable=False),
+        sa.Column("urls", sa.BigInteger(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_tallies_agency_id")),
+        sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_tallies_harvest_id")),
+        sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_tallies_result_id")),
+        sa.PrimaryKeyConstraint("result_id", "kind", "name", name=op.f("pk_tallies")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("tallies", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_tallies_harvest_id"), ["harvest_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_tallies_kind_harvested_at"), ["kind", "harvested_at"], unique=False
+        )
+        batch_op.create_index(
+            "ix_tallies_reports",
+            ["kind", "agency_id", "harvested_at", "name", "harvest_id", "urls", "bytes"],
+            unique=False,
+        )
