@@ -123,7 +123,22 @@ def change_agent(
     agent = get_agent(session, actor, agent_id, Privilege.MODIFY_AUTHORISATION, lock=True)
     values = _checked(values)
     _refuse_namesake(session, agent.agency_id, values.get("name", agent.name), agent)
+    if values.get("name", agent.name) != agent.name:
+        _prepare_renaming(session, actor, agent)
     editing.amend(session, actor, agent, values, "Changed the authorising agent.", revision=revision)
+
+
+def _prepare_renaming(session: Session, actor: Actor, agent: AuthorisingAgent) -> None:
+    """Who answered is one of the terms of each of its permissions."""
+    theirs = select(Permission).where(Permission.authorising_agent_id == agent.id).order_by(Permission.id)
+    for permission in session.scalars(theirs.with_for_update()).all():
+        if permission.was_ever_decided and not actor.may(Privilege.CONFIRM_PERMISSION, agent):
+            raise Invalid(
+                f"{agent} has answered permission {permission.id}, so changing the name takes the privilege "
+                f"“{Privilege.CONFIRM_PERMISSION.label}”. Keep the name, or ask someone who has it.",
+                field="name",
+            )
+        permission.revision += 1
 
 
 def delete_agent(session: Session, actor: Actor, agent_id: int) -> None:

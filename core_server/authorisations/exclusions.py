@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from core_server.audit import editing
-from core_server.authorisations.models import Exclusion
+from core_server.authorisations.models import Exclusion, Permission
 from core_server.authorisations.patterns import MAX_PATTERNS, Pattern
 from core_server.authorisations.permissions import require_terms
 from core_server.authorisations.services import get_permission
@@ -27,7 +27,7 @@ def add_exclusion(
         )
     values = {"permission_id": permission.id, "pattern": pattern, "reason": reason}
     exclusion = editing.create(session, actor, Exclusion, values, f"Excluded {pattern}.", under=permission)
-    session.expire(permission, ["exclusions"])
+    _mark_changed(session, permission)
     return exclusion
 
 
@@ -40,4 +40,10 @@ def remove_exclusion(session: Session, actor: Actor, permission_id: int, exclusi
     editing.delete(
         session, actor, exclusion, f"Removed the exclusion of {exclusion.pattern}.", under=permission
     )
+    _mark_changed(session, permission)
+
+
+def _mark_changed(session: Session, permission: Permission) -> None:
+    """Whoever is about to approve it has read the exclusions as they were."""
+    permission.revision += 1
     session.expire(permission, ["exclusions"])

@@ -34,7 +34,7 @@ LIFECYCLE = {
     PermissionAction.APPROVE: Transition("Approve", (*UNDECIDED, *REFUSED), Status.APPROVED, _CONFIRM),
     PermissionAction.REJECT: Transition("Reject", (*UNDECIDED, Status.APPROVED), Status.REJECTED, _CONFIRM),
     PermissionAction.REVOKE: Transition("Revoke", (Status.APPROVED,), Status.REVOKED, _CONFIRM),
-    PermissionAction.REOPEN: Transition("Ask again", REFUSED, Status.PENDING, _MODIFY),
+    PermissionAction.REOPEN: Transition("Ask again", REFUSED, Status.PENDING, _CONFIRM),
 }
 
 
@@ -58,4 +58,4 @@ def actions_open_to(actor: Actor, permission: Permission) -> dict[PermissionActi
 
 def may_change_terms(actor: Actor, permission: Permission) -> bool:
     """Widening what was approved is as good as approving, and narrowing a refusal as good as lifting it."""
-    return permission.status in UNDECIDED or actor.may(_CONFIRM, permission)
+    return not permission.was_ever_decided or actor.may(_CONFIRM, permission)

@@ -92,6 +92,10 @@ class Authorisation(Revised, Base):
         return title
 
     @property
+    def has_answers(self) -> bool:
+        return any(each.was_ever_decided for each in self.permissions)
+
+    @property
     def patterns(self) -> list[str]:
         """Those of all its permissions."""
         return list(dict.fromkeys(text for each in self.permissions for text in each.url_patterns))
@@ -153,6 +157,8 @@ class Permission(Revised, Base):
     file_reference: Mapped[str] = mapped_column(String(200), default="")
     warned_of: Mapped[date | None]
     """The last day that people have been warned of. A new last day earns a new warning."""
+    reopened: Mapped[bool] = mapped_column(default=False)
+    """It was refused, and then asked for again."""
 
     authorisation: Mapped[Authorisation] = relationship(back_populates="permissions")
     authorising_agent: Mapped[AuthorisingAgent] = relationship()
@@ -164,6 +170,10 @@ class Permission(Revised, Base):
     @property
     def agency_id(self) -> int:
         return self.authorisation.agency_id
+
+    @property
+    def was_ever_decided(self) -> bool:
+        return self.reopened or self.status not in (PermissionStatus.PENDING, PermissionStatus.REQUESTED)
 
     @property
     def in_force(self) -> bool:

@@ -32,9 +32,12 @@ TERMS = (
     "special_restrictions",
     "evidence",
     "granted_on",
+    "copyright_statement",
+    "copyright_url",
+    "quick_pick",
 )
-"""What was agreed. Once a permission is decided, only those who decide may change these."""
-DETAILS = ("requested_on", "copyright_statement", "copyright_url", "file_reference", "quick_pick")
+"""What was agreed. Once a permission has been decided, only those who decide may change these."""
+DETAILS = ("requested_on", "file_reference")
 
 
 def _agent(session: Session, actor: Actor, agency_id: int, values: Mapping[str, Any]) -> AuthorisingAgent:
@@ -116,7 +119,7 @@ def add_permission(
 def require_terms(actor: Actor, permission: Permission) -> None:
     if not may_change_terms(actor, permission):
         raise Forbidden(
-            f"This permission is {permission.status}, so changing its terms takes the privilege "
+            "This permission has had an answer, so changing its terms takes the privilege "
             f"“{Privilege.CONFIRM_PERMISSION.label}”. Ask someone who has it, or add a new permission."
         )
 

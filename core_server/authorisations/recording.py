@@ -88,15 +88,12 @@ def change_authorisation(
     )
 
 
-def privilege_to_set_active(active: bool) -> Privilege:
-    """Enabling puts approved permissions back in force, which is for those who approve them."""
-    return Privilege.CONFIRM_PERMISSION if active else Privilege.MODIFY_AUTHORISATION
-
-
 def set_active(session: Session, actor: Actor, authorisation_id: int, active: bool) -> None:
-    authorisation = get_authorisation(
-        session, actor, authorisation_id, privilege_to_set_active(active), lock=True
-    )
+    """Enabling puts approvals back in force, and disabling sets refusals and exclusions aside."""
+    least = Privilege.CONFIRM_PERMISSION if active else Privilege.MODIFY_AUTHORISATION
+    authorisation = get_authorisation(session, actor, authorisation_id, least, lock=True)
+    if authorisation.has_answers:
+        actor.require(Privilege.CONFIRM_PERMISSION, over=authorisation)
     verb = "enable" if active else "disable"
     editing.amend(
         session,

@@ -37,6 +37,8 @@ def move_permission(
     permission = get_permission(session, actor, permission_id, LIFECYCLE[action].privilege, lock=True)
     before, after = permission.status, status_after(action, permission)
     values: dict[str, Any] = {"status": after}
+    if action is PermissionAction.REOPEN:
+        values["reopened"] = True
     if action in DATED:
         values[DATED[action]] = on or permission.authorisation.agency.today
     if evidence is not None and after not in UNDECIDED:
@@ -76,8 +78,8 @@ def delete_permission(session: Session, actor: Actor, permission_id: int) -> int
     authorisation = get_authorisation(
         session, actor, permission.authorisation_id, Privilege.MODIFY_AUTHORISATION, lock=True
     )
-    if permission.status is not PermissionStatus.PENDING or permission.granted_on:
-        raise Conflict("Only a pending permission that was never granted can be deleted.")
+    if permission.status is not PermissionStatus.PENDING or permission.granted_on or permission.reopened:
+        raise Conflict("Only a pending permission that was never granted or refused can be deleted.")
     if len(authorisation.permissions) == 1:
         raise Conflict("This is its authorisation's only permission. Disable the authorisation instead.")
     if session.scalar(

@@ -32,7 +32,11 @@ def warn_of_lapses(database: Database) -> bool:
             row
             for agency in session.scalars(select(Agency)).all()
             for row in session.execute(
-                query.where(Authorisation.agency_id == agency.id, standing_is(LAPSING, agency.today, days))
+                query.where(
+                    Authorisation.agency_id == agency.id,
+                    Permission.starts_on <= agency.today,
+                    standing_is(LAPSING, agency.today, days),
+                )
             )
         ]
     for number, last_day in due:

@@ -5,15 +5,16 @@ import pytest
 from sqlalchemy import select
 
 from core_server.authorisations import documents
+from core_server.authorisations.agents import change_agent
 from core_server.authorisations.delegation import delegate
-from core_server.authorisations.exclusions import add_exclusion
+from core_server.authorisations.exclusions import add_exclusion, remove_exclusion
 from core_server.authorisations.lifecycle import LIFECYCLE, PermissionAction
 from core_server.authorisations.models import AuthorisingAgent, Permission
 from core_server.authorisations.permissions import add_permission, change_permission
 from core_server.authorisations.recording import copy_authorisation, create_authorisation, set_active
 from core_server.authorisations.services import linkable_permissions, list_authorisations, quick_picks
 from core_server.authority import Privilege, Scope
-from core_server.clearance import holds, links
+from core_server.clearance import holds, lapsing, links
 from core_server.clearance.deciding import delete_permission, move_permission
 from core_server.clearance.duties import continue_errands
 from core_server.clearance.lapsing import warn_of_lapses
@@ -21,7 +22,7 @@ from core_server.harvests.holding import hold
 from core_server.harvests.starting import harvest_now
 from core_server.intray.models import Notification, Task
 from core_server.selection.targets import create_target
-from harvestry_common.errors import Conflict, Forbidden, Invalid
+from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid
 
 NOMINATING = [
     Privilege.VIEW_RECORDS,
@@ -181,3 +182,83 @@ def test_the_guide_shows_the_lifecycle_as_it_is():
         assert (
             f"| {each.label} | {', '.join(each.sources)} | {each.target} | {each.privilege.label} |" in guide
         )
+
+
+@pytest.mark.parametrize("status", ["approved", "rejected", "revoked"])
+def test_disabling_what_has_an_answer_is_for_those_who_confirm(library, status):
+    nominator = library.user("nominator", Scope.AGENCY, NOMINATING)
+    record(library, status=status)
+    record(library, "unanswered.example")
+
+    with pytest.raises(Forbidden, match="confirm permission"):
+        library.do(set_active, 1, False, by=nominator)
+    library.do(set_active, 2, False, by=nominator)
+    library.do(set_active, 1, False)
+
+
+def test_asking_again_is_for_those_who_confirm_and_unlocks_nothing(any_library):
+    library = any_library
+    nominator = library.user("nominator", Scope.AGENCY, NOMINATING)
+    number = record(library, status="rejected", evidence="No")
+    library.do(add_permission, 1, {"patterns": ["example.net"], "agent_name": "Another"})
+    library.do(add_exclusion, number, "example.org/private")
+    library.do(documents.add_document, number, "reply.pdf", b"No")
+    with pytest.raises(Forbidden):
+        library.do(move_permission, number, PermissionAction.REOPEN, by=nominator)
+
+    library.do(move_permission, number, PermissionAction.REOPEN)
+
+    for service, argument in [
+        (documents.delete_document, 1),
+        (remove_exclusion, 1),
+        (set_active, False),
+        (change_permission, {"evidence": ""}),
+        (change_permission, {"ends_on": in_days(library, 0)}),
+        (change_permission, {"copyright_statement": "Public domain"}),
+        (change_permission, {"copyright_url": "https://example.org/licence"}),
+        (change_permission, {"quick_pick": "Legal deposit"}),
+    ]:
+        with pytest.raises(Forbidden):
+            library.do(service, number, argument, by=nominator)
+    with pytest.raises(Conflict, match="never granted or refused"):
+        library.do(delete_permission, number, by=nominator)
+    library.do(change_permission, number, {"file_reference": "F/1"}, by=nominator)
+
+
+def test_an_agent_who_has_answered_is_renamed_only_by_those_who_confirm(any_library):
+    library = any_library
+    nominator = library.user("nominator", Scope.AGENCY, NOMINATING)
+    record(library, status="approved")
+
+    with pytest.raises(Invalid, match="confirm permission"):
+        library.do(change_agent, 1, {"name": "Somebody else"}, by=nominator)
+    library.do(change_agent, 1, {"name": "Te Māori Press", "phone": "555 0100"}, by=nominator)
+    library.do(change_agent, 1, {"name": "Somebody else"})
+
+
+@pytest.mark.parametrize(
+    ("service", "argument"),
+    [(add_exclusion, "example.org/more"), (remove_exclusion, 1), (change_agent, {"name": "Somebody else"})],
+)
+def test_an_approver_is_told_of_a_change_to_exclusions_or_agent_since_reading(library, service, argument):
+    number = record(library)
+    library.do(add_exclusion, number, "example.org/private")
+    [read] = column(library, Permission.revision)
+
+    library.do(service, 1, argument)
+
+    with pytest.raises(EditedMeanwhile):
+        library.do(move_permission, number, PermissionAction.APPROVE, revision=read)
+
+
+def test_permissions_that_have_not_begun_do_not_hold_up_the_warnings(library, monkeypatch):
+    monkeypatch.setattr(lapsing, "AT_ONCE", 2)
+    record(library)
+    for host, first in [("a.example", 5), ("b.example", 5), ("current.example", -5)]:
+        days = {"starts_on": in_days(library, first), "ends_on": in_days(library, 20 - first)}
+        record(library, host, status="approved", **days)
+
+    assert not warn_of_lapses(library.database)
+
+    [title] = column(library, Notification.title)
+    assert "current.example" in title

@@ -134,7 +134,7 @@ def edit_permission(visit: Visit, permission_id: int) -> Reply:
         trail, agency_id = [_LIST, (found.authorisation.title, home)], found.agency_id
         fixed = [] if may_change_terms(visit.actor, found) else ["patterns", "agent_name", *TERMS]
     for name in fixed:
-        lead = f"It is {found.status}, so its terms are changed only by someone who may confirm permissions."
+        lead = "It has had an answer, so only someone who may confirm permissions changes its terms."
         if name in form:
             del form[name]
     if visit.submitted and form.validate():
