@@ -61,7 +61,6 @@ SHARED = (Privilege.MANAGE_AGENTS, Privilege.CONFIGURE_PARAMETERS)
 _UNOWNED = {
     *AREAS["Authorisations"],
     *AREAS["Administration"],
-    Privilege.VIEW_REPORTS,
     Privilege.TAKE_OWNERSHIP,
     Privilege.CREATE_TARGET,
     Privilege.CREATE_GROUP,

@@ -49,7 +49,7 @@ def holders_of(session: Session, role: Role) -> Sequence[User]:
 def holder_counts(session: Session, roles: Sequence[Role]) -> dict[int, int]:
     role_id = user_roles.c.role_id
     query = select(role_id, func.count()).where(role_id.in_([each.id for each in roles])).group_by(role_id)
-    return dict(session.execute(query).tuples().all())
+    return dict(session.execute(query).all())
 
 
 def create_role(
@@ -84,6 +84,8 @@ def change_role(
     before = role.scopes
     given = {each: scope for each, scope in scopes.items() if before.get(each) is not scope}
     _check_scopes(actor, role.agency_id, given)
+    if any(each not in scopes or scopes[each].width < scope.width for each, scope in before.items()):
+        _refuse_weakening_the_stronger(session, actor, role)
     values = {
         "name": _free_name(session, role.agency_id, name, role),
         "description": description,
@@ -93,6 +95,15 @@ def change_role(
     news += [f"Removed “{each.label}”." for each in before if each not in scopes]
     with granting.keeping_an_administrator(session):
         editing.amend(session, actor, role, values, " ".join(news) or "Changed the role.", revision=revision)
+
+
+def _refuse_weakening_the_stronger(session: Session, actor: Actor, role: Role) -> None:
+    for holder in holders_of(session, role):
+        if excess := granting.stronger_in(actor, holder):
+            raise Forbidden(
+                f"You cannot take anything from the role “{role}”, as {holder} has it, and holds more than "
+                f"you do: {granting.named(excess)}. Ask an administrator who holds all of it."
+            )
 
 
 def delete_role(session: Session, actor: Actor, role_id: int) -> None:

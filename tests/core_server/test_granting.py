@@ -159,3 +159,26 @@ def test_a_role_is_changed_with_before_and_after_and_leaves_no_history_to_the_ne
 def test_a_scope_that_would_allow_nothing_is_refused(library):
     with pytest.raises(Invalid, match="works only over all agencies"):
         library.do(roles.create_role, name="Odd", scopes={Privilege.MANAGE_AGENTS: Scope.AGENCY})
+
+
+def test_a_stronger_user_is_not_weakened_through_a_role_that_they_hold(library):
+    manager = library.user("manager", Scope.AGENCY, MANAGING)
+    shared = library.do(roles.create_role, name="Shared", scopes={Privilege.VIEW_RECORDS: Scope.AGENCY}).id
+    library.do(
+        users.create_user,
+        username="strong",
+        password_hash=HASH,
+        role_ids=[shared, role_id(library, "Approver")],
+    )
+
+    for less in ({}, {Privilege.VIEW_RECORDS: Scope.OWNER}):
+        with pytest.raises(Forbidden, match="strong has it"):
+            set_scopes(library, shared, less, by=manager)
+    set_scopes(library, shared, dict(manager.scopes), by=manager)
+    set_scopes(library, shared, {})
+
+
+def test_reports_may_be_limited_to_ones_own_records(library):
+    role = library.do(roles.create_role, name="Own figures", scopes={Privilege.VIEW_REPORTS: Scope.OWNER})
+
+    assert role.scopes == {Privilege.VIEW_REPORTS: Scope.OWNER}
