@@ -55,7 +55,13 @@ def _parse(content: bytes) -> object:
     if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         raise Malformed(f"The file is XML, as Web Curator Tool's profiles are, and not JSON. {_REMEDY}")
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats)
+        found = json.loads(content, object_pairs_hook=_without_repeats)
+        # JSON can spell half of a surrogate pair, which no page or file can hold.
+        json.dumps(found, ensure_ascii=False).encode()
+        return found
+    except UnicodeEncodeError as error:
+        half = f"\\u{ord(error.object[error.start]):04x}"
+        raise Malformed(f"The file has {half}, which is only half of a character. Remove it.") from None
     except json.JSONDecodeError as error:
         raise Malformed(
             f"The file is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). "

@@ -11,7 +11,7 @@ from core_server.profiles import services
 from core_server.profiles.exchange import export_profile, import_profile
 from core_server.profiles.usage import delete_profile, transfer_targets
 from core_server.targets.models import Target
-from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid
+from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid, Malformed
 
 AWKWARD = '=News "daily" <b>Māori</b>'
 
@@ -181,3 +181,11 @@ def test_a_bad_file_is_refused_with_its_cause(library, content, words):
         library.do(import_profile, library.admin.agency_id, content)
 
     assert len(profiles(library)) == 1
+
+
+@pytest.mark.parametrize("settings", [{"harvester": "a\ud800"}, {"exclude": ["a\ud800"]}, {"a\ud800": 1}])
+def test_half_a_character_is_refused_on_import(library, settings):
+    content = json.dumps({"kind": "harvestry-profile", "format": 1, "name": "Odd", "settings": settings})
+
+    with pytest.raises(Malformed, match="ud800, which is only half"):
+        library.do(import_profile, library.admin.agency_id, content.encode())

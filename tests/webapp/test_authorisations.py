@@ -169,3 +169,11 @@ def test_an_agents_details_change_only_on_its_own_page(curator):
     assert curator.post("/authorising-agents/1/delete").status_code == 409
     curator.press("/authorising-agents/new", name="Spare")
     assert "Spare" not in text_of(curator.press("/authorising-agents/2/delete"))
+
+
+def test_a_template_of_an_unknown_kind_is_refused_and_kept_as_typed(curator):
+    for path in ("/templates/new", "/templates/1"):
+        response = curator.post(path, name="Typed", subject="Hello", body="Kept", kind="bad")
+
+        assert response.status_code == 400
+        assert "Kept" in response.text

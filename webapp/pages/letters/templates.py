@@ -46,8 +46,9 @@ def _saving(visit: Visit, form: TemplateForm) -> bool:
 
 def _editor(visit: Visit, form: TemplateForm, agency_id: int, **values: Any) -> Reply:
     preview = None
-    with showing_errors(form) if visit.submitted else suppress(Invalid), visit.reading() as session:
-        preview = templates.preview_template(session, visit.actor, agency_id, form.values())
+    if not form.errors:
+        with showing_errors(form) if visit.submitted else suppress(Invalid), visit.reading() as session:
+            preview = templates.preview_template(session, visit.actor, agency_id, form.values())
     return visit.page(
         "letters/template.html",
         status_of(form),
