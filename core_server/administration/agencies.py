@@ -49,7 +49,7 @@ def active_users(session: Session, agencies: Sequence[Agency]) -> dict[int, int]
     query = select(User.agency_id, func.count()).where(
         User.active, User.agency_id.in_([each.id for each in agencies])
     )
-    return dict(session.execute(query.group_by(User.agency_id)).tuples().all())
+    return dict(session.execute(query.group_by(User.agency_id)).all())
 
 
 def create_agency(session: Session, actor: Actor, *, name: str, **details: Any) -> Agency:

@@ -12,7 +12,6 @@ from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.reports.periods import Span
 from core_server.schedules.models import Frequency
 from core_server.schedules.timetables import Timetable
-from core_server.system.models import NEVER_REUSED
 from core_server.tallies.models import Tally
 from core_server.targets.models import Target
 
@@ -26,7 +25,6 @@ class Mailing(Revised, Base):
     """A report that is sent on a timetable, with the authority that its owner has at each sending."""
 
     __tablename__ = "report_mailings"
-    __table_args__ = (NEVER_REUSED,)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))

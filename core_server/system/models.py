@@ -5,9 +5,6 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from core_server.columns import Base, JsonText, Revised
 
-# SQLite would give a deleted row's number to the next, and with it that row's history and links.
-NEVER_REUSED = {"sqlite_autoincrement": True}
-
 
 class StoredParameters(Revised, Base):
     """One row, with the parameters that differ from their defaults."""

@@ -45,7 +45,7 @@ def owned(library, actor):
 
 def rows(library, *columns):
     with library.database.reading() as session:
-        return set(session.execute(select(*columns)).tuples())
+        return set(map(tuple, session.execute(select(*columns))))
 
 
 def test_deactivating_hands_everything_to_the_successor(any_library):
