@@ -11,7 +11,7 @@ from core_server.authority import Actor, Privilege
 from core_server.database import fetch
 from core_server.letters.models import Channel, Letter
 from core_server.mail.models import Mail
-from core_server.mail.outbox import Standing, standing_of
+from core_server.mail.outbox import SENT, Standing, standing_of
 from core_server.paging import Page, page_of
 
 
@@ -55,7 +55,5 @@ def deliveries(session: Session, letters: Sequence[Letter]) -> dict[int, Standin
     standings = standing_of(session, mails)
     known: dict[UUID | None, Standing] = {each.uuid: standings[each.id] for each in mails}
     known[None] = Standing("completed", "Made for printing", "")
-    return {
-        each.id: known.get(each.mail_uuid, Standing("empty", "No longer in the outbox", ""))
-        for each in letters
-    }
+    # Only mail that was sent is ever purged.
+    return {each.id: known.get(each.mail_uuid, SENT) for each in letters}

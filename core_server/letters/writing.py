@@ -168,4 +168,6 @@ def _post(session: Session, actor: Actor, letter: Letter, template: LetterTempla
         cc=cc,
         bcc=bcc,
         reply_to=template.reply_to or user_of(session, actor).email,
+        writer_id=actor.user_id,
+        writer_path="/letters",
     ).uuid

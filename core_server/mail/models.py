@@ -1,7 +1,7 @@
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, String
 from sqlalchemy.orm import Mapped, mapped_column
 
 from core_server.columns import BLOB, Base, now
@@ -23,12 +23,17 @@ class Mail(Base):
     subject: Mapped[str]
     message: Mapped[bytes] = mapped_column(BLOB, deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
-    sent_at: Mapped[datetime | None]
+    writer_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    """Who is told if it fails or is cancelled."""
+    writer_path: Mapped[str] = mapped_column(String(200), default="")
+    """The page that it came from, since its writer may not see the outbox."""
+    sent_at: Mapped[datetime | None] = mapped_column(index=True)
     """When the mail server first took it, for any recipient."""
     accepted: Mapped[str] = mapped_column(default="")
     """The recipients for whom the server has taken it, one to a line. They are not sent it again."""
     delay_reported: Mapped[bool] = mapped_column(default=False)
     failure_reported: Mapped[bool] = mapped_column(default=False)
+    cancellation_to_report: Mapped[bool] = mapped_column(default=False, index=True)
 
     @property
     def outstanding(self) -> list[str]:

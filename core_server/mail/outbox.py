@@ -39,6 +39,9 @@ class Standing:
         return self.status == "completed"
 
 
+SENT = Standing("completed", "Sent", "")
+
+
 def send_mail(
     session: Session,
     agency_id: int,
@@ -51,6 +54,8 @@ def send_mail(
     bcc: Sequence[str] = (),
     reply_to: str = "",
     enclosures: Sequence[Enclosure] = (),
+    writer_id: int | None = None,
+    writer_path: str = "",
 ) -> Mail:
     recipients = [text.mail_address(each, field="to") for each in (*to, *cc, *bcc)]
     if not recipients:
@@ -78,6 +83,8 @@ def send_mail(
         recipients="\n".join(dict.fromkeys(recipients)),
         subject=subject,
         message=message.as_bytes(),
+        writer_id=writer_id,
+        writer_path=writer_path,
     )
     session.add(mail)
     session.flush()
@@ -108,7 +115,7 @@ def standing_of(session: Session, mails: Iterable[Mail]) -> dict[int, Standing]:
 
 def _standing(mail: Mail, step: Step) -> Standing:
     if step.status is StepStatus.COMPLETED:
-        return Standing("completed", "Sent", "")
+        return SENT
     if step.status in OPEN:
         return Standing("waiting", "Waiting", step.message)
     if step.status is StepStatus.EXCEPTION:

@@ -12,7 +12,7 @@ from sqlalchemy.orm import undefer
 from core_server.columns import now
 from core_server.database import Database, fetch
 from core_server.mail.models import SENDING, Mail
-from core_server.mail.smtp import Refusal, hand_over
+from core_server.mail.smtp import UNANSWERED, Refusal, hand_over
 from core_server.settings import CoreSettings
 from core_server.workflow.models import StepStatus
 from core_server.workflow.robots import MAX_MESSAGE, Assignment, Completed, Robot
@@ -83,7 +83,10 @@ def _origin(mail: Mail, own_sender: str) -> bytes:
 
 def _account(mail: Mail, refused: dict[str, Refusal]) -> str:
     sentences = [
-        f"The mail server {'refused it' if refusal.is_final else 'cannot take it yet'} for "
+        "The mail server was given the whole message but did not confirm it, so it may have been "
+        f"delivered. Ask {', '.join(refused)} before it is retried."
+        if refusal == UNANSWERED
+        else f"The mail server {'refused it' if refusal.is_final else 'cannot take it yet'} for "
         f"{', '.join(address for address, its in refused.items() if its == refusal)} ({refusal})."
         for refusal in dict.fromkeys(refused.values())
     ]

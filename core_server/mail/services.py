@@ -90,6 +90,7 @@ def cancel_mail(session: Session, actor: Actor, mail_id: int) -> None:
     )
     step.status, step.finished_at, step.lease_token = StepStatus.SKIPPED, now(), None
     step.message = f"Cancelled by {actor.name}."
+    mail.cancellation_to_report = mail.writer_id not in (None, actor.user_id)
 
 
 def send_test(session: Session, actor: Actor, to: str, core_url: str) -> Mail:

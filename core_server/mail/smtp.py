@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from core_server.settings import MailSettings
 from harvestry_common.errors import Unavailable
@@ -33,10 +34,27 @@ class Refusal:
     @property
     def is_final(self) -> bool:
         """A demand for a login is about the core's settings, and not about the message."""
-        return 500 <= self.code < 600 and self.code != _WANTS_LOGIN_OR_TLS
+        return self == UNANSWERED or (500 <= self.code < 600 and self.code != _WANTS_LOGIN_OR_TLS)
 
     def __str__(self) -> str:
         return f"{self.code} {self.words}"
+
+
+UNANSWERED = Refusal(0, "no answer")
+"""The server had the whole message, so trying again could deliver it again, and for ever."""
+
+
+class _Plain(smtplib.SMTP):
+    has_sent_body = False
+
+    def send(self, s: Any) -> None:
+        super().send(s)
+        # Commands are text. The message goes as bytes, in one piece with its closing full stop.
+        self.has_sent_body |= isinstance(s, bytes)
+
+
+class _Secure(_Plain, smtplib.SMTP_SSL):
+    pass
 
 
 def hand_over(
@@ -75,15 +93,13 @@ def _brief(error: OSError) -> str:
 
 
 @contextmanager
-def _connected(settings: MailSettings, authority: Path | None) -> Iterator[smtplib.SMTP]:
+def _connected(settings: MailSettings, authority: Path | None) -> Iterator[_Plain]:
     deadline = time.monotonic() + TALKING_SECONDS
-    smtp: smtplib.SMTP
+    smtp: _Plain
     if settings.security == "tls":
-        smtp = smtplib.SMTP_SSL(
-            settings.host, settings.port, timeout=GREETING_SECONDS, context=_verifying(authority)
-        )
+        smtp = _Secure(settings.host, settings.port, timeout=GREETING_SECONDS, context=_verifying(authority))
     else:
-        smtp = smtplib.SMTP(settings.host, settings.port, timeout=GREETING_SECONDS)
+        smtp = _Plain(settings.host, settings.port, timeout=GREETING_SECONDS)
     with closing(smtp), _cut_off_at(deadline, smtp):
         if settings.security == "starttls":
             smtp.starttls(context=_verifying(authority))
@@ -128,12 +144,18 @@ def _cut_off_at(deadline: float, smtp: smtplib.SMTP) -> Iterator[None]:
             timer.cancel()
 
 
-def _offer(smtp: smtplib.SMTP, sender: str, recipients: Sequence[str], message: bytes) -> dict[str, Refusal]:
+def _offer(smtp: _Plain, sender: str, recipients: Sequence[str], message: bytes) -> dict[str, Refusal]:
     try:
         refused = smtp.sendmail(sender, recipients, message)
     except smtplib.SMTPRecipientsRefused as error:
         # After a 421 the server has hung up, and even those whom it had accepted were sent nothing.
         refused = dict.fromkeys(recipients, (421, b"The server ended the connection")) | error.recipients
     except (smtplib.SMTPSenderRefused, smtplib.SMTPDataError) as error:
-        return dict.fromkeys(recipients, Refusal.of(error.smtp_code, error.smtp_error))
+        is_garbled = smtp.has_sent_body and not 400 <= error.smtp_code < 600
+        refusal = UNANSWERED if is_garbled else Refusal.of(error.smtp_code, error.smtp_error)
+        return dict.fromkeys(recipients, refusal)
+    except OSError:
+        if not smtp.has_sent_body:
+            raise
+        return dict.fromkeys(recipients, UNANSWERED)
     return {address: Refusal.of(*answer) for address, answer in refused.items()}

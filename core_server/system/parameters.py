@@ -43,6 +43,20 @@ class Parameters(BaseModel):
         title="Days to keep aborted and test harvests",
         description="After this their files are purged.",
     )
+    keep_mail_days: int = Field(
+        90,
+        ge=1,
+        le=3650,
+        title="Days to keep sent mail",
+        description="After this it leaves the outbox. The copies of letters stay.",
+    )
+    keep_notifications_days: int = Field(
+        90,
+        ge=1,
+        le=3650,
+        title="Days to keep read notifications",
+        description="Counted from when each was read. Unread ones stay.",
+    )
     lapse_warning_days: int = Field(
         30,
         ge=1,

@@ -6,13 +6,23 @@ from datetime import timedelta
 import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
+from sqlalchemy import select, update
 
+from core_server.authorisations.recording import create_authorisation
 from core_server.authority import Privilege, Scope
+from core_server.columns import now
 from core_server.intray.mail_trouble import report_mail_trouble
+from core_server.intray.models import Notification
+from core_server.intray.purging import purge_messages
 from core_server.intray.tray import list_notifications
+from core_server.letters.finding import deliveries
+from core_server.letters.models import Channel, Letter
+from core_server.letters.writing import write_letters
 from core_server.mail import robots, smtp
+from core_server.mail.models import Mail
 from core_server.mail.outbox import Enclosure, send_mail, standing_of
 from core_server.mail.services import cancel_mail, list_mail, retry_mail
+from core_server.workflow.models import Step
 from core_server.workflow.robots import MAX_ATTEMPTS
 from harvestry_common.errors import Conflict, Invalid
 from tests.mail_server import SENDER, MailServer, post_all
@@ -254,3 +264,75 @@ def test_nothing_is_sent_in_clear_when_tls_is_asked_for(library, server, securit
 
     assert server.envelopes == []
     assert "mail.security" in standing(library).reason
+
+
+@pytest.mark.parametrize("mishap", ["is late", "hangs up", "garbles"])
+def test_a_message_that_may_have_been_delivered_is_sent_again_only_by_hand(library, monkeypatch, mishap):
+    class Unsure(MailServer):
+        async def handle_DATA(self, server, session, envelope):
+            await super().handle_DATA(server, session, envelope)
+            if mishap == "is late":
+                await asyncio.sleep(4)
+            elif mishap == "hangs up":
+                server.transport.abort()
+            return "Pardon?" if mishap == "garbles" else "250 OK"
+
+    monkeypatch.setattr(smtp, "TALKING_SECONDS", 2)
+    number = write(library)
+    with Unsure() as server:
+        post_all(library, server.settings())
+        post_all(library, server.settings())
+
+        assert len(server.messages) == 1
+    assert standing(library).status == "failed"
+    assert "may have been delivered" in told(library)[0]
+    library.do(retry_mail, number)
+    with MailServer() as server:
+        post_all(library, server.settings())
+    assert standing(library).has_gone
+
+
+def write_letter(library, by):
+    values = {"patterns": ["example.org"], "agent_name": "Owner", "agent_email": OWNER}
+    permission = library.do(create_authorisation, by.agency_id, values, by=by)
+    library.do(write_letters, [permission.id], 1, Channel.EMAIL, by=by)
+
+
+def test_the_writer_of_a_letter_is_told_once_that_it_failed_and_once_that_it_was_cancelled(
+    any_library, server
+):
+    library, writer = any_library, any_library.user("writer", Scope.AGENCY)
+    write_letter(library, writer)
+    server.refusals[OWNER] = "550 No such user"
+    post_all(library, server.settings())
+
+    [failure] = told(library, writer)
+    library.do(cancel_mail, 1)
+
+    assert failure.startswith("Failed: 1 email of yours")
+    assert "550 No such user" in failure
+    assert "Cancelled by admin" in told(library, writer)[0]
+    assert len(told(library, writer)) == 2
+
+
+def test_old_sent_mail_and_read_notifications_are_purged_and_the_letter_stays(any_library, server):
+    library, long_ago = any_library, now() - timedelta(91)
+    write_letter(library, library.admin)
+    write(library, [OWNER, EDITOR], subject="Partly sent")
+    server.refusals[EDITOR] = "550 No such user"
+    post_all(library, server.settings())
+    with library.database.writing() as session:
+        session.execute(update(Mail).values(sent_at=long_ago))
+        session.execute(update(Step).values(finished_at=long_ago))
+        for title, read in {"Old": long_ago, "Just read": now(), "Unread": None}.items():
+            session.add(Notification(user_id=1, title=title, made_at=long_ago, read_at=read))
+    write(library, subject="Just sent")
+    post_all(library, server.settings())
+
+    assert not purge_messages(library.database)
+
+    with library.database.reading() as session:
+        assert set(session.scalars(select(Mail.subject))) == {"Partly sent", "Just sent"}
+        assert set(session.scalars(select(Step.subject_id))) == set(session.scalars(select(Mail.uuid)))
+        assert set(session.scalars(select(Notification.title))) == {"Just read", "Unread"}
+        assert deliveries(session, session.scalars(select(Letter)).all())[1].has_gone
