@@ -14,6 +14,7 @@ from core_server.accounts import granting, logins
 from core_server.accounts.models import User
 from core_server.accounts.services import actor_for, colleagues
 from core_server.accounts.users import user_to_change
+from core_server.administration import leavers
 from core_server.audit import editing
 from core_server.audit.models import AuditEntry
 from core_server.audit.services import audit
@@ -29,6 +30,7 @@ from harvestry_common import wording
 from harvestry_common.errors import Conflict, Invalid
 
 CLAIMED_TASKS = "claimed_tasks"
+_MAILINGS = "report_mailings"
 # These act with their owner's privileges, so moving one would lend it the successor's.
 _STAYING = {"bulk_runs"}
 
@@ -140,7 +142,12 @@ def deactivate(
         message = "Deactivated the user, and ended their logins."
         editing.amend(session, actor, user, values, message, action="deactivate")
     logins.end_logins(session, user)
-    return _hand_over(session, actor, user, successor, _kinds(), at_home=False) if successor else {}
+    mailings = _kinds()[_MAILINGS].table
+    received = leavers.mailings_to(session, actor, mailings, user)
+    moved = _hand_over(session, actor, user, successor, _kinds(), at_home=False) if successor else {}
+    for number in received:
+        leavers.drop_address(session, actor, mailings, number, user)
+    return moved
 
 
 def _successor(session: Session, user: User, successor_id: int | None) -> User:
@@ -160,6 +167,9 @@ def _hand_over(
         owned = kind.owned_by(user, at_home=at_home)
         if name not in kinds:
             continue
+        if name == _MAILINGS and not actor_for(successor).may_everywhere(Privilege.VIEW_REPORTS):
+            # They could not send one about another agency, and should not read it.
+            owned &= func.coalesce(kind.table.c.agency_id, successor.agency_id) == successor.agency_id
         if name == CLAIMED_TASKS:
             _release_tasks_beyond(session, successor, owned)
         else:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import and_, func, or_, select
+from sqlalchemy import ColumnElement, and_, func, or_, select
 from sqlalchemy.orm import Session
 
+from core_server.accounts.areas import SHARED
 from core_server.accounts.logins import idle_limit
 from core_server.accounts.models import Agency, Login, User
 from core_server.agents.models import Agent
 from core_server.audit.models import AuditEntry
+from core_server.authority import Actor, Privilege, Scope
 from core_server.columns import now
 from core_server.harvests.models import Attempt, Harvest
 from core_server.reports.criteria import Inquiry, Parameter
@@ -18,6 +20,22 @@ from core_server.reports.periods import Period
 from core_server.targets.models import Target
 
 LONGEST_VALUE = 300
+
+EMAILED_REPORTS = "emailed_reports"
+GUARDED = {
+    "users": Privilege.MANAGE_USERS,
+    "report_mailings": Privilege.MANAGE_USERS,
+    EMAILED_REPORTS: Privilege.MANAGE_USERS,
+    "roles": Privilege.MANAGE_ROLES,
+    "agencies": Privilege.MANAGE_AGENCIES,
+    "letter_templates": Privilege.MANAGE_TEMPLATES,
+    "reasons": Privilege.MANAGE_REASONS,
+    "flags": Privilege.MANAGE_FLAGS,
+    "agents": Privilege.MANAGE_AGENTS,
+    "mails": Privilege.CONFIGURE_PARAMETERS,
+    "parameters": Privilege.CONFIGURE_PARAMETERS,
+}
+"""Records whose history is for their managers alone, in this report as on their own pages."""
 
 _PARAMETERS = (Parameter.PERIOD, Parameter.AGENCY, Parameter.USER)
 
@@ -102,9 +120,20 @@ def _side(changes: dict[str, list[Any]], side: int) -> str:
     return "\n".join(f"{name.replace('_', ' ')}: {_shown(pair[side])}" for name, pair in changes.items())
 
 
+def _open_to(reader: Actor) -> list[ColumnElement[bool]]:
+    closed = {kind: each for kind, each in GUARDED.items() if not reader.may_everywhere(each)}
+    at_home = [
+        kind
+        for kind, each in closed.items()
+        if reader.scopes.get(each) is Scope.AGENCY and each not in SHARED
+    ]
+    managed = AuditEntry.subject_type.in_(at_home) & (AuditEntry.agency_id == reader.agency_id)
+    return [AuditEntry.subject_type.not_in(list(closed)) | managed] if closed else []
+
+
 def _entries(session: Session, inquiry: Inquiry) -> Findings:
     entry = AuditEntry
-    query = select(entry.id).where(*inquiry.covers(entry.agency_id, entry.user_id))
+    query = select(entry.id).where(*inquiry.covers(entry.agency_id, entry.user_id), *_open_to(inquiry.reader))
     count, chart = _counted(session, "Actions", inquiry.period, query, entry.made_at)
     order = (entry.made_at.desc(), entry.id.desc())
     listed = query.where(inquiry.period.holds(entry.made_at)).order_by(*order)
@@ -131,7 +160,7 @@ def _entries(session: Session, inquiry: Inquiry) -> Findings:
 SYSTEM_ACTIVITY = Report(
     "system-activity",
     "System Activity",
-    "The audit trail: every change, who made it, and the values before and after.",
+    "The audit trail: every change that you may see, who made it, and the values before and after.",
     _PARAMETERS,
     (
         Column("When", Kind.TIME),

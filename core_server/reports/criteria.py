@@ -1,7 +1,7 @@
 """What someone asks of a report, and the part of that which they may see."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
 from typing import Any
@@ -45,6 +45,8 @@ class Criteria:
     days_ahead: int = 90
     own_only: bool = False
     """As if the privilege were held over one's own records alone."""
+    ceiling: Mapping[str, str] | None = None
+    """As if no privileges but these were held, and none with a wider scope."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ class Inquiry:
     kind: str
     days_ahead: int
     description: str
+    reader: Actor
+    """With no more than the criteria's ceiling."""
+    filed_under: int | None
+    """The one agency that it concerns, if there is one."""
 
     @property
     def zone(self) -> ZoneInfo:
@@ -134,7 +140,18 @@ def inquire(
         kind=criteria.kind,
         days_ahead=criteria.days_ahead,
         description=" · ".join(words),
+        reader=actor if criteria.ceiling is None else _capped(actor, criteria.ceiling),
+        filed_under=None if everywhere or (user and user.agency_id != agencies[0].id) else agencies[0].id,
     )
+
+
+def _capped(actor: Actor, ceiling: Mapping[str, str]) -> Actor:
+    scopes = {
+        privilege: min(scope, Scope(ceiling[privilege]), key=lambda each: each.width)
+        for privilege, scope in actor.scopes.items()
+        if privilege in ceiling
+    }
+    return replace(actor, scopes=scopes)
 
 
 def _among(records: Sequence[Any], number: int, noun: str, scope: Scope) -> Any:

@@ -72,7 +72,8 @@ def _message_or_trouble(session: Session, mailing: Mailing, site: str) -> Messag
 def _record(session: Session, mailing: Mailing, outcome: Message | str) -> None:
     if isinstance(outcome, Message):
         mailing.sent_at, mailing.trouble = now(), ""
-        audit(session, SCHEDULER, "email_report", mailing, outcome.post(session, mailing.owner))
+        outcome.post(session, mailing.owner, mailing.path)
+        audit(session, SCHEDULER, "email_report", mailing, outcome.account)
         return
     if outcome != mailing.trouble:
         notify(

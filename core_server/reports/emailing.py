@@ -12,7 +12,9 @@ from core_server.accounts.services import user_of
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.core import Core
+from core_server.mail.models import Mail
 from core_server.mail.outbox import Enclosure, send_mail
+from core_server.reports.activity import EMAILED_REPORTS
 from core_server.reports.catalogue import Answer, run_report
 from core_server.reports.criteria import Criteria, Parameter
 from core_server.reports.declaring import Report
@@ -51,14 +53,36 @@ class Message:
     body: str
     file: Enclosure
     about: str
+    filed_under: int | None
 
-    def post(self, session: Session, sender: User) -> str:
-        """Returns what was done, for the audit trail."""
+    @property
+    def account(self) -> str:
+        return f"Emailed {self.about} to {', '.join(self.envelope.recipients)}."
+
+    def post(self, session: Session, sender: User, path: str) -> Mail:
+        """`path` is where the sender is led if it does not go."""
         to, subject = self.envelope.recipients, self.envelope.subject
-        send_mail(
-            session, sender.agency_id, to, subject, self.body, reply_to=sender.email, enclosures=[self.file]
+        return send_mail(
+            session,
+            self.filed_under or sender.agency_id,
+            to,
+            subject,
+            self.body,
+            reply_to=sender.email,
+            enclosures=[self.file],
+            writer_id=sender.id,
+            writer_path=path,
         )
-        return f"Emailed {self.about} to {', '.join(to)}."
+
+
+@dataclass(frozen=True)
+class _Emailed:
+    """For the audit trail. Filed under its sender, it would tell their colleagues of other agencies."""
+
+    __tablename__ = EMAILED_REPORTS
+
+    id: int
+    agency_id: int | None
 
 
 def draw_up(
@@ -78,7 +102,7 @@ def draw_up(
         f"Sent from Harvestry for {actor.name}.",
     ]
     about = f"{report.title} ({answer.inquiry.description})"
-    return Message(envelope, "\n\n".join(filter(None, paragraphs)), file, about)
+    return Message(envelope, "\n\n".join(filter(None, paragraphs)), file, about, answer.inquiry.filed_under)
 
 
 def _totals(answer: Answer) -> str:
@@ -105,5 +129,5 @@ def email_report(core: Core, actor: Actor, report: Report, criteria: Criteria, e
     with core.database.reading() as session:
         message = draw_up(session, actor, report, criteria, envelope, core.settings.url)
     with core.database.writing() as session:
-        sender = user_of(session, actor)
-        audit(session, actor, "email_report", sender, message.post(session, sender))
+        mail = message.post(session, user_of(session, actor), report.path)
+        audit(session, actor, "email_report", _Emailed(mail.id, message.filed_under), message.account)

@@ -8,10 +8,13 @@ from sqlalchemy.orm import Session, joinedload
 from core_server.accounts.models import Agency, User
 from core_server.accounts.services import user_of
 from core_server.audit import editing
+from core_server.audit.models import AuditEntry
+from core_server.audit.services import history_of
 from core_server.authority import Actor, Privilege, Scope
 from core_server.columns import now
 from core_server.database import fetch
 from core_server.paging import Page, page_of
+from core_server.reports.activity import GUARDED, SYSTEM_ACTIVITY
 from core_server.reports.catalogue import REPORTS, inquiry_for
 from core_server.reports.criteria import KINDS, Criteria, Parameter
 from core_server.reports.declaring import Report
@@ -24,11 +27,12 @@ from harvestry_common.errors import Forbidden, Invalid
 
 
 def list_mailings(session: Session, actor: Actor, page: int = 1) -> Page[Mailing]:
-    """One's own, and those of the users whom one manages."""
+    """One's own, and those of the users whom one manages, unless they concern an agency that one does not."""
     actor.require(Privilege.VIEW_REPORTS)
     whose = [Mailing.owner_id == actor.user_id]
     if actor.may(Privilege.MANAGE_USERS):
-        whose.append(actor.sees(Mailing, Privilege.MANAGE_USERS))
+        managed = Mailing.owner.has(actor.sees(User, Privilege.MANAGE_USERS))
+        whose.append(managed & actor.sees(Mailing, Privilege.MANAGE_USERS))
     query = select(Mailing).where(or_(*whose)).options(joinedload(Mailing.owner)).order_by(Mailing.id.desc())
     return page_of(session, query, page)
 
@@ -37,8 +41,17 @@ def get_mailing(session: Session, actor: Actor, mailing_id: int, *, lock: bool =
     actor.require(Privilege.VIEW_REPORTS)
     mailing = fetch(session, Mailing, mailing_id, lock=lock)
     if mailing.owner_id != actor.user_id:
-        actor.require(Privilege.MANAGE_USERS, over=mailing)
+        actor.require(Privilege.MANAGE_USERS, over=mailing.owner)
+        if mailing.agency_id != mailing.owner.agency_id:
+            actor.require_everywhere(Privilege.MANAGE_USERS)
     return mailing
+
+
+def mailing_history(session: Session, actor: Actor, mailing: Mailing) -> list[AuditEntry]:
+    """Of one from `get_mailing`. It may once have concerned an agency that the actor does not see."""
+    sees_all = any(map(actor.may_everywhere, (Privilege.VIEW_REPORTS, Privilege.MANAGE_USERS)))
+    entries = history_of(session, Actor.system(actor.name), mailing)
+    return [each for each in entries if sees_all or each.agency_id == actor.agency_id]
 
 
 def own_mailing(session: Session, actor: Actor, mailing_id: int, *, lock: bool = False) -> Mailing:
@@ -68,9 +81,13 @@ def _values(
     kept[Parameter.AGENCY.value] = inquiry.agency_id or 0
     if actor.scopes[Privilege.VIEW_REPORTS] is Scope.OWNER:
         kept["own_only"] = True
+    if report is SYSTEM_ACTIVITY:
+        kept["ceiling"] = {each: actor.scopes[each] for each in GUARDED.values() if actor.may(each)}
     when = ("frequency", "cron", "time_zone", "starts_on", "ends_on")
     return (
-        vars(envelope) | {"criteria": kept, "span": span} | {name: getattr(timetable, name) for name in when}
+        vars(envelope)
+        | {"agency_id": inquiry.filed_under, "criteria": kept, "span": span}
+        | {name: getattr(timetable, name) for name in when}
     )
 
 
@@ -86,7 +103,7 @@ def add_mailing(
     values = _values(session, actor, report, criteria, span, envelope, timetable)
     timetable.checked()
     owner = user_of(session, actor)
-    values |= {"report": report.name, "owner_id": owner.id, "agency_id": owner.agency_id}
+    values |= {"report": report.name, "owner_id": owner.id}
     mailing = editing.create(session, actor, Mailing, values, f"Scheduled a mailing of {report.title}.")
     mailing.next_at = mailing.timetable.next_firing(now())
     return mailing

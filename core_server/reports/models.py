@@ -27,7 +27,8 @@ class Mailing(Revised, Base):
     __tablename__ = "report_mailings"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    agency_id: Mapped[int] = mapped_column(ForeignKey("agencies.id"))
+    agency_id: Mapped[int | None] = mapped_column(ForeignKey("agencies.id"))
+    """The one agency that it concerns, if there is one. It need not be its owner's."""
     owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     subject: Mapped[str] = mapped_column(String(200))
     recipients: Mapped[list[str]] = mapped_column(JsonText)
@@ -65,7 +66,13 @@ class Mailing(Revised, Base):
 
 
 # Each of these holds all that a report reads of its table, so that ten years are one pass through an index.
-Index("ix_audit_entries_reports", AuditEntry.made_at, AuditEntry.agency_id, AuditEntry.user_id)
+Index(
+    "ix_audit_entries_reports",
+    AuditEntry.made_at,
+    AuditEntry.agency_id,
+    AuditEntry.user_id,
+    AuditEntry.subject_type,
+)
 Index(
     "ix_attempts_reports",
     *(Attempt.started_at, Attempt.harvest_id, Attempt.number, Attempt.id),

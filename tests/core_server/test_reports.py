@@ -196,7 +196,7 @@ def test_a_mailing_whose_owner_lost_the_privilege_is_not_sent_and_says_why(libra
 
 
 def test_only_its_owner_may_change_a_mailing(library):
-    overdue_mailing(library, library.admin)
+    overdue_mailing(library, library.user("reader", Scope.AGENCY))
 
     with pytest.raises(Forbidden, match="Only its owner"):
         library.do(own_mailing, 1, by=library.user("manager", Scope.AGENCY))

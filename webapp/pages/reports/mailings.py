@@ -5,8 +5,6 @@ from datetime import time
 from functools import partial
 
 from core_server.accounts.services import user_of
-from core_server.audit.services import history_of
-from core_server.authority import Actor
 from core_server.reports import mailings
 from core_server.reports.catalogue import REPORTS, inquiry_for
 from core_server.reports.declaring import Report
@@ -83,8 +81,6 @@ for _report in REPORTS.values():
 def show_mailing(visit: Visit, mailing_id: int) -> Reply:
     with visit.reading() as session:
         mailing = mailings.get_mailing(session, visit.actor, mailing_id)
-        # Whoever may see a mailing may see its history, even without the privilege to view records.
-        history = history_of(session, Actor.system(visit.actor.name), mailing)
         return visit.page(
             "reports/mailing.html",
             mailing=mailing,
@@ -92,7 +88,7 @@ def show_mailing(visit: Visit, mailing_id: int) -> Reply:
             covers=mailings.describe_criteria(session, mailing),
             when=describe(mailing.timetable),
             file_type=FILE_TYPES[mailing.file_type],
-            history=history,
+            history=mailings.mailing_history(session, visit.actor, mailing),
         )
 
 
