@@ -12,10 +12,11 @@ from core_server.harvests.lifecycle import Action
 from core_server.harvests.models import Result
 from core_server.harvests.receiving import ROBOT
 from core_server.harvests.transitions import lock_result, take
+from core_server.workflow.models import Step
 from core_server.workflow.robots import Assignment, Completed, Robot, Underway
 from core_server.workflow.store_jobs import follow_job
-from harvestry_common.errors import Unavailable
-from wsdl.asset_store import AssetStore, NoPackage, StoreJob
+from harvestry_common.errors import NotFound, Unavailable
+from wsdl.asset_store import AssetStore, JobStatus, NoPackage, StoreJob
 from wsdl.packages import PackageDescription, PackagePermission, PackageSeed
 
 
@@ -46,9 +47,11 @@ class Archiving:
             raise Unavailable("The store had lost the package, and is preparing it again.") from None
 
     def deposit(self, assignment: Assignment) -> Completed | Underway:
-        with self.database.reading() as session:
-            hold = fetch(session, Result, assignment.subject).harvest.hold
-        if hold and not assignment.underway:
+        hold, begun = self._note_beginning(assignment)
+        if hold and not (begun and self._is_on_its_way(assignment)):
+            if begun:
+                with self.database.writing() as session:
+                    _mark(_leased_step(session, assignment), begun=False)
             raise Unavailable(f"The harvest is held: {hold}")
         return follow_job(
             self.store,
@@ -58,9 +61,36 @@ class Archiving:
             record=partial(_record_receipt, assignment.subject),
         )
 
+    def _note_beginning(self, assignment: Assignment) -> tuple[str, bool]:
+        """Before the store is asked, and under the harvest's lock, so that no withdrawal can cross it."""
+        with self.database.writing() as session:
+            hold = lock_result(session, assignment.subject).harvest.hold
+            step = _leased_step(session, assignment)
+            if not hold:
+                _mark(step, begun=True)
+            return hold, bool(step.parameters.get("begun"))
+
+    def _is_on_its_way(self, assignment: Assignment) -> bool:
+        try:
+            return self.store.get_job(assignment.job_key).status in (JobStatus.RUNNING, JobStatus.DONE)
+        except NotFound:
+            return False
+
+
+def _leased_step(session: Session, assignment: Assignment) -> Step:
+    step = fetch(session, Step, assignment.step_id, lock=True)
+    if step.lease_token != assignment.lease_token:
+        raise Unavailable("The step has been withdrawn, or has passed to another robot.")
+    return step
+
+
+def _mark(step: Step, *, begun: bool) -> None:
+    step.parameters = step.parameters | {"begun": begun}
+
 
 def describe(result: Result) -> PackageDescription:
     harvest, attempt = result.harvest, result.attempt
+    ran_with = attempt.ran_with
     return PackageDescription(
         harvest_number=harvest.id,
         result_number=result.number,
@@ -68,8 +98,8 @@ def describe(result: Result) -> PackageDescription:
         agency=harvest.agency.name,
         owner=harvest.owner.username,
         submitter=result.submitted_by or "",
-        seeds=[PackageSeed(url=url, primary=place == 0) for place, url in enumerate(harvest.seeds)],
-        permissions=TypeAdapter(list[PackagePermission]).validate_python(harvest.permissions),
+        seeds=[PackageSeed(url=url, primary=place == 0) for place, url in enumerate(ran_with["seeds"])],
+        permissions=TypeAdapter(list[PackagePermission]).validate_python(ran_with["permissions"]),
         settings=settings_list(attempt),
         agent=attempt.agent.name,
         started=attempt.started_at.isoformat(timespec="seconds"),

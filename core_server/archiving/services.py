@@ -7,10 +7,12 @@ from sqlalchemy.orm import Session
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
+from core_server.harvests.control import deposit_has_begun
 from core_server.harvests.lifecycle import Action
 from core_server.harvests.transitions import harvest_open_to, lock_harvest, take
-from core_server.workflow.models import SETTLED
+from core_server.workflow.models import SETTLED, StepStatus
 from core_server.workflow.steps import add_step, steps_of
+from harvestry_common.errors import Conflict
 
 
 def submit(session: Session, actor: Actor, harvest_id: int, *, destination: str | None = None) -> None:
@@ -25,6 +27,21 @@ def submit(session: Session, actor: Actor, harvest_id: int, *, destination: str 
     take(session, actor, harvest, Action.ARCHIVE, f"Submitted result {result.number} to the archive.")
 
 
+def withdraw(session: Session, actor: Actor, harvest_id: int) -> None:
+    """Take back a submission that has not left for the archive."""
+    harvest = harvest_open_to(session, actor, harvest_id, Action.WITHDRAW)
+    if deposit_has_begun(harvest):
+        raise Conflict("The deposit has begun, so it cannot be withdrawn here. Ask the archive to remove it.")
+    result = harvest.endorsed
+    assert result
+    for step in steps_of(session, [result.id]):
+        if step.name in ("package", "deposit") and step.status not in SETTLED:
+            step.status, step.message = StepStatus.SKIPPED, f"{actor.name} withdrew the submission."
+            step.finished_at, step.lease_token, step.lease_until = now(), None, None
+    result.submitted_by = None
+    take(session, actor, harvest, Action.WITHDRAW, "Withdrew the submission to the archive.")
+
+
 def redirect_deposit(session: Session, actor: Actor, harvest_id: int, destination: str) -> None:
     """Send a package that has not been deposited yet to another folder."""
     harvest = lock_harvest(session, harvest_id)
@@ -32,6 +49,6 @@ def redirect_deposit(session: Session, actor: Actor, harvest_id: int, destinatio
     actor.require_everywhere(Privilege.MANAGE_AGENTS)
     for step in steps_of(session, [result.id for result in harvest.results], "deposit"):
         if step.status not in SETTLED and step.parameters["destination"] != destination:
-            step.parameters, step.job_key = {"destination": destination}, uuid4()
+            step.parameters, step.job_key = step.parameters | {"destination": destination}, uuid4()
             step.lease_token, step.lease_until, step.not_before = None, None, now()
             audit(session, actor, "redirect_deposit", harvest, f"Redirected the deposit to {destination}.")

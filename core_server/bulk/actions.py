@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from core_server.authority import Actor, Privilege
 from core_server.bulk.models import BulkAction
-from core_server.harvests.starting import harvest_now
+from core_server.harvests.starting import ask_for_harvest
 from core_server.planning.services import add_schedule
 from core_server.probes.services import request_check
 from core_server.schedules.models import Frequency, Schedule, WhenBusy
@@ -96,8 +96,7 @@ def _group(session: Session, actor: Actor, target: Target, details: Details) -> 
 
 
 def _harvest(session: Session, actor: Actor, target: Target, details: Details) -> bool:
-    harvest_now(session, actor, target.id)
-    return True
+    return ask_for_harvest(session, actor, target.id).is_new
 
 
 ACTIONS = {

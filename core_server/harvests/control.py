@@ -6,16 +6,16 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from core_server.audit.services import audit
-from core_server.authorisations.models import Permission
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
 from core_server.database import fetch
+from core_server.harvests.gate import refusal_to_resume
 from core_server.harvests.lifecycle import BARRED_BY_A_HOLD, LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, ResultState
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import harvest_open_to, lock_harvest, take
 from core_server.workflow import steps
-from core_server.workflow.models import SETTLED, Step, StepStatus
+from core_server.workflow.models import OPEN, SETTLED, Step, StepStatus
 from harvestry_common.errors import Conflict, NotFound
 from wsdl.jobs import Wanted
 
@@ -41,9 +41,19 @@ def actions_open(actor: Actor, harvest: Harvest, silence: timedelta) -> set[Acti
             actions.discard(Action.GIVE_UP)
     if not harvest.reviewable or harvest.is_test:
         actions.discard(Action.ENDORSE)
+    if Action.WITHDRAW in actions and deposit_has_begun(harvest):
+        actions.discard(Action.WITHDRAW)
     if harvest.hold:
         actions.difference_update(BARRED_BY_A_HOLD)
     return actions
+
+
+def deposit_has_begun(harvest: Harvest) -> bool:
+    """The store has been asked to hand the package over, and may yet do so."""
+    session = Session.object_session(harvest)
+    assert session
+    deposits = steps.steps_of(session, [result.id for result in harvest.results], "deposit")
+    return any(each.status in OPEN and each.parameters.get("begun") for each in deposits)
 
 
 def is_stranded(harvest: Harvest, silence: timedelta) -> bool:
@@ -86,12 +96,8 @@ def steer(session: Session, actor: Actor, harvest_id: int, action: Action) -> No
 
 
 def _check_may_resume(session: Session, harvest: Harvest) -> None:
-    for each in harvest.permissions:
-        if not fetch(session, Permission, each["permission_id"]).in_force:
-            raise Conflict(
-                f"The permission from {each['authorising_agent']} is no longer in force, so the harvest may "
-                "not go on. Renew the permission, or stop the harvest."
-            )
+    if refusal := refusal_to_resume(session, harvest):
+        raise Conflict(refusal)
     assert harvest.attempt
     agent = harvest.attempt.agent
     if crawls_by_agent(session).get(agent.id, 0) >= agent.slots:

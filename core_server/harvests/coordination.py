@@ -27,16 +27,16 @@ _FIGURES = ("done", "downloaded", "captured", "failed", "left_out", "queued", "b
 
 
 def settings_list(attempt: Attempt) -> list[Setting]:
-    return [Setting(name, value) for name, value in make_profile(attempt.harvest.settings).assignments()]
+    return [Setting(name, value) for name, value in make_profile(attempt.ran_with["settings"]).assignments()]
 
 
 def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> Order:
     harvest, result = attempt.harvest, attempt.result.id
     plan = JobPlan(
         name=f"harvest-{harvest.id}",
-        seeds=harvest.seeds,
+        seeds=attempt.ran_with["seeds"],
         settings=settings_list(attempt),
-        exclusions=harvest.exclusions,
+        exclusions=attempt.ran_with["exclusions"],
         trust_seeds=harvest.trust_seeds,
     )
     ticket = make_ticket(settings.store_secret.get_secret_value(), result)

@@ -49,6 +49,7 @@ class Action(StrEnum):
     UNENDORSE = "unendorse"
     REJECT = "reject"
     ARCHIVE = "archive"
+    WITHDRAW = "withdraw"
     TAKE_RECEIPT = "take_receipt"
 
 
@@ -87,5 +88,6 @@ LIFECYCLE = {
     Action.UNENDORSE: Transition((State.ENDORSED,), State.HARVESTED, Privilege.UNENDORSE_HARVEST),
     Action.REJECT: Transition((State.HARVESTED, State.FAILED), State.REJECTED, Privilege.ENDORSE_HARVEST),
     Action.ARCHIVE: Transition((State.ENDORSED,), State.ARCHIVING, Privilege.ARCHIVE_HARVEST),
+    Action.WITHDRAW: Transition((State.ARCHIVING,), State.ENDORSED, Privilege.ARCHIVE_HARVEST),
     Action.TAKE_RECEIPT: Transition((State.ARCHIVING,), State.ARCHIVED),
 }

@@ -131,6 +131,8 @@ class Attempt(Base):
     """Its agent is not waited for: its result is whatever has reached the store."""
     closed: Mapped[bool] = mapped_column(default=False)
     """The agent has reported completion."""
+    frozen: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
+    """What it ran with, once a later attempt has replaced that on the harvest."""
     started_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
 
@@ -157,6 +159,11 @@ class Attempt(Base):
     def result(self) -> "Result":
         """The one that its ticket names. Any others took files that came late."""
         return self.results[0]
+
+    @property
+    def ran_with(self) -> dict[str, Any]:
+        names = ("seeds", "permissions", "exclusions", "settings", "profile", "left_out")
+        return self.frozen or {name: getattr(self.harvest, name) for name in names}
 
     def want(self, wanted: Wanted) -> None:
         self.wanted = wanted

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session, joinedload
 
+from core_server.columns import now
 from core_server.database import Database
 from core_server.groups.members import units_of
 from core_server.harvests.deleting import delete_unstarted
@@ -72,7 +73,7 @@ def _arrange(session: Session, wanted: _Wanted) -> bool:
     if dropped := unwanted[:DROPPED_AT_ONCE]:
         session.execute(delete(Plan).where(its_own, Plan.target_id.in_(dropped)))
         made = (Harvest.schedule_id == schedule.id, Harvest.target_id.in_(dropped))
-        delete_unstarted(session, *made, Harvest.state == State.SCHEDULED)
+        delete_unstarted(session, *made, Harvest.state == State.SCHEDULED, Harvest.due_at > now())
     if len(unwanted) > DROPPED_AT_ONCE:
         return True
 

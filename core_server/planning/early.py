@@ -9,9 +9,9 @@ from core_server.agents.models import Agent
 from core_server.columns import now
 from core_server.database import Database
 from core_server.harvests.control import crawls_by_agent
+from core_server.harvests.freezing import planned_settings
 from core_server.harvests.lifecycle import Action, State
 from core_server.harvests.models import Harvest
-from core_server.harvests.starting import planned_settings
 from core_server.harvests.transitions import lock_harvest, take
 from core_server.planning.releasing import SCHEDULER, target_is_busy, try_to_lock
 from core_server.schedules.models import Schedule

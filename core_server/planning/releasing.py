@@ -21,6 +21,7 @@ SKIPPED_AT_ONCE = 100
 
 _BUSY = (State.QUEUED, *ON_AN_AGENT)
 _WAITING = "It is waiting for the previous harvest"
+_AFTER_A_HELD_ONE = "It stands for an earlier firing, which was held."
 
 
 def release(database: Database) -> bool:
@@ -64,7 +65,9 @@ def _is_due() -> tuple[ColumnElement[bool], ...]:
 def _occupying(other: type[Harvest], of: Harvest | type[Harvest]) -> tuple[ColumnElement[bool], ...]:
     """Naming the agency lets an index go straight to the busy ones among a target's many harvests."""
     same_target = other.target_id == of.target_id, other.agency_id == of.agency_id
-    return *same_target, other.state.in_(_BUSY), ~other.is_test
+    # A hold may last for ever, and nothing is fetched meanwhile.
+    will_end = other.not_held() | (other.state == State.STOPPING)
+    return *same_target, other.state.in_(_BUSY), ~other.is_test, will_end
 
 
 def _release(session: Session, target_id: int, schedule_id: int | None) -> bool:
@@ -97,7 +100,7 @@ def _release(session: Session, target_id: int, schedule_id: int | None) -> bool:
 def _queue_unless_busy(session: Session, harvest: Harvest, schedule: Schedule, overtaken: int) -> None:
     previous = session.scalar(select(Harvest).where(*_occupying(Harvest, harvest)).limit(1))
     if previous is None:
-        harvest.explanation = ""
+        harvest.explanation = _AFTER_A_HELD_ONE if _skip_held(session, harvest) else ""
         also = " It also stands for the earlier firings that were skipped." if overtaken else ""
         take(session, SCHEDULER, harvest, Action.QUEUE, f"Queued the harvest, as its time had come.{also}")
     elif schedule.when_busy is WhenBusy.SKIP:
@@ -106,6 +109,24 @@ def _queue_unless_busy(session: Session, harvest: Harvest, schedule: Schedule, o
     elif not harvest.explanation.startswith(_WAITING):
         harvest.explanation = f"{_WAITING}, number {previous.id}, to end."
         audit(session, SCHEDULER, "wait", harvest, harvest.explanation)
+
+
+def _skip_held(session: Session, latest: Harvest) -> bool:
+    """Or they would pile up, and all start together on release. The owner is told of the first in a row."""
+    held = session.scalars(
+        select(Harvest)
+        .where(Harvest.target_id == latest.target_id, Harvest.agency_id == latest.agency_id)
+        .where(Harvest.state == State.QUEUED, ~Harvest.not_held(), ~Harvest.attempts.any())
+        .with_for_update()
+    ).all()
+    earlier = [each for each in held if each.schedule_id == latest.schedule_id]
+    for harvest in earlier:
+        told = harvest.explanation == _AFTER_A_HELD_ONE
+        _skip(session, harvest, "it was still held when a later firing came due, which stands for it")
+        if not told:
+            advice = "Later harvests that are held are skipped likewise, until they are released."
+            tell_owner(session, harvest, "was skipped", f"{harvest.explanation} {harvest.hold} {advice}")
+    return bool(earlier)
 
 
 def _skip(session: Session, harvest: Harvest, because: str) -> None:

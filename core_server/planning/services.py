@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from datetime import datetime, time, timedelta
 
-from sqlalchemy import delete, or_, select, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session, joinedload
 
 from core_server.accounts.models import User
@@ -16,7 +17,9 @@ from core_server.harvests.deleting import delete_unstarted
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest
 from core_server.intray.telling import notify
+from core_server.planning.clearing import clear_away
 from core_server.planning.models import Plan
+from core_server.schedules.firings import instant
 from core_server.schedules.models import Schedule
 from core_server.schedules.timetables import Timetable, describe
 from core_server.targets.lifecycle import TargetAction, actions_open, reopen
@@ -103,10 +106,20 @@ def replan(session: Session, target: Target) -> None:
     session.flush()
     if target.state not in SCHEDULABLE:
         session.execute(delete(Plan).where(Plan.target_id == target.id))
-        planned = or_(Harvest.state == State.SCHEDULED, Harvest.schedule_id.is_not(None))
-        delete_unstarted(session, Harvest.target_id == target.id, planned)
+        clear_away(session, target)
     concerned = [target.id, *(group.id for group in groups_above(session, target))]
     session.execute(update(Schedule).where(Schedule.target_id.in_(concerned)).values(replan_from=now()))
+
+
+def plan_from_first_day(session: Session, group: Target) -> None:
+    """A group is found to have begun only some time after midnight, and may have fired since."""
+    if group.starts_on is None:
+        return
+    eve = datetime.combine(group.starts_on, time.min) - timedelta(seconds=1)
+    concerned = [group.id, *(each.id for each in groups_above(session, group))]
+    for schedule in session.scalars(select(Schedule).where(Schedule.target_id.in_(concerned))).all():
+        zone = Timetable.of(schedule).zone if schedule.target_id == group.id else group.agency.zone
+        schedule.replan_from = min(instant(eve, zone), now())
 
 
 def has_future(session: Session, target: Target) -> bool:

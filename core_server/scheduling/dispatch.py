@@ -7,29 +7,37 @@ from sqlalchemy.orm import Session
 
 from core_server.agents.models import Agent
 from core_server.audit.services import audit
-from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import Database, fetch
 from core_server.harvests.control import requeue
+from core_server.harvests.freezing import freeze, planned_settings
+from core_server.harvests.gate import refusal_in_queue
 from core_server.harvests.lifecycle import LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, Result
-from core_server.harvests.news import tell_owner
-from core_server.harvests.starting import freeze, planned_settings, refusal_to_start
 from core_server.harvests.transitions import lock_harvest
 from core_server.scheduling.capacity import crawls_by_agent, vacancy_for
+from core_server.scheduling.deferring import RECHECK, SCHEDULER, Rechecks, defer
 
-SCHEDULER = Actor.system("Scheduler")
-RECHECK = timedelta(seconds=30)
 DUE_PER_TURN = 100
 
 
-def dispatch(database: Database, silence: timedelta, *, since: datetime | None = None) -> None:
+def dispatch(
+    database: Database, silence: timedelta, *, since: datetime | None = None, rechecks: Rechecks | None = None
+) -> None:
     """`since` is when this core started: before that, it could not have heard from anyone."""
     if since is None or since < now() - silence:
         _take_back_unstarted(database, silence)
+    _give_out(database, silence)
+    if (rechecks or Rechecks()).take_turn(database):
+        _give_out(database, silence)
+
+
+def _give_out(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
         ready = or_(Harvest.not_before.is_(None), Harvest.not_before <= now())
-        due = select(Harvest.id).where(Harvest.state == State.QUEUED, ready, Harvest.not_held())
+        due = select(Harvest.id).where(
+            Harvest.state == State.QUEUED, ~Harvest.deferred, ready, Harvest.not_held()
+        )
         if vacancy_for(session, None, silence).agent is None:
             return
         harvest_ids = session.scalars(due.order_by(*Harvest.queue_order()).limit(DUE_PER_TURN)).all()
@@ -62,8 +70,8 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
         return None
 
     harvest = lock_harvest(session, harvest_id)
-    if refusal := refusal_to_start(session, harvest.target, is_test=harvest.is_test):
-        _defer(session, harvest, refusal)
+    if refusal := refusal_in_queue(session, harvest):
+        defer(session, harvest, refusal)
         return None
     freeze(session, harvest)
     harvest.explanation, harvest.deferred, harvest.not_before = "", False, None
@@ -76,14 +84,6 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
     changes = {"state": (State.QUEUED, running)}
     audit(session, SCHEDULER, Action.START, harvest, f"Gave the harvest to the agent {agent.name}.", changes)
     return attempt
-
-
-def _defer(session: Session, harvest: Harvest, refusal: str) -> None:
-    if not harvest.deferred:
-        audit(session, SCHEDULER, "defer", harvest, f"Deferred the harvest. {refusal}")
-        tell_owner(session, harvest, "cannot start", f"{refusal} It starts by itself once that is mended.")
-    harvest.state, harvest.deferred = State.QUEUED, True
-    harvest.explanation, harvest.not_before = refusal, now() + RECHECK
 
 
 def _take_back_unstarted(database: Database, silence: timedelta) -> None:

@@ -2,6 +2,7 @@ from functools import partial
 
 from core_server.columns import now
 from core_server.core import Core
+from core_server.scheduling.deferring import Rechecks
 from core_server.scheduling.dispatch import dispatch
 from core_server.scheduling.messenger import Messenger
 from core_server.workflow.duty import Duty
@@ -9,6 +10,6 @@ from core_server.workflow.duty import Duty
 
 def duties(core: Core) -> list[Duty]:
     return [
-        Duty(partial(dispatch, core.database, core.settings.silence, since=now()), 0.2),
+        Duty(partial(dispatch, core.database, core.settings.silence, since=now(), rechecks=Rechecks()), 0.2),
         Duty(Messenger(core).deliver_orders, 0.2),
     ]

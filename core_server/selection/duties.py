@@ -10,6 +10,7 @@ from core_server.columns import now
 from core_server.core import Core
 from core_server.database import Database, fetch
 from core_server.groups.states import judge
+from core_server.planning.services import plan_from_first_day
 from core_server.selection.consequences import follow_through
 from core_server.selection.lifecycle import run_if_owed
 from core_server.targets.gates import harvest_refusal
@@ -18,7 +19,7 @@ from core_server.workflow.duty import Duty
 
 
 def duties(core: Core) -> list[Duty]:
-    return [Duty(partial(follow_dates, core.database), 300), Duty(partial(run_owed, core.database), 30)]
+    return [Duty(partial(follow_dates, core.database), 60), Duty(partial(run_owed, core.database), 30)]
 
 
 def follow_dates(database: Database) -> None:
@@ -32,7 +33,10 @@ def follow_dates(database: Database) -> None:
     for group_id in stale:
         with database.writing() as session:
             if group := session.get(Target, group_id):
+                was_pending = group.state is TargetState.PENDING
                 follow_through(session, group)
+                if was_pending and group.state is TargetState.ACTIVE:
+                    plan_from_first_day(session, group)
 
 
 def run_owed(database: Database) -> None:

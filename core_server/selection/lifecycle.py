@@ -6,14 +6,13 @@ from core_server import text
 from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import fetch
-from core_server.harvests.deleting import delete_unstarted
-from core_server.harvests.models import Harvest
-from core_server.harvests.starting import harvest_now
+from core_server.harvests.gate import refusal_to_start
+from core_server.harvests.starting import ask_for_harvest
 from core_server.intray.telling import finish_task, notify
 from core_server.selection.consequences import APPROVAL_TASK, ask_for_approval, follow_through
 from core_server.system.choices import reasons_for
 from core_server.system.models import Reason
-from core_server.targets.gates import approval_refusal, harvest_refusal
+from core_server.targets.gates import approval_refusal
 from core_server.targets.lifecycle import LIFECYCLE, TargetAction, guard, make_move
 from core_server.targets.models import Target, TargetState
 from harvestry_common.errors import Conflict, Forbidden, Invalid
@@ -55,7 +54,6 @@ def move_target(
         notify(session, [target.owner], f"{actor.name} {outcome} “{target}”", note, target.path, by=actor)
     if action is TargetAction.CANCEL:
         target.run_on_approval = False
-        delete_unstarted(session, Harvest.target_id == target.id)
     follow_through(session, target)
     run_if_owed(session, target)
     return target
@@ -74,6 +72,7 @@ def _reason(session: Session, target: Target, reason_id: int | None, note: str) 
 
 def run_if_owed(session: Session, target: Target) -> None:
     """Run on approval. If a permission is still awaited, a duty asks again."""
-    if target.run_on_approval and target.state is TargetState.APPROVED and not harvest_refusal(target):
+    owed = target.run_on_approval and target.state is TargetState.APPROVED
+    if owed and not refusal_to_start(session, target, is_test=False):
         target.run_on_approval = False
-        harvest_now(session, Actor.system("Run on approval"), target.id)
+        ask_for_harvest(session, Actor.system("Run on approval"), target.id)

@@ -10,12 +10,17 @@ from sqlalchemy.orm import Session
 from core_server import text
 from core_server.accounts.services import user_of
 from core_server.authorisations.models import Permission
-from core_server.authorisations.services import Consent, permissions_covering, record_permission
+from core_server.authorisations.services import (
+    Consent,
+    linkable_permissions,
+    permissions_covering,
+    record_permission,
+)
 from core_server.authority import Actor, InAgency, Privilege
 from core_server.harvests.models import Harvest
 from core_server.harvests.starting import harvest_now
 from core_server.selection.lifecycle import move_target
-from core_server.selection.seeds import link_automatically, set_links
+from core_server.selection.seeds import set_links
 from core_server.selection.targets import amend_record, create_target
 from core_server.targets.addresses import clean_seeds, url_hash
 from core_server.targets.details import hold_names
@@ -60,8 +65,6 @@ def harvest_seeds(session: Session, actor: Actor, request: HarvestRequest) -> Ha
     if target.state in (TargetState.REJECTED, TargetState.CANCELLED):
         raise Conflict(f"Your target “{target}” has these seeds, and was {target.state}. Reinstate it first.")
     set_links(session, actor, target, {seed: [*seed.permissions, *links[seed.url]] for seed in target.seeds})
-    if unlinked := [seed.id for seed in target.seeds if not seed.permissions]:
-        link_automatically(session, actor, target.id, unlinked)
 
     may_launch = actor.may(Privilege.LAUNCH_HARVEST, over=target)
     to_decide, may_approve = target.state in UNDECIDED, may_approve_own(actor)
@@ -86,13 +89,12 @@ def _permissions_for(
     session: Session, actor: Actor, seeds: list[str], choice: Consent | int | None
 ) -> dict[str, list[Permission]]:
     chosen = record_permission(session, actor, choice, seeds).id if isinstance(choice, Consent) else choice
-    links = {}
+    agency_id, links = user_of(session, actor).agency_id, {}
     for seed in seeds:
-        links[seed] = [
-            each for each in permissions_covering(session, actor, seed) if chosen in (None, each.id)
-        ]
+        in_force = [each for each in permissions_covering(session, actor, seed) if chosen in (None, each.id)]
+        links[seed] = in_force if chosen else linkable_permissions(session, agency_id, seed)
         # A nomination can wait for its permission.
-        if links[seed] or (chosen is None and not may_approve_own(actor)):
+        if in_force or (chosen is None and not may_approve_own(actor)):
             continue
         if isinstance(choice, Consent):
             raise Invalid(

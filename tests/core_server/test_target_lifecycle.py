@@ -200,12 +200,12 @@ def test_cancelling_deletes_the_harvests_to_come_and_approval_brings_them_back(l
     with_the_first = count(library, Harvest)
 
     library.do(move_target, number, TargetAction.CANCEL)
-    assert count(library, Harvest) == 0
+    assert count(library, Harvest) == count(library, Harvest, Harvest.state == "skipped") == 1
 
     for action in (TargetAction.REINSTATE, TargetAction.APPROVE):
         library.do(move_target, number, action)
     settle_plans(library)
-    assert count(library, Harvest) == with_the_first - 1 > 10
+    assert count(library, Harvest) == with_the_first > 10
 
 
 def test_of_two_approvers_at_once_one_decides(any_library):

@@ -2,18 +2,20 @@
 
 from functools import partial
 
-from core_server.archiving.services import submit
+from core_server.archiving.services import submit, withdraw
 from core_server.harvests import control, marking
 from core_server.harvests.deleting import delete_harvest
 from core_server.harvests.holding import release
 from core_server.harvests.lifecycle import Action, Priority
-from core_server.harvests.starting import harvest_now, launch
+from core_server.harvests.starting import ask_for_harvest, launch
 from core_server.review import services as review
 from webapp.replies import Redirect
 from webapp.routes import Routes
 from webapp.visit import Visit
 
 routes = Routes()
+
+_ASKED_ALREADY = "This harvest was asked for already. You can start another when it has ended."
 
 
 def _back(harvest_id: int, saying: str = "") -> Redirect:
@@ -83,6 +85,13 @@ def archive(visit: Visit, harvest_id: int) -> Redirect:
     return _back(harvest_id)
 
 
+@routes.post("/harvests/{harvest_id:int}/withdraw")
+def withdraw_submission(visit: Visit, harvest_id: int) -> Redirect:
+    with visit.writing() as session:
+        withdraw(session, visit.actor, harvest_id)
+    return _back(harvest_id, "The submission is withdrawn.")
+
+
 @routes.post("/harvests/{harvest_id:int}/give-up")
 def give_up(visit: Visit, harvest_id: int) -> Redirect:
     with visit.writing() as session:
@@ -123,13 +132,14 @@ def mark(visit: Visit, harvest_id: int) -> Redirect:
 @routes.post("/targets/{target_id:int}/harvest")
 def harvest_target(visit: Visit, target_id: int) -> Redirect:
     with visit.writing() as session:
-        harvest = harvest_now(session, visit.actor, target_id)
-    if harvest.target_id != target_id:
-        return Redirect("/queue", "Each member of the group is queued for a harvest of its own.")
-    return _back(harvest.id)
+        asked = ask_for_harvest(session, visit.actor, target_id)
+    if asked.harvest.target_id != target_id:
+        return Redirect("/queue", "Each member of the group has a harvest of its own, queued or under way.")
+    return _back(asked.harvest.id, "" if asked.is_new else _ASKED_ALREADY)
 
 
 @routes.post("/targets/{target_id:int}/test")
 def test_target(visit: Visit, target_id: int) -> Redirect:
     with visit.writing() as session:
-        return _back(harvest_now(session, visit.actor, target_id, is_test=True).id)
+        asked = ask_for_harvest(session, visit.actor, target_id, is_test=True)
+    return _back(asked.harvest.id, "" if asked.is_new else _ASKED_ALREADY)
