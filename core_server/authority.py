@@ -50,7 +50,9 @@ class Actor:
 
     def require(self, privilege: Privilege, over: Owned | None = None) -> None:
         if not self.may(privilege, over):
-            raise _refusal(privilege, " over this record" if privilege in self.scopes else "")
+            foreign = over is not None and over.agency_id != self.agency_id
+            reach = " over another agency's records" if foreign else " over this record"
+            raise _refusal(privilege, reach if privilege in self.scopes else "")
 
     def may_everywhere(self, privilege: Privilege) -> bool:
         """For what all agencies share, such as the agents and the parameters."""

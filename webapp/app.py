@@ -89,8 +89,7 @@ def _guarded(visit: Visit, request: Any) -> Reply:
     if not is_open:
         visit.login = logins.resume(visit.core.database, visit.cookies.values(LOGIN), by_hand=visit.by_hand)
         if visit.login is None:
-            wanted = f"{visit.path}?{urlencode(visit.query)}".rstrip("?") if method == "GET" else "/"
-            return Redirect("/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}")
+            return _to_login(visit, request)
         if visit.login.must_change_password and not (route and route.path in _BEFORE_A_NEW_PASSWORD):
             return Redirect("/account/password")
     if route is None:
@@ -102,6 +101,18 @@ def _guarded(visit: Visit, request: Any) -> Reply:
         if not is_open and not hmac.compare_digest(token, visit.logged_in.form_token.encode()):
             raise Forbidden("This form is from an earlier login. Go back, reload the page and send it again.")
     return route.handler(visit, **arguments)
+
+
+def _to_login(visit: Visit, request: Any) -> Redirect:
+    if request.method != "POST":
+        wanted = visit.path_with_query(visit.path)
+        return Redirect("/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}")
+    if visit.path == "/logout":
+        return Redirect("/login")
+    # Back to the page that the form was on.
+    page = request.headers.get("Referer", "").partition("//")[2].partition("/")
+    wanted = f"/{page[2]}".removeprefix(visit.url(""))[:2000]
+    return Redirect(f"/login?{urlencode({'next': wanted, 'unsent': 1})}")
 
 
 def _route_for(method: str, path: str) -> tuple[Route | None, dict[str, Any]]:

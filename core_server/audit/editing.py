@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from core_server import text
 from core_server.audit.models import AuditEntry
-from core_server.audit.services import audit
+from core_server.audit.services import audit, plain
 from core_server.authority import Actor
 from harvestry_common.errors import EditedMeanwhile
 
@@ -98,7 +98,7 @@ def delete(session: Session, actor: Actor, record: Any, message: str, *, under: 
 
 
 def _edited_meanwhile(
-    session: Session, subject: Any, revision: int, fields: Collection[str]
+    session: Session, subject: Any, revision: int, changes: Mapping[str, tuple[Any, Any]]
 ) -> EditedMeanwhile:
     latest = session.scalar(
         select(AuditEntry)
@@ -106,14 +106,13 @@ def _edited_meanwhile(
         .order_by(AuditEntry.id.desc())
         .limit(1)
     )
-    news = (
-        f"{latest.actor} changed this while you were editing: {latest.message}"
-        if latest
-        else "It has changed."
+    theirs = "; ".join(
+        f"{name.removesuffix('_id').replace('_', ' ')} is “{str(plain(old) or '')[:200]}”"
+        for name, (old, _) in changes.items()
     )
-    differing = ", ".join(name.removesuffix("_id").replace("_", " ") for name in fields)
     return EditedMeanwhile(
-        f"{news} Nothing of yours is saved yet. Your version differs from theirs in: {differing}. "
-        "Save again to replace theirs, or reload the page to start from it.",
+        f"{latest.actor if latest else 'Someone'} changed this while you were editing, so nothing of yours is "
+        f"saved yet. Where yours differs, the saved {theirs}. Copy in what you want to keep of that, and "
+        "save again.",
         revision=revision,
     )

@@ -28,17 +28,17 @@ def audit(
             subject_type=subject.__tablename__,
             subject_id=subject.id,
             message=message,
-            changes={name: [_plain(each) for each in pair] for name, pair in (changes or {}).items()},
+            changes={name: [plain(each) for each in pair] for name, pair in (changes or {}).items()},
         )
     )
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     """As JSON can hold it. A record is known by what `str` gives."""
     if isinstance(value, Mapping):
-        return {name: _plain(each) for name, each in value.items()}
+        return {name: plain(each) for name, each in value.items()}
     if isinstance(value, list | tuple | set):
-        return [_plain(each) for each in value]
+        return [plain(each) for each in value]
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 

@@ -208,7 +208,10 @@ class Permission(Revised, Base):
         return any(Pattern.parse(each.pattern).covers(url) for each in self.patterns)
 
     def __str__(self) -> str:
-        return self.quick_pick or f"{self.authorisation.title}, from {self.authorising_agent.name}"
+        return (
+            self.quick_pick
+            or f"{self.authorisation.title}, from {self.authorising_agent.name} (no. {self.id})"
+        )
 
 
 class Document(Base):

@@ -101,11 +101,21 @@ def permissions_covering(session: Session, actor: Actor, url: str) -> list[Permi
 
 
 def linkable_permissions(session: Session, agency_id: int, url: str) -> list[Permission]:
-    """What a new seed is linked to. A refusal is among them, or a second nomination would get round it."""
-    return [
+    """What a new seed is linked to. A refusal is among them, or a second nomination would get round it.
+
+    Only a later grant from the same authorising agent sets a refusal aside.
+    """
+    usable = [
         each
         for each in _covering(session, agency_id, url)
         if each.authorisation.active and not each.has_expired
+    ]
+    latest_grants = {each.authorising_agent_id: each.id for each in usable if each.in_force}
+    refusals = (PermissionStatus.REJECTED, PermissionStatus.REVOKED)
+    return [
+        each
+        for each in usable
+        if each.status not in refusals or latest_grants.get(each.authorising_agent_id, 0) < each.id
     ]
 
 

@@ -18,7 +18,7 @@ from core_server.clearance.links import owners_of_linked
 from core_server.intray.telling import finish_task, notify
 from core_server.targets.models import seed_permissions
 from harvestry_common import wording
-from harvestry_common.errors import Conflict
+from harvestry_common.errors import Conflict, Invalid
 
 DATED = {PermissionAction.REQUEST: "requested_on", PermissionAction.APPROVE: "granted_on"}
 
@@ -40,6 +40,11 @@ def move_permission(
     if action is PermissionAction.REOPEN:
         values["reopened"] = True
     if action in DATED:
+        if on and on > permission.authorisation.agency.today:
+            raise Invalid(
+                "That day has not come yet. For a permission that starts later, edit its first day.",
+                field="on",
+            )
         values[DATED[action]] = on or permission.authorisation.agency.today
     if evidence is not None and after not in UNDECIDED:
         values["evidence"] = evidence

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, contains_eager
 from core_server.accounts.models import User
 from core_server.audit.services import audit
 from core_server.authorisations.filters import unexpired
-from core_server.authorisations.models import Authorisation, Permission
+from core_server.authorisations.models import Authorisation, Exclusion, Permission
 from core_server.authorisations.patterns import Pattern, hosts_above
 from core_server.authorisations.services import get_permission
 from core_server.authority import Actor, Privilege
@@ -145,14 +145,29 @@ def link_unlinked(
 
 
 def transfer_seeds(session: Session, actor: Actor, permission_id: int, to_id: int) -> int:
-    """Returns how many were moved, which is at most AT_ONCE."""
+    """Returns how many were moved, which is at most AT_ONCE. The owner's exclusions go with them."""
     old = get_permission(session, actor, permission_id, Privilege.TRANSFER_SEEDS, lock=True)
     new = session.get(Permission, to_id)
     if new is None or new is old or new.agency_id != old.agency_id:
         raise Invalid("Choose another permission of the same agency.", field="to")
     if not _is_usable(new):
         raise Conflict(f"The permission {new} has expired or is disabled. Choose another.")
-    numbers = session.scalars(
-        select(_link.seed_id).where(_link.permission_id == old.id).order_by(_link.seed_id).limit(AT_ONCE)
-    )
-    return _relink(session, actor, numbers.all(), new, old)
+    _carry_exclusions(session, actor, old, new)
+    linked = select(_link.seed_id).where(_link.permission_id == old.id)
+    # Until a renewal starts, the seeds still need the permission that they have.
+    overlapping = old.in_force and not new.covers_today
+    if overlapping:
+        linked = linked.where(
+            _link.seed_id.not_in(select(_link.seed_id).where(_link.permission_id == new.id).correlate(None))
+        )
+    numbers = session.scalars(linked.order_by(_link.seed_id).limit(AT_ONCE)).all()
+    return _relink(session, actor, numbers, new, None if overlapping else old)
+
+
+def _carry_exclusions(session: Session, actor: Actor, old: Permission, new: Permission) -> None:
+    had = [each.pattern for each in new.exclusions]
+    if missing := [each for each in old.exclusions if each.pattern not in had]:
+        new.exclusions += [Exclusion(pattern=each.pattern, reason=each.reason) for each in missing]
+        new.revision += 1
+        message = f"Took over the exclusions of permission {old.id}, with its seeds."
+        audit(session, actor, "exclude", new, message, {"exclusions": (had, new.exclusions)})

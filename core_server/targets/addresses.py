@@ -1,6 +1,7 @@
 """Seeds as curators type them, and which targets have them already."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 
 from sqlalchemy import select
@@ -14,9 +15,12 @@ from harvestry_common.urls import parse_seed
 MAX_SEEDS = 1000
 MOST_SHARERS = 500
 
+# Several addresses on a line. One inside another, as in a query, has no space before it.
+_BETWEEN = re.compile(r"[,;]?\s(?=https?://|www\.)", re.IGNORECASE)
+
 
 def clean_seeds(typed: Iterable[str]) -> list[str]:
-    lines = [each for each in typed if each.strip()]
+    lines = [each for line in typed for each in _BETWEEN.split(line) if each.strip()]
     if not lines:
         raise Invalid("Give the address of a website, such as https://example.org/.", field="seeds")
     check_seed_count(len(lines))

@@ -1,3 +1,4 @@
+import hashlib
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
@@ -195,6 +196,14 @@ class Target(Revised, Base):
     @property
     def to_delete(self) -> Privilege:
         return Privilege.MANAGE_GROUP if self.is_group else Privilege.DELETE_TARGET
+
+    @property
+    def fingerprint(self) -> str:
+        """Of what an approval vouches for."""
+        seeds = [(seed.url, sorted(each.id for each in seed.permissions)) for seed in self.active_seeds]
+        return hashlib.sha256(
+            repr((seeds, self.profile_id, sorted(self.overrides.items()))).encode()
+        ).hexdigest()[:16]
 
     @property
     def to_modify(self) -> Privilege:

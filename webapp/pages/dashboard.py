@@ -21,6 +21,7 @@ def dashboard(visit: Visit) -> Reply:
         return visit.page(
             "dashboard.html",
             any_harvests=lambda: latest(size=1).total > 0,
+            held=latest(held=True, states=[State.SCHEDULED, *IN_PROGRESS], size=1),
             budget=budget_of(session, user_of(session, visit.actor).agency),
             troubled=list_troubled(session, visit.actor, SHOWN),
             in_progress=latest(states=IN_PROGRESS),

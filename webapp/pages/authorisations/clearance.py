@@ -71,7 +71,18 @@ def transfer(visit: Visit, permission_id: int) -> Reply:
     heir = visit.form.number("to")
     with visit.writing() as session:
         moved = links.transfer_seeds(session, visit.actor, permission_id, heir)
-    saying = f"Transferred {counted(moved, 'seed')} to permission {heir}."
+        old, new = (
+            get_permission(session, visit.actor, each, Privilege.TRANSFER_SEEDS)
+            for each in (permission_id, heir)
+        )
+        saying = f"Transferred {counted(moved, 'seed')} to permission {heir}."
+        if not new.in_force:
+            kept = old.in_force and not new.covers_today
+            saying += f" It is not in force yet, so they {'keep the old one too' if kept else 'cannot be harvested'}."
+        if old.status in ("rejected", "revoked"):
+            saying += (
+                f" Harvests that permission {old.id} holds stay held until you release them on its page."
+            )
     if moved == links.AT_ONCE:
         return Redirect(
             f"/permissions/{permission_id}/transfer",

@@ -116,7 +116,7 @@ def _consequence(action: PermissionAction, permission: Permission) -> str:
     if action is PermissionAction.REOPEN:
         return "It becomes pending. Nothing is harvested under it until it is approved."
     told = "The owners of its targets are told."
-    if permission.status is PermissionStatus.APPROVED:
+    if permission.status is PermissionStatus.APPROVED and action is not PermissionAction.APPROVE:
         return f"Every harvest that ran under it, or is still to run, is held until you release it. {told}"
     return told
 

@@ -9,8 +9,9 @@ from core_server.database import fetch
 from core_server.selection.deleting import delete_target
 from core_server.selection.lifecycle import move_target
 from core_server.system.choices import reasons_for
-from core_server.targets.lifecycle import TargetAction
+from core_server.targets.lifecycle import TargetAction, guard
 from core_server.targets.models import Target, TargetState
+from harvestry_common.errors import Conflict
 from webapp.forms import form_page, options, showing_errors
 from webapp.pages.targets.forms import note_field, trail_to
 from webapp.replies import Redirect, Reply
@@ -27,7 +28,13 @@ class RejectionForm(Form):
 
 def _decide(action: TargetAction, visit: Visit, target_id: int) -> Reply:
     with visit.writing() as session:
-        was_owed = fetch(session, Target, target_id).run_on_approval
+        found = fetch(session, Target, target_id, lock=True)
+        guard(visit.actor, found, action)
+        if visit.query.get("seen", found.fingerprint) != found.fingerprint:
+            raise Conflict(
+                "Its seeds, permissions or settings changed while you were looking. Look again, then decide."
+            )
+        was_owed = found.run_on_approval
         target = move_target(session, visit.actor, target_id, action, note=visit.form.get("note", ""))
     ran = was_owed and not target.run_on_approval and target.state is TargetState.APPROVED
     return Redirect(target.path, f"The target is {target.state}{', and a harvest is queued' if ran else ''}.")
