@@ -15,9 +15,10 @@ from core_server.harvests.models import Harvest
 from core_server.schedules.models import Schedule
 from core_server.targets.gates import harvest_refusal
 from core_server.targets.models import SCHEDULABLE, Target, TargetState
+from wsdl.mtom import MAX_ENVELOPE_BYTES
 
-# A SOAP envelope holds 4 MiB, and a harvest's lists are not all that goes in it.
-MOST_BYTES = 3840 * 1024
+# A harvest's lists are not all that goes in the envelope.
+MOST_BYTES = MAX_ENVELOPE_BYTES - 256 * 1024
 TURNED_DOWN = (TargetState.REJECTED, TargetState.CANCELLED)
 
 
@@ -96,7 +97,7 @@ def _bytes_to_send(material: Material, settings: dict[str, Any]) -> int:
 def _as_xml(name: str, value: object) -> int:
     if isinstance(value, list):
         return sum(_as_xml(name, each) for each in value)
-    tags = len(f"<ns:{name}></ns:{name}>")
+    tags = len(f"<tns:{name}></tns:{name}>")
     if isinstance(value, dict):
         return tags + sum(_as_xml(*each) for each in value.items())
     return tags + len(escape(str(value)).encode())
