@@ -66,7 +66,7 @@ def test_it_uses_running_services_and_leaves_the_result_for_review(harvest, back
     curator = Curator(f"http://127.0.0.1:{harvest.port}")
     assert "Harvested" in curator.situation(1)
     assert "admin (command line)" in curator.history(1)
-    assert "Asserted by the operator" in text_of(curator.get("/authorisations/1"))
+    assert "Asserted by the operator" in text_of(curator.get("/permissions/1"))
     # The command's seeds count as listed, and the form's do not.
     from_the_form = curator.start_harvest(site.url())
     assert "--allow-network" in curator.wait_for(from_the_form, "Failed")

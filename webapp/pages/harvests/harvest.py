@@ -104,11 +104,12 @@ def replay(visit: Visit, harvest_id: int) -> Reply:
     with visit.reading() as session:
         harvest = get_harvest(session, visit.actor, harvest_id)
         result = _result_shown(visit, harvest)
-        seed = min(visit.query.number("seed"), len(harvest.seeds) - 1)
+        seeds = result.attempt.ran_with["seeds"] if result else []
+        seed = min(visit.query.number("seed"), len(seeds) - 1)
         address = None
         if result and result.captures and not result.purged:
-            address = replay_links(visit.core.settings, visit.actor, result).to(harvest.seeds[seed])
-        return _tab(visit, session, harvest, "replay", address=address, seed=seed)
+            address = replay_links(visit.core.settings, visit.actor, result).to(seeds[seed])
+        return _tab(visit, session, harvest, "replay", address=address, seeds=seeds, seed=seed)
 
 
 @routes.get("/harvests/{harvest_id:int}/log")
