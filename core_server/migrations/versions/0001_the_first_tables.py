@@ -67,7 +67,9 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("audit_entries", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_audit_entries_made_at"), ["made_at"], unique=False)
-        batch_op.create_index("ix_audit_entries_reports", ["made_at", "agency_id", "user_id"], unique=False)
+        batch_op.create_index(
+            "ix_audit_entries_reports", ["made_at", "agency_id", "user_id", "subject_type"], unique=False
+        )
         batch_op.create_index(
             batch_op.f("ix_audit_entries_subject_type_subject_id"),
             ["subject_type", "subject_id"],
@@ -202,28 +204,6 @@ def upgrade() -> None:
         sa.UniqueConstraint("agency_id", "name", name=op.f("uq_letter_templates_agency_id_name")),
         sqlite_autoincrement=True,
     )
-    op.create_table(
-        "mails",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
-        sa.Column("agency_id", sa.Integer(), nullable=False),
-        sa.Column("sender", sa.Text(), nullable=False),
-        sa.Column("recipients", sa.Text(), nullable=False),
-        sa.Column("subject", sa.Text(), nullable=False),
-        sa.Column("message", BLOB, nullable=False),
-        sa.Column("created_at", PRECISE_TIME, nullable=False),
-        sa.Column("sent_at", PRECISE_TIME, nullable=True),
-        sa.Column("accepted", sa.Text(), nullable=False),
-        sa.Column("delay_reported", sa.Boolean(), nullable=False),
-        sa.Column("failure_reported", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_mails_agency_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_mails")),
-        sa.UniqueConstraint("uuid", name=op.f("uq_mails_uuid")),
-        sqlite_autoincrement=True,
-    )
-    with op.batch_alter_table("mails", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_mails_agency_id"), ["agency_id"], unique=False)
-
     op.create_table(
         "profiles",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -415,6 +395,36 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_logins_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "mails",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uuid", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
+        sa.Column("recipients", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("message", BLOB, nullable=False),
+        sa.Column("created_at", PRECISE_TIME, nullable=False),
+        sa.Column("writer_id", sa.Integer(), nullable=True),
+        sa.Column("writer_path", sa.String(length=200), nullable=False),
+        sa.Column("sent_at", PRECISE_TIME, nullable=True),
+        sa.Column("accepted", sa.Text(), nullable=False),
+        sa.Column("delay_reported", sa.Boolean(), nullable=False),
+        sa.Column("failure_reported", sa.Boolean(), nullable=False),
+        sa.Column("cancellation_to_report", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_mails_agency_id")),
+        sa.ForeignKeyConstraint(["writer_id"], ["users.id"], name=op.f("fk_mails_writer_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_mails")),
+        sa.UniqueConstraint("uuid", name=op.f("uq_mails_uuid")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("mails", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_mails_agency_id"), ["agency_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_mails_cancellation_to_report"), ["cancellation_to_report"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_mails_sent_at"), ["sent_at"], unique=False)
+
+    op.create_table(
         "notifications",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=False),
@@ -456,6 +466,7 @@ def upgrade() -> None:
         sa.Column("copyright_url", sa.String(length=500), nullable=False),
         sa.Column("file_reference", sa.String(length=200), nullable=False),
         sa.Column("warned_of", sa.Date(), nullable=True),
+        sa.Column("reopened", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["authorisation_id"], ["authorisations.id"], name=op.f("fk_permissions_authorisation_id")
@@ -493,7 +504,7 @@ def upgrade() -> None:
     op.create_table(
         "report_mailings",
         sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=True),
         sa.Column("owner_id", sa.Integer(), nullable=False),
         sa.Column("subject", sa.String(length=200), nullable=False),
         sa.Column("recipients", LONG_TEXT, nullable=False),
@@ -978,6 +989,7 @@ def upgrade() -> None:
         sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("abandoned", sa.Boolean(), nullable=False),
         sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("frozen", LONG_TEXT, nullable=False),
         sa.Column("started_at", PRECISE_TIME, nullable=False),
         sa.Column("ended_at", PRECISE_TIME, nullable=True),
         sa.Column("phase", sa.String(length=40), nullable=True),
