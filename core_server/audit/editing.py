@@ -111,8 +111,8 @@ def _edited_meanwhile(
         for name, (old, _) in changes.items()
     )
     return EditedMeanwhile(
-        f"{latest.actor if latest else 'Someone'} changed this while you were editing, so nothing of yours is "
-        f"saved yet. Where yours differs, the saved {theirs}. Copy in what you want to keep of that, and "
+        f"{latest.actor if latest else 'Someone'} changed this while you were editing, so nothing of yours "
+        f"is saved yet. Where yours differs, the saved {theirs}. Copy in what you want to keep of that, and "
         "save again.",
         revision=revision,
     )

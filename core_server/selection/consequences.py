@@ -33,11 +33,13 @@ def follow_through(session: Session, target: Target) -> None:
         replan(session, each)
 
 
-def after_substantive_edit(session: Session, actor: Actor, target: Target) -> None:
-    """An approval is of certain seeds under certain permissions, so only an approver's edit keeps it."""
+def after_substantive_edit(
+    session: Session, actor: Actor, target: Target, edit: str = "Its seeds or their permissions were changed"
+) -> None:
+    """An approval is of certain seeds, permissions and settings, so only an approver's edit keeps it."""
     was_approved = target.state in LIFECYCLE[TargetAction.RENOMINATE].sources
     if was_approved and not actor.may(Privilege.APPROVE_TARGET, over=target):
-        message = "Its seeds or their permissions were changed, so it needs approval again."
+        message = f"{edit}, so it needs approval again."
         make_move(session, actor, target, TargetAction.RENOMINATE, message)
         ask_for_approval(session, target)
         notify(session, [target.owner], f"“{target}” is nominated again", message, target.path, by=actor)

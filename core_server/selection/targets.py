@@ -10,6 +10,7 @@ from core_server.accounts.services import user_of
 from core_server.audit.editing import amend
 from core_server.audit.services import audit
 from core_server.authority import Actor, InAgency, Privilege
+from core_server.selection.consequences import after_substantive_edit
 from core_server.selection.seeds import new_seeds
 from core_server.targets.addresses import clean_seeds
 from core_server.targets.details import (
@@ -112,7 +113,10 @@ def change_target(
         raise Conflict(f"“{target}” is a group. Edit it under Groups.")
     if details.get("run_on_approval") and not target.run_on_approval and target.state not in UNDECIDED:
         raise Invalid(f"It is {target.state} already. Use Harvest now instead.", field="run_on_approval")
+    approved_with = (target.profile, target.overrides)
     amend_record(session, actor, target, revision, profile_id, details)
+    if (target.profile, target.overrides) != approved_with:
+        after_substantive_edit(session, actor, target, "Its profile or overrides were changed")
     return target
 
 

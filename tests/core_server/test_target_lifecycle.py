@@ -148,6 +148,7 @@ def test_a_deactivated_seed_needs_no_permission_but_one_seed_must_be_active(libr
         (lambda do: do(add_seeds, 1, ["b.example.org"]), "nominated"),
         (lambda do: do(change_seed, 1, 1, url="b.example.org"), "nominated"),
         (lambda do: do(unlink_seeds, 1), "nominated"),
+        (lambda do: do(change_target, 1, overrides={"robots": "ignore"}), "nominated"),
         (lambda do: do(link_seeds, 1, 1), "approved"),
         (lambda do: do(change_seed, 1, 1, title="Home"), "approved"),
         (lambda do: do(change_target, 1, description="News."), "approved"),

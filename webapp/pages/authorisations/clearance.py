@@ -78,7 +78,8 @@ def transfer(visit: Visit, permission_id: int) -> Reply:
         saying = f"Transferred {counted(moved, 'seed')} to permission {heir}."
         if not new.in_force:
             kept = old.in_force and not new.covers_today
-            saying += f" It is not in force yet, so they {'keep the old one too' if kept else 'cannot be harvested'}."
+            meanwhile = "keep the old one too" if kept else "cannot be harvested"
+            saying += f" It is not in force yet, so they {meanwhile}."
         if old.status in ("rejected", "revoked"):
             saying += (
                 f" Harvests that permission {old.id} holds stay held until you release them on its page."
