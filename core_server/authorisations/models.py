@@ -207,11 +207,12 @@ class Permission(Revised, Base):
     def covers(self, url: str) -> bool:
         return any(Pattern.parse(each.pattern).covers(url) for each in self.patterns)
 
+    @property
+    def title(self) -> str:
+        return self.quick_pick or f"{self.authorisation.title}, from {self.authorising_agent.name}"
+
     def __str__(self) -> str:
-        return (
-            self.quick_pick
-            or f"{self.authorisation.title}, from {self.authorising_agent.name} (no. {self.id})"
-        )
+        return self.quick_pick or f"{self.title} (no. {self.id})"
 
 
 class Document(Base):

@@ -46,7 +46,7 @@ class GroupChoice:
 
 def permission_cell(permission: Permission) -> str:
     """The number tells apart two that have one name. In another installation, the name must do."""
-    return f"{permission} (#{permission.id})"
+    return f"{permission.title} (#{permission.id})"
 
 
 def remembering(find: Callable[[str], T]) -> Callable[[str], T]:
