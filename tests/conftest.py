@@ -52,7 +52,11 @@ def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=chromium,
-            args=["--disable-background-networking", "--disable-component-update", "--disable-quic"],
+            args=[
+                *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
+                # Otherwise the edges of letters depend on the order in which a page's parts were painted.
+                *("--disable-lcd-text", "--disable-partial-raster"),
+            ],
         )
 
 

@@ -88,7 +88,14 @@ def mets_schema(schemas):
 
 def picture(page, url):
     page.goto(url, wait_until="networkidle")
-    return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    shots = [page.screenshot()]
+
+    def settled():
+        shots.append(page.screenshot())
+        return shots[-1] == shots[-2]
+
+    eventually(settled)
+    return Image.open(io.BytesIO(shots[-1])).convert("RGB")
 
 
 @pytest.mark.timeout(600)
