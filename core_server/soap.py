@@ -9,8 +9,8 @@ from uuid import UUID
 from core_server.core import Core
 from core_server.harvests import coordination
 from harvestry_common.errors import Forbidden, NotAuthenticated
-from wsdl.coordinator import Coordinator, Registration
-from wsdl.jobs import AgentStatus, JobReport, Order
+from wsdl.coordinator import Coordinator, Instructions, Registration
+from wsdl.jobs import AgentStatus, JobReport
 from wsdl.server import Credentials
 
 
@@ -43,9 +43,10 @@ class _Operations:
         with self.core.database.writing() as session:
             coordination.register(session, self.core.settings, agent)
 
-    def heartbeat(self, identity: UUID, status: AgentStatus) -> list[Order]:
+    def heartbeat(self, identity: UUID, status: AgentStatus) -> Instructions:
         with self.core.database.writing() as session:
-            return coordination.heartbeat(session, self.core.settings, self.name, identity, status)
+            orders = coordination.heartbeat(session, self.core.settings, self.name, identity, status)
+            return Instructions(orders=orders)
 
     def complete_job(self, report: JobReport) -> None:
         with self.core.database.writing() as session:

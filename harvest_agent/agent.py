@@ -10,6 +10,7 @@ from uuid import UUID, uuid4
 
 from harvest_agent.crawling import Crawling
 from harvest_agent.delivery import Delivery
+from harvest_agent.harvester import Directions
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.job_folder import FORMAT, JobFolder, JobRecord
 from harvest_agent.probes import Probes
@@ -138,7 +139,7 @@ class Agent:
     def _take_up(self, folder: JobFolder, record: JobRecord) -> Job:
         job = self._jobs[record.attempt] = Job(folder, record, self.closing)
         self._throughput.start_from(job.report())
-        crawling = Crawling(job, self.settings)
+        crawling = Crawling(job, self.settings, lambda: self._directions_for(job))
         delivery = Delivery(job, self._core, self.settings.tls_authority)
 
         def crawl() -> None:
@@ -158,6 +159,9 @@ class Agent:
         thread.start()
         threading.Thread(target=deliver, daemon=True).start()
         return job
+
+    def _directions_for(self, job: Job) -> Directions:
+        return Directions()
 
     def _attempt(self, turn: Callable[[], None], known_trouble: str, record: JobRecord) -> str:
         """Nothing may end a job's thread. Returns what went wrong, which the harvest's page shows."""

@@ -1,10 +1,13 @@
 """Keeping a job's harvest process in step with what the core wants, and starting it again after a crash."""
 
+from collections.abc import Callable
+
 from harvest_agent import harvest_process
-from harvest_agent.harvester import Crawl
+from harvest_agent.harvester import Crawl, Directions
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
-from harvestry_common.errors import Invalid
+from harvestry_common.errors import Invalid, NoSpace
+from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, describe_exit, stop_all
 from harvestry_common.profile import from_assignments
 from harvestry_common.url_patterns import Pattern
@@ -29,8 +32,10 @@ def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: 
 
 
 class Crawling:
-    def __init__(self, job: Job, settings: AgentSettings) -> None:
+    def __init__(self, job: Job, settings: AgentSettings, directions: Callable[[], Directions]) -> None:
         self._job = job
+        self._directions = directions
+        self._directed: Directions | None = None
         self._settings = settings
         self._crashes = 0
         self._furthest = 0
@@ -59,6 +64,7 @@ class Crawling:
     def _run(self, crawl: Crawl, wanted: Wanted) -> None:
         job = self._job
         job.folder.crash_note.unlink(missing_ok=True)
+        self._direct()
         job.crawling = True
         try:
             child = Child(
@@ -70,13 +76,27 @@ class Crawling:
             )
             job.crawl_trouble = ""
             while (code := child.exit_code) is None:
-                if job.closing.wait(0.05) or job.record.wanted is not wanted:
+                if job.closing.wait(0.05) or job.record.wanted is not wanted or not self._redirect():
                     stop_all([child])
                     return
         finally:
             job.crawling = False
         if job.folder.read_outcome() is None and not job.closing.is_set():
             self._crashed(code, crawl)
+
+    def _direct(self) -> None:
+        if (directions := self._directions()) != self._directed:
+            with minding_space(DISK_FULL):
+                self._job.folder.write_directions(directions)
+            self._directed = directions
+
+    def _redirect(self) -> bool:
+        """A crawl that cannot be given its new directions must not go on under the old."""
+        try:
+            self._direct()
+        except (NoSpace, OSError):
+            return False
+        return True
 
     def _crashed(self, code: int, crawl: Crawl) -> None:
         job = self._job

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harvest_agent.harvester import Crawl, Ending, Progress, Wish, open_harvester
+from harvest_agent.harvester import Crawl, Directions, Ending, Progress, Wish, open_harvester
 from harvest_agent.job_folder import JobFolder
 from harvestry_common.cdxj import write_index
 from harvestry_common.errors import HarvestryError
@@ -15,11 +15,19 @@ from harvestry_common.files import make_folder, replacing
 from harvestry_common.processes import stop_event
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Control:
     folder: JobFolder
     stop: bool
     suspend: threading.Event
+    _directions: tuple[object, Directions] | None = None
+
+    def directions(self) -> Directions:
+        status = self.folder.directions_path.stat()
+        stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
+        if not self._directions or self._directions[0] != stamp:
+            self._directions = (stamp, self.folder.read_directions())
+        return self._directions[1]
 
     def wish(self) -> Wish:
         if self.stop:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from harvestry_common.plugins import load_plugin
 from harvestry_common.profile import Profile
+from harvestry_common.restrictions import Restrictions
 
 HARVESTERS = "harvestry.harvesters"
 
@@ -75,7 +76,21 @@ class Wish(StrEnum):
     """End for good, keeping what was captured."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Directions:
+    """What may change while a crawl runs."""
+
+    restrictions: Restrictions = field(default_factory=Restrictions)
+    bytes_per_second: int = 0
+    """The crawl's share of the bandwidth. 0 means no limit."""
+    profile: Profile | None = None
+    """Replaces the crawl's, once a curator has added an exclusion or changed a limit."""
+
+
 class Control(Protocol):
+    def directions(self) -> Directions:
+        """Ask before the first request, and then about twice a second. The same object until they change."""
+
     def wish(self) -> Wish:
         """Cheap; ask several times a second."""
 

@@ -53,7 +53,8 @@ def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> Non
 
 
 def _beat(agent: Agent, core: Coordinator) -> None:
-    for order in core.heartbeat(agent.identity, agent.status()):
+    instructions = core.heartbeat(agent.identity, agent.status())
+    for order in instructions.orders:
         try:
             agent.obey(order)
         except NotFound:

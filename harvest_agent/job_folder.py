@@ -9,7 +9,7 @@ from uuid import UUID
 
 from pydantic import TypeAdapter, ValidationError
 
-from harvest_agent.harvester import Outcome, Progress
+from harvest_agent.harvester import Directions, Outcome, Progress
 from harvest_agent.reserve import Reserve
 from harvestry_common.errors import Malformed
 from harvestry_common.files import make_folder, read_versioned, write_versioned
@@ -38,7 +38,9 @@ class JobRecord:
     """The core has the completion. The record stays a while, so that a late order starts no second crawl."""
 
 
-_ADAPTERS: dict[Any, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (JobRecord, Outcome, Progress)}
+_ADAPTERS: dict[Any, TypeAdapter[Any]] = {
+    kind: TypeAdapter(kind) for kind in (Directions, JobRecord, Outcome, Progress)
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,16 @@ class JobFolder:
     def write_outcome(self, outcome: Outcome) -> None:
         self.reserve.spend_on(partial(_write, self.path / "outcome.json", outcome))
 
+    @property
+    def directions_path(self) -> Path:
+        return self.path / "directions.json"
+
+    def read_directions(self) -> Directions:
+        return _read(self.directions_path, Directions)
+
+    def write_directions(self, directions: Directions) -> None:
+        self.reserve.spend_on(partial(_write, self.directions_path, directions))
+
     def read_progress(self) -> Progress:
         try:
             progress: Progress = _ADAPTERS[Progress].validate_json((self.path / "progress.json").read_bytes())
@@ -105,6 +117,6 @@ def _read(path: Path, kind: type[T]) -> T:
     return value
 
 
-def _write(path: Path, value: JobRecord | Outcome) -> None:
+def _write(path: Path, value: Directions | JobRecord | Outcome) -> None:
     # The record holds a ticket.
     write_versioned(path, FORMAT, _ADAPTERS[type(value)].dump_python(value, mode="json"), mode=0o600)

@@ -25,8 +25,25 @@ class Profile(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
     harvester: Annotated[str, _AnyCase] = Field("builtin", description="The harvester that does the crawl.")
-    scope: Annotated[Literal["page", "folder", "host"], _AnyCase] = Field(
-        "folder", description="Take the seed alone, all that is in or under its folder, or its whole host."
+    scope: Annotated[Literal["page", "folder", "host", "domain"], _AnyCase] = Field(
+        "folder", description="Take the seed alone, all in or under its folder, its host, or its domain."
+    )
+    max_subdomains: Count = Field(
+        100, description="When taking a domain, take at most this many of its hosts beside the seed's."
+    )
+    hops_outside: Annotated[Count, Field(le=5)] = Field(
+        0, description="Follow this many links out of scope, from 0 to 5."
+    )
+    mode: Annotated[Literal["site", "feed"], _AnyCase] = Field(
+        "site", description="For news, take only the seeds and what is new or changed in feeds and sitemaps."
+    )
+    sitemaps: bool = Field(True, description="Look for pages in the site's sitemaps.")
+    guess_links: bool = Field(True, description="Try what looks like an address in scripts and JSON.")
+    traps: Annotated[Literal["cut", "follow"], _AnyCase] = Field(
+        "cut", description="Whether to cut off endless calendars, session ids and repeating paths."
+    )
+    deduplicate: bool = Field(
+        True, description="Store only a reference to what an earlier harvest of the target holds."
     )
     offsite: bool = Field(
         True, description="Fetch images, styles and scripts that the pages take from other hosts."
@@ -41,6 +58,22 @@ class Profile(BaseModel):
     max_bytes: Size = Field(ByteSize(10**10), description="Stop after this much has been downloaded.")
     max_time: Seconds = Field(7 * 86400, description="Stop after crawling for this long.")
     max_hops: Count = Field(20, description="Follow links no further than this from a seed.")
+    max_file_size: Size = Field(ByteSize(0), description="Cut any one file short at this size.")
+    max_domain_documents: Count = Field(0, description="Take at most this many documents from one domain.")
+    max_domain_bytes: Size = Field(ByteSize(0), description="Take at most this much from one domain.")
+    max_rate: Size = Field(ByteSize(0), description="Download at most this much each second.")
+    connections: Annotated[Count, Field(ge=1, le=256)] = Field(
+        32, description="Fetch at most this many URLs at once."
+    )
+    host_connections: Annotated[Count, Field(le=16)] = Field(
+        0, description="Fetch this many URLs at once from one host. 0 leaves it to the politeness."
+    )
+    retries: Annotated[Count, Field(le=10)] = Field(
+        2, description="Try a URL again this many times after a passing failure."
+    )
+    timeout: Annotated[Seconds, Field(ge=1, le=3600)] = Field(
+        20, description="Give up on a server that is silent this long."
+    )
     exclude: Expressions = Field(
         (), description=r"Leave out URLs that match one of these regular expressions in full, as in .*\.pdf."
     )

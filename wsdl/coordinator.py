@@ -21,11 +21,16 @@ class Registration:
     harvesters: list[str]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Instructions:
+    orders: list[Order]
+
+
 class Coordinator(Protocol):
     def register(self, agent: Registration) -> None:
         """Announce an agent. Faults with name_taken while another living agent has the name."""
 
-    def heartbeat(self, identity: UUID, status: AgentStatus) -> list[Order]:
+    def heartbeat(self, identity: UUID, status: AgentStatus) -> Instructions:
         """Report throughput and jobs, and get the orders that stand. On not_found, register again."""
 
     def complete_job(self, report: JobReport) -> None:

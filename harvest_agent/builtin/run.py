@@ -11,7 +11,7 @@ from harvest_agent.builtin.fetch import MAX_TRANSFERS, Allowance, Attempt, Fetch
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.state import PRIVATE, State
-from harvest_agent.harvester import Control, Crawl, Ending, Wish
+from harvest_agent.harvester import Control, Crawl, Directions, Ending, Wish
 from harvestry_common.errors import NoSpace
 from harvestry_common.warc.writer import WarcWriter, Written
 
@@ -58,6 +58,7 @@ class Run:
         self._epoch = time.monotonic() - self._tally.seconds
         self._reported = -math.inf
         self._checkpointed = time.monotonic()
+        self._directions: Directions | None = None
         self.limit = ""
         """The setting that ended the crawl, if one did."""
 
@@ -114,6 +115,8 @@ class Run:
 
     def _keep_house(self, now: float) -> None:
         self._reported = now
+        if (directions := self._control.directions()) is not self._directions:
+            self._directions = directions
         low = shutil.disk_usage(self._state.folder).free < self._crawl.min_free_bytes
         interval = CHECKPOINT_SECONDS if self._state.db.in_transaction else _IDLE_CHECKPOINT_SECONDS
         if low or now - self._checkpointed >= interval:

@@ -13,7 +13,7 @@ from rich.filesize import decimal
 
 from harvest_agent.builtin.guard import seed_networks
 from harvest_agent.builtin.state import PRIVATE, State, state_file
-from harvest_agent.harvester import Crawl, Ending, Outcome, Progress, Wish, open_harvester
+from harvest_agent.harvester import Crawl, Directions, Ending, Outcome, Progress, Wish, open_harvester
 from harvestry_common.errors import Conflict, HarvestryError
 from harvestry_common.files import lock, make_folder
 from harvestry_common.profile import Profile, parse_assignments
@@ -90,6 +90,10 @@ class _Terminal:
         self._bar = bar
         self._task = bar.add_task("Starting", total=None)
         self._waiting = ""
+        self._directions = Directions()
+
+    def directions(self) -> Directions:
+        return self._directions
 
     def interrupt(self, number: int, frame: FrameType | None) -> None:
         self.signal = number

@@ -12,7 +12,7 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.checker import Checker
 
 from harvest_agent.builtin import BuiltinHarvester
-from harvest_agent.harvester import Crawl, Outcome, Wish
+from harvest_agent.harvester import Crawl, Directions, Outcome, Wish
 from harvestry_common.profile import make_profile
 
 LISTED = (ip_network("127.0.0.1"),)
@@ -23,8 +23,12 @@ class Remote:
 
     def __init__(self, wanted=Wish.RUN):
         self.wanted = wanted
+        self.directed = Directions()
         self.reports = []
         self._reported = threading.Condition()
+
+    def directions(self):
+        return self.directed
 
     def wish(self):
         return self.wanted
