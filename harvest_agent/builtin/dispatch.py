@@ -11,7 +11,7 @@ from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.frontier import PREREQUISITE, Candidate, Frontier
-from harvest_agent.builtin.politeness import POLITENESS
+from harvest_agent.builtin.politeness import politeness_for
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.robots import Robots
 from harvestry_common.profile import Profile
@@ -39,7 +39,7 @@ class _Host:
 class Dispatcher:
     def __init__(self, profile: Profile, frontier: Frontier, robots: Robots, exclusions: Exclusions) -> None:
         self._exclusions = exclusions
-        self._politeness = POLITENESS[profile.politeness]
+        self._politeness = politeness_for(profile)
         self._obey_robots = profile.robots == "obey"
         self._frontier = frontier
         self._robots = robots

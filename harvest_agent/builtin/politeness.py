@@ -1,7 +1,9 @@
 """How hard one host may be pressed. The figures are those of the Web Curator Tool's profiles."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from harvestry_common.profile import Profile
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +30,8 @@ POLITENESS = {
     "aggressive": Politeness(1, 1, 10, 2, 2000 * 1024),
     "none": Politeness(0, 0, 0, 0, math.inf, connections=6),
 }
+
+
+def politeness_for(profile: Profile) -> Politeness:
+    politeness = POLITENESS[profile.politeness]
+    return replace(politeness, connections=profile.host_connections or politeness.connections)

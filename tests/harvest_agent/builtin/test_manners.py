@@ -111,16 +111,20 @@ def test_a_host_rests_for_its_crawl_delay_while_others_go_on(site, other_site, t
     assert site.requested_paths == ["/robots.txt"]
 
 
-@pytest.mark.parametrize(("politeness", "at_once"), [("medium", 1), ("none", 6)])
-def test_only_without_politeness_has_a_host_several_connections(
-    site, tmp_path, monkeypatch, politeness, at_once
+@pytest.mark.parametrize(
+    ("politeness", "chosen", "at_once"), [("medium", 0, 1), ("none", 0, 6), ("none", 1, 1), ("medium", 3, 3)]
+)
+def test_a_host_has_the_connections_of_the_politeness_unless_a_number_is_chosen(
+    site, tmp_path, monkeypatch, politeness, chosen, at_once
 ):
     monkeypatch.setitem(POLITENESS, "medium", dataclasses.replace(POLITENESS["medium"], min_delay=0))
     gates = [site.gate(f"/{number}") for number in range(10)]
     seeds = [site.url(f"/{number}") for number in range(10)]
     remote = Remote()
 
-    crawling = in_background(tmp_path, *seeds, control=remote, politeness=politeness, robots="ignore")
+    crawling = in_background(
+        tmp_path, *seeds, control=remote, politeness=politeness, host_connections=chosen, robots="ignore"
+    )
     assert gates[at_once - 1].reached.wait(30)
     remote.until(lambda progress: progress.seconds > 0.5)
     remote.wanted = Wish.STOP
