@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Compare `harvestry crawl` with wget writing WARC. docs/benchmarks.md gives the method."""
+
+import argparse
+import shutil
+import statistics
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from measuring import MB, Cost, Verdicts, cost_of, speedup, summary
+from warcio.archiveiterator import ArchiveIterator
+from workloads import Workload, serving
+
+from harvestry_common.urls import host_of, resolve
+
+LEAST_SPEEDUP = {"A": 2.0, "B": 1.3}
+MOST_OVER_FLOOR = 0.15
+MOST_LARGER = 0.05
+MOST_MEMORY = 150 * MB
+_SOME_URL_FAILED = 8
+
+
+@dataclass(frozen=True)
+class Haul:
+    digests: dict[str, str]
+    """Of each URL's payload, as warcio reads it."""
+    sizes: Counter[str]
+    """The bytes that each URL's records take up in the files."""
+    size: int
+
+    @classmethod
+    def read(cls, folder: Path) -> "Haul":
+        digests, sizes, warcs = {}, Counter[str](), list(folder.glob("*.warc.gz"))
+        for warc in warcs:
+            with warc.open("rb") as file:
+                for record in (records := ArchiveIterator(file, check_digests="raise")):
+                    if record.rec_type in ("request", "response"):
+                        # The two escape different characters in a URL.
+                        url = resolve("http://localhost/", record.rec_headers["WARC-Target-URI"]) or ""
+                        if record.rec_type == "response":
+                            digests[url] = record.rec_headers["WARC-Payload-Digest"]
+                        sizes[url] += records.get_record_length()
+        return cls(digests, sizes, sum(warc.stat().st_size for warc in warcs))
+
+
+def crawl(commands: list[list[str]], folder: Path) -> tuple[Cost, Haul]:
+    folder.mkdir()
+    cost = cost_of(commands, folder, passing=(0, _SOME_URL_FAILED))
+    haul = Haul.read(folder)
+    shutil.rmtree(folder)
+    return cost, haul
+
+
+def compare(name: str, workload: Workload, folder: Path, pairs: int, verdicts: Verdicts) -> None:
+    sides = {"wget": workload.wget(), "Harvestry": workload.harvestry()}
+    costs: dict[str, list[Cost]] = {side: [] for side in sides}
+    hauls: dict[str, Haul] = {}
+    missing: set[str] = set()
+    for number in range(pairs):
+        for side in sorted(sides, reverse=bool(number % 2)):
+            cost, hauls[side] = crawl(sides[side], folder / side)
+            costs[side].append(cost)
+            print(f"{name}, pair {number + 1}: {side} {summary([cost])}", file=sys.stderr)
+        theirs, ours = hauls["wget"], hauls["Harvestry"]
+        missing |= {url for url, digest in theirs.digests.items() if ours.digests.get(url) != digest}
+    print(f"Workload {name}, medians of {pairs} pairs")
+    verdicts.report("wget", summary(costs["wget"]))
+    frugal = max(each.memory for each in costs["Harvestry"]) < MOST_MEMORY
+    verdicts.report("Harvestry", summary(costs["Harvestry"]), met=frugal, target=f"{MOST_MEMORY // MB} MB")
+    if workload.latency:
+        floor = max(Counter(map(host_of, theirs.digests)).values()) * workload.latency
+        over = statistics.median(each.seconds for each in costs["Harvestry"]) / floor - 1
+        figure = f"{over:.1%} over the floor of {floor:.2f} s"
+        verdicts.report("speed", figure, met=over <= MOST_OVER_FLOOR, target=f"{MOST_OVER_FLOOR:.0%}")
+    else:
+        ratio, figure = speedup(costs["wget"], costs["Harvestry"])
+        verdicts.report("speed", figure, met=ratio >= LEAST_SPEEDUP[name], target=f"{LEAST_SPEEDUP[name]}")
+    report_hauls(theirs, ours, sorted(missing), verdicts)
+
+
+def report_hauls(theirs: Haul, ours: Haul, missing: list[str], verdicts: Verdicts) -> None:
+    figure = (
+        f"{len(theirs.digests) - len(missing):,} of wget's {len(theirs.digests):,} with the same payload, "
+        f"and {len(ours.digests.keys() - theirs.digests.keys()):,} more"
+    )
+    verdicts.report("URLs", figure, met=not missing, target=f"all, such as {' '.join(missing[:3])}")
+    larger = sum(ours.sizes[url] for url in theirs.digests) / theirs.sizes.total() - 1
+    figure = (
+        f"{larger:+.1%} for the same URLs; in all {ours.size / MB:.1f} MB against {theirs.size / MB:.1f} MB"
+    )
+    verdicts.report("WARC size", figure, met=larger <= MOST_LARGER, target=f"{MOST_LARGER:+.0%}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("--workloads", default="ABC", help="any of A, B and C")
+    parser.add_argument("--pairs", type=int, default=5, help="runs of each crawler on each workload")
+    parser.add_argument("--folder", type=Path, default="/dev/shm", help="where the crawlers write")
+    options = parser.parse_args()
+    if options.pairs < 1 or not set(options.workloads) <= set("ABC"):
+        parser.error("--pairs starts at 1, and the workloads are A, B and C")
+    verdicts = Verdicts()
+    with (
+        tempfile.TemporaryDirectory(prefix="harvestry-benchmark-", dir=options.folder) as folder,
+        serving(Path(folder)) as server,
+    ):
+        for name in options.workloads:
+            compare(name, server.workload(name), Path(folder), options.pairs, verdicts)
+    return verdicts.missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
