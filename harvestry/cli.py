@@ -35,8 +35,9 @@ Assignments = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="A profile setting, such as politeness=polite|medium|aggressive|none, scope=page|folder|host, "
-        "offsite=no, robots=ignore, max_documents=500, max_bytes=2GB, max_time=12h or max_hops=3.",
+        help="A profile setting, such as politeness=polite|medium|aggressive|none, "
+        "scope=page|folder|host|domain, hops_outside=1, offsite=no, robots=ignore, max_documents=500, "
+        "max_bytes=2GB, max_time=12h or max_hops=3. docs/crawler.md lists them all.",
     ),
 ]
 

@@ -20,7 +20,10 @@ from harvestry_common.profile import Profile, parse_assignments
 from harvestry_common.urls import host_of, parse_seed
 
 # URLs already judged by these are not judged again, so a change would leave a crawl of two minds.
-_FIXED_SETTINGS = ("harvester", "scope", "offsite", "robots", "max_hops", "exclude", "include")
+_FIXED_SETTINGS = (
+    *("harvester", "scope", "max_subdomains", "hops_outside", "offsite", "max_hops", "exclude", "include"),
+    *("robots", "mode", "sitemaps", "guess_links", "traps"),
+)
 
 
 def run(seeds: list[str], out: Path, assignments: list[str]) -> None:

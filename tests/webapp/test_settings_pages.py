@@ -10,7 +10,8 @@ from core_server.targets.models import Target
 from harvestry_common.errors import BadSetting
 from harvestry_common.profile import Profile, make_profile
 from tests.curator import Curator, text_of
-from webapp.profile_form import SECTIONS, OverridesForm, as_typed
+from webapp.profile_form import OverridesForm
+from webapp.profile_words import SECTIONS, as_typed
 from webapp.visit import Fields
 
 AWKWARD = '=News "daily" <b>Māori</b>'

@@ -20,7 +20,8 @@ from core_server.targets.addresses import clean_seeds
 from core_server.targets.models import Target, TargetState
 from harvestry_common.errors import Invalid
 from webapp.forms import options, showing_errors
-from webapp.profile_form import ProfileForm, as_typed
+from webapp.profile_form import ProfileForm
+from webapp.profile_words import as_typed
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit

@@ -20,7 +20,7 @@ from core_server.scheduling.situation import situation_of
 from core_server.system.choices import flags_of, reasons_for
 from core_server.tallies.models import TallyKind
 from harvestry_common.errors import HarvestryError
-from webapp.profile_form import describe_settings
+from webapp.profile_words import describe_settings
 from webapp.replies import Content, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit

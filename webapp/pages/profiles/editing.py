@@ -14,7 +14,8 @@ from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.wording import counted
 from webapp.agency_choice import choose_agency, in_agency
 from webapp.forms import RecordForm, form_page, options, records, showing_errors
-from webapp.profile_form import SECTIONS, ProfileForm, as_typed
+from webapp.profile_form import ProfileForm
+from webapp.profile_words import SECTIONS, as_typed
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit

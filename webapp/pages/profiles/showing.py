@@ -16,7 +16,7 @@ from core_server.profiles.models import HarvestProfile, ProfileVersion
 from core_server.profiles.usage import target_counts
 from core_server.system.records import changes_to
 from webapp.agency_choice import choose_agency, in_agency
-from webapp.profile_form import LABELS, as_typed, describe_settings
+from webapp.profile_words import LABELS, as_typed, describe_settings
 from webapp.replies import Content, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit

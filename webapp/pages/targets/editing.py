@@ -18,7 +18,8 @@ from core_server.targets.lifecycle import UNDECIDED
 from core_server.targets.models import HARVEST_TYPES, SELECTION_TYPES
 from webapp.forms import form_page, records, showing_errors
 from webapp.pages.targets.forms import DetailsForm, note_field, offer_terms, trail_to
-from webapp.profile_form import SECTIONS, OverridesForm
+from webapp.profile_form import OverridesForm
+from webapp.profile_words import SECTIONS
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit

@@ -22,7 +22,7 @@ from core_server.targets.gates import approval_refusal, harvest_refusal
 from core_server.targets.lifecycle import UNDECIDED, actions_open
 from core_server.targets.models import SCHEDULABLE, Target
 from webapp.pages.targets.forms import ELEMENTS, ZONES
-from webapp.profile_form import LABELS, describe_settings
+from webapp.profile_words import LABELS, describe_settings
 from webapp.rendering import TEMPLATES
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
