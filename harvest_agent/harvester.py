@@ -7,6 +7,7 @@ from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Protocol
 
+from harvestry_common.identity import Identity
 from harvestry_common.plugins import load_plugin
 from harvestry_common.profile import Profile
 from harvestry_common.restrictions import Restrictions
@@ -22,6 +23,7 @@ class Crawl:
     profile: Profile
     exclusions: tuple[str, ...] = ()
     """URL patterns that the permissions exclude. Nothing that they cover may be requested."""
+    identity: Identity = field(default_factory=Identity)
     allow_networks: tuple[IPv4Network | IPv6Network, ...] = ()
     """Addresses that are not public are refused unless they are in one of these."""
     hosts: Mapping[str, str] = field(default_factory=dict)
@@ -81,6 +83,9 @@ class Directions:
     """What may change while a crawl runs."""
 
     restrictions: Restrictions = field(default_factory=Restrictions)
+    """A `harvestry_common.rulebook.Rulebook` applies these, and the exclusions."""
+    exclusions: tuple[str, ...] = ()
+    """What the permissions have excluded since the crawl began."""
     bytes_per_second: int = 0
     """The crawl's share of the bandwidth. 0 means no limit."""
     profile: Profile | None = None

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from harvest_agent.builtin.probe import Prober
 from harvest_agent.crawling import crawl_for
+from harvest_agent.harvester import Directions
 from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import Busy, NotFound
 from harvestry_common.urls import host_of, parse_seed
@@ -67,7 +68,7 @@ class _Probe:
                     self._found.setdefault(url, failed)
 
     def _probe_host(self, urls: list[str]) -> None:
-        with closing(Prober(self._crawl, self._spool)) as prober:
+        with closing(Prober(self._crawl, self._spool, Directions)) as prober:
             for url in urls:
                 if self._stop.wait(prober.rest) or self.forgotten:
                     self._hosts.clear()

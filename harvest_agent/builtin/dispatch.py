@@ -77,17 +77,20 @@ class Dispatcher:
             host.scheduled = False
             if host.ready_at > now:
                 self.wake(host.name)
-            elif host.connections < self._politeness.connections and not host.awaiting_robots:
+            elif host.connections < self._connections_for(host) and not host.awaiting_robots:
                 candidate = host.held.popleft() if host.held else self._frontier.take(host.name)
                 if candidate:
                     self.wake(host.name)
                     return self._admit(host, candidate, now)
         return None
 
+    def _connections_for(self, host: _Host) -> int:
+        return 1 if self._exclusions.rest_for(host.name) else self._politeness.connections
+
     def _admit(self, host: _Host, candidate: Candidate, now: float) -> tuple[Candidate, Failure | None]:
         # Every request passes here, whatever put its URL in the queue.
-        if pattern := self._exclusions.covering(candidate.url):
-            return candidate, failures.excluded(pattern)
+        if refused := self._exclusions.failure_of(candidate.url):
+            return candidate, refused
         if not candidate.robots_of:
             origin = origin_of(candidate.url)
             if origin in self._barred and now < self._barred[origin][1]:
@@ -133,6 +136,7 @@ class Dispatcher:
             down_for = now - self._down_since.setdefault(origin, now)
             if not self._has_answered(origin) or down_for > OUTAGE_SECONDS:
                 self.bar(origin, result)
+        pause = max(pause, self._exclusions.rest_for(host.name))
         host.connections -= 1
         host.ready_at = max(host.ready_at, now + pause)
         self.wake(host.name)

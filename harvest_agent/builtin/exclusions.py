@@ -1,41 +1,31 @@
-"""What the permissions exclude. A URL is excluded if any server might take it for one that is."""
+"""The rules that bind a crawl whatever its profile says, kept up with its directions."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from urllib.parse import unquote
 
-from harvestry_common.url_patterns import Pattern
-from harvestry_common.urls import origin_of
-
-_DECODINGS = 3
-
-
-def _plain(path: str) -> str:
-    """As the most forgiving server reads it: without escapes, case, parameters, or empty and dot segments."""
-    for _ in range(_DECODINGS):
-        path = unquote(path)
-    segments: list[str] = []
-    for segment in path.casefold().replace("\\", "/").split("/"):
-        name = segment.partition(";")[0]
-        if name == "..":
-            del segments[-1:]
-        elif name not in ("", "."):
-            # Escaped again, or the pattern would take them for the end of the path.
-            segments.append(name.replace("?", "%3f").replace("#", "%23"))
-    return "".join(f"/{name}" for name in segments)
+from harvest_agent.builtin import failures
+from harvest_agent.builtin.failures import Failure
+from harvest_agent.harvester import Directions
+from harvestry_common.restrictions import Restrictions
+from harvestry_common.rulebook import Rulebook
 
 
 class Exclusions:
-    def __init__(self, patterns: Iterable[str]) -> None:
-        parsed = dict.fromkeys(map(Pattern.parse, patterns))
-        self._patterns = [(each, replace(each, path=_plain(each.path))) for each in parsed]
+    def __init__(self, patterns: Iterable[str], directions: Directions | None = None) -> None:
+        self._patterns = tuple(patterns)
+        directions = directions or Directions()
+        self._take(directions.restrictions, directions.exclusions)
 
-    def covering(self, url: str) -> Pattern | None:
-        if not self._patterns:
-            return None
-        origin = origin_of(url)
-        plain_url = origin + _plain(url[len(origin) :].partition("?")[0])
-        for pattern, plain in self._patterns:
-            if pattern.covers(url) or plain.covers(plain_url):
-                return pattern
-        return None
+    def _take(self, restrictions: Restrictions, added: tuple[str, ...]) -> None:
+        self._taken = (restrictions, added)
+        rulebook = Rulebook(restrictions, (*self._patterns, *added))
+        self.covering = rulebook.refusal
+        self.rest_for = rulebook.rest_for
+
+    def follow(self, directions: Directions) -> bool:
+        """Whether the rules have changed."""
+        if changed := self._taken != (directions.restrictions, directions.exclusions):
+            self._take(directions.restrictions, directions.exclusions)
+        return changed
+
+    def failure_of(self, url: str) -> Failure | None:
+        return (refusal := self.covering(url)) and failures.excluded(refusal)

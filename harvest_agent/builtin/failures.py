@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from http.client import responses
 
+from harvestry_common.rulebook import Refusal
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -61,13 +63,8 @@ FORBIDDEN_BY_ROBOTS = Failure(
 )
 
 
-def excluded(pattern: object) -> Failure:
-    return Failure(
-        -5001,
-        f"a permission excludes {pattern}",
-        "Choose another seed, or ask the site's owner to lift the exclusion.",
-        rule="permission",
-    )
+def excluded(refusal: Refusal) -> Failure:
+    return Failure(-5001, refusal.cause, refusal.remedy, rule=refusal.rule)
 
 
 def address_not_allowed(address: str) -> Failure:

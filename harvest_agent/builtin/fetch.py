@@ -3,7 +3,8 @@
 import errno
 import socket
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -19,7 +20,6 @@ from harvest_agent.builtin.guard import is_allowed
 from harvest_agent.builtin.response import Response, parse_fields
 from harvest_agent.builtin.robots import PRODUCT
 from harvest_agent.harvester import Crawl
-from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import Exchange, Truncation
 
 MAX_TRANSFERS = 32
@@ -39,8 +39,8 @@ def software() -> str:
     return f"{PRODUCT}/{version('harvestry')}"
 
 
-def user_agent_for(profile: Profile) -> str:
-    return f"Mozilla/5.0 (compatible; {software()}{profile.contact and f'; +{profile.contact}'})"
+def user_agent_for(crawl: Crawl) -> str:
+    return crawl.identity.user_agent(software(), crawl.profile.contact)
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,6 +219,15 @@ class Fetcher:
         for curl in overdue:
             self._transfers[curl].cut = "time"
         return [self._end(curl, pycurl.E_OPERATION_TIMEDOUT) for curl in overdue]
+
+    def cut_refused(self, failure_of: Callable[[str], Failure | None]) -> list[Attempt]:
+        """End the transfers that are no longer allowed, keeping nothing of them."""
+        attempts = []
+        for curl, transfer in list(self._transfers.items()):
+            if failure := failure_of(transfer.candidate.url):
+                attempts.append(replace(self._end(curl, pycurl.E_ABORTED_BY_CALLBACK), result=failure))
+                transfer.body.close()
+        return attempts
 
     def _end(self, curl: pycurl.Curl, error: int) -> Attempt:
         transfer = self._transfers[curl]

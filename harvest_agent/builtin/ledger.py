@@ -16,6 +16,7 @@ from harvest_agent.builtin.logs import Log, crawl_line, left_out_line
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.seeds import Seeds
 from harvest_agent.builtin.state import CRAWL_LOG, LEFT_OUT_LOG, State
+from harvestry_common.rulebook import RULES
 from harvestry_common.urls import MAX_URL_LENGTH, host_of
 from harvestry_common.warc.writer import Written, finish
 
@@ -33,6 +34,7 @@ class Ledger:
         self._crawl_log = Log(state.folder / CRAWL_LOG)
         self._left_out_log = Log(state.folder / LEFT_OUT_LOG)
         self._unsynced: dict[Path, Written] = {}
+        self.exclusions = exclusions
         self.seeds = Seeds(state, exclusions)
         for number, url in enumerate(state.seeds):
             if self._frontier.fate_of(url) is None:
@@ -66,12 +68,15 @@ class Ledger:
         if not candidate.robots_of:
             self._frontier.done(candidate)
             self.seeds.note_trouble(candidate, failure)
+            if failure.rule in RULES:
+                # So that it is judged again if it is met after the rule has been lifted.
+                self._frontier.seal(candidate.url, Fate.LEFT_OUT)
             if failure.rule:
                 self._leave_out(candidate, f"{failure.rule}: {failure}")
             else:
                 self._tally.unanswered += 1
                 self._tally.failed += 1
-        elif failure.rule == "permission":
+        elif failure.rule in RULES:
             # One that may not be asked for counts as there being none.
             self._learn_robots(candidate.robots_of, "")
         else:
@@ -174,5 +179,5 @@ class Ledger:
     def _still_left_out(self, line: str) -> bool:
         url, _, reason = line.rpartition("\t")
         url = url.partition("\t")[0]
-        refused_in_turn = reason.startswith(("robots:", "address:", "permission:"))
+        refused_in_turn = reason.startswith(("robots:", "address:"))
         return refused_in_turn or self._frontier.fate_of(url) is not Fate.TAKEN

@@ -1,6 +1,8 @@
 """Trying seeds as a crawl would, through the same fetcher, guard and rules, but keeping nothing."""
 
+import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from harvest_agent.builtin import failures, robots
@@ -12,7 +14,7 @@ from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
 from harvest_agent.builtin.politeness import POLITENESS
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.scope import Scope, folder_of
-from harvest_agent.harvester import Crawl
+from harvest_agent.harvester import Crawl, Directions
 from harvestry_common.urls import MAX_URL_LENGTH, host_of, origin_of
 from wsdl.probes import Finding, Hop, Reach
 
@@ -24,14 +26,16 @@ FETCH_SECONDS = 25.0
 class Prober:
     """For one thread, and best for the seeds of one host, between which it rests."""
 
-    def __init__(self, crawl: Crawl, spool: Path) -> None:
+    def __init__(self, crawl: Crawl, spool: Path, directions: Callable[[], Directions]) -> None:
+        self._directions = directions
         self._profile = crawl.profile
         self._exclusions = Exclusions(crawl.exclusions)
         self._scope = Scope(crawl.profile, map(folder_of, crawl.seeds), self._exclusions)
         self._allowance = Allowance(0)
-        self._fetcher = Fetcher(crawl, user_agent_for(crawl.profile), self._allowance, spool)
+        self._fetcher = Fetcher(crawl, user_agent_for(crawl), self._allowance, spool)
         self._rules: dict[str, robots.Rules] = {}
         self._barred: dict[str, Failure] = {}
+        self._last_ended: dict[str, float] = {}
         self.rest = 0.0
         """The seconds that politeness asks for after the last seed."""
 
@@ -55,8 +59,9 @@ class Prober:
             candidate = Candidate(onward, candidate.hops + REDIRECT, candidate.url)
 
     def _refusal(self, candidate: Candidate) -> Failure | None:
-        if pattern := self._exclusions.covering(candidate.url):
-            return failures.excluded(pattern)
+        self._exclusions.follow(self._directions())
+        if refused := self._exclusions.failure_of(candidate.url):
+            return refused
         if candidate.hops and not (verdict := self._scope.decide(candidate)).accepted:
             remedy = "Use that address as the seed." if verdict.rule == "offsite" else "Choose another seed."
             return Failure(0, f"the address {verdict.reason}", remedy, rule=verdict.rule)
@@ -85,6 +90,12 @@ class Prober:
             self._rules[origin] = robots.Rules.of(answer, time.time())
 
     def _fetch(self, candidate: Candidate) -> Response | Failure:
+        host = host_of(candidate.url)
+        while time.monotonic() < self._last_ended.get(host, -math.inf) + self._exclusions.rest_for(host):
+            time.sleep(0.05)
+            self._exclusions.follow(self._directions())
+        if refused := self._exclusions.failure_of(candidate.url):
+            return refused
         self._allowance.left = MAX_BYTES
         self._fetcher.start(candidate)
         deadline = time.monotonic() + FETCH_SECONDS
@@ -93,6 +104,7 @@ class Prober:
             or self._fetcher.cut_overdue(everything=time.monotonic() > deadline)
         ):
             pass
+        self._last_ended[host] = time.monotonic()
         origin, result = origin_of(candidate.url), ended[0].result
         if isinstance(result, Failure) and result.of_server:
             self._barred[origin] = result

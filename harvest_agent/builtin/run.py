@@ -36,7 +36,7 @@ class Run:
         self._ledger = ledger
         self._dispatcher = ledger.dispatcher
         self._control = control
-        user_agent = user_agent_for(profile)
+        user_agent = user_agent_for(crawl)
         self._allowance = Allowance((profile.max_bytes or math.inf) - self._tally.bytes)
         self._fetcher = Fetcher(crawl, user_agent, self._allowance, state.folder / PRIVATE)
         self._writer = WarcWriter(
@@ -48,7 +48,7 @@ class Run:
             info={
                 "software": software(),
                 "isPartOf": " ".join(crawl.name.split()),
-                "operator": profile.contact,
+                **crawl.identity.warcinfo(profile.contact),
                 "robots": profile.robots,
                 "http-header-user-agent": user_agent,
             },
@@ -117,6 +117,8 @@ class Run:
         self._reported = now
         if (directions := self._control.directions()) is not self._directions:
             self._directions = directions
+            if self._ledger.exclusions.follow(directions):
+                self._receive(self._fetcher.cut_refused(self._ledger.exclusions.failure_of))
         low = shutil.disk_usage(self._state.folder).free < self._crawl.min_free_bytes
         interval = CHECKPOINT_SECONDS if self._state.db.in_transaction else _IDLE_CHECKPOINT_SECONDS
         if low or now - self._checkpointed >= interval:

@@ -92,8 +92,8 @@ class Scope:
         self._folders[site].remove(folder)
 
     def decide(self, candidate: Candidate) -> Verdict:
-        if pattern := self._exclusions.covering(candidate.url):
-            return Verdict(False, "permission", f"is under {pattern}, which a permission excludes")
+        if refusal := self._exclusions.covering(candidate.url):
+            return Verdict(False, refusal.rule, refusal.reason)
         for applies, verdict in reversed(self._rules):
             if applies(candidate):
                 return verdict

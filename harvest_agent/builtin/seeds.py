@@ -8,6 +8,7 @@ from harvest_agent.builtin.failures import LOOP
 from harvest_agent.builtin.frontier import Candidate
 from harvest_agent.builtin.scope import Scope, Verdict, adds_slash, folder_of, root_after_redirect
 from harvest_agent.builtin.state import State
+from harvestry_common.rulebook import RULES
 from harvestry_common.urls import host_of
 
 _SEEDS_EXPLAINED = 5
@@ -44,9 +45,7 @@ class Seeds:
         if target.url in seed.trail or verdict.rule == "redirects":
             seed.trouble = LOOP
         elif not verdict.accepted:
-            remedy = (
-                "Choose another seed." if verdict.rule == "permission" else "Use that address as the seed."
-            )
+            remedy = "Choose another seed." if verdict.rule in RULES else "Use that address as the seed."
             seed.trouble = f"it redirects to {_short(target.url)}, which {verdict.reason}. {remedy}"
         else:
             root = root_after_redirect(seed.roots[-1], target.via, target.url)
