@@ -13,6 +13,7 @@ from harvest_agent.delivery import Delivery
 from harvest_agent.harvester import Directions
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.job_folder import FORMAT, JobFolder, JobRecord
+from harvest_agent.monitor import Readings, open_monitor
 from harvest_agent.probes import Probes
 from harvest_agent.reserve import Reserve
 from harvest_agent.settings import AgentSettings
@@ -41,6 +42,7 @@ class Agent:
         self._jobs: dict[UUID, Job] = {}
         self._crawl_threads: list[threading.Thread] = []
         self._throughput = Throughput()
+        self._readings = Readings(open_monitor(settings))
         self._lock = threading.Lock()
         make_folder(self._folder)
         marker = settings.folder / "agent.json"
@@ -97,6 +99,7 @@ class Agent:
             urls_per_second=urls_per_second,
             waiting=waiting,
             jobs=reports,
+            machine=self._readings.latest(),
         )
 
     def close(self) -> None:

@@ -2,7 +2,7 @@
 
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ByteSize, Field, IPvAnyAddress, IPvAnyNetwork
 from pydantic_settings import SettingsConfigDict
@@ -26,4 +26,6 @@ class AgentSettings(ServiceSettings):
     hosts: dict[str, IPvAnyAddress] = {}  # noqa: RUF012
     min_free: Size = ByteSize(500 * 10**6)
     warc_size: Size = Field(ByteSize(10**9), gt=0)
+    monitor: str = "psutil"
+    monitor_options: dict[str, Any] = {}  # noqa: RUF012
     heartbeat_seconds: float = Field(2.0, ge=0.1, le=10)

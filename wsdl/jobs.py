@@ -87,6 +87,21 @@ class JobReport:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MachineState:
+    """How much is in use, from 0 to 100. A monitor leaves out what it cannot measure."""
+
+    disk_percent: float | None = None
+    """Of the disk that holds the agent's folder."""
+    memory_percent: float | None = None
+    memory_bytes: int | None = None
+    """All that the agent may use."""
+    processor_percent: float | None = None
+    """Of all processors together, since the last reading."""
+    trouble: str = ""
+    """Why there are no figures."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class AgentStatus:
     free_bytes: int
     bytes_per_second: float
@@ -94,3 +109,4 @@ class AgentStatus:
     waiting: str = ""
     """Why the agent wants no more jobs for now."""
     jobs: list[JobReport]
+    machine: MachineState | None = None

@@ -1,19 +1,26 @@
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
 
-from core_server.agents.models import Agent, Throughput
+from core_server.agents.history import GAUGES, RATES, add_heartbeat
+from core_server.agents.models import MOST_SLOTS, Agent
 from core_server.audit.services import audit
-from core_server.authority import Actor, Privilege
+from core_server.authority import Actor, Privilege, Scope
 from core_server.columns import now
+from core_server.database import fetch
+from core_server.system.parameters import parameters
 from harvestry_common.errors import Invalid, NameTaken, NotFound
 from wsdl.coordinator import Registration
-from wsdl.jobs import AgentStatus
+from wsdl.jobs import AgentStatus, MachineState
 
-THROUGHPUT_KEPT = timedelta(days=30)
+RECOVERY_POINTS = 5
+"""A percentage has recovered once it is this far under its threshold."""
+_FASTEST = 1e15
 
 
 def actor_for_agent(name: str) -> Actor:
@@ -26,7 +33,7 @@ def _named(session: Session, name: str) -> Agent | None:
 
 def register(session: Session, details: Registration, silence: timedelta) -> tuple[Agent, bool]:
     """Also says whether this agent replaces a silent one that had the name, and so lacks that one's jobs."""
-    if not (0 < details.port < 65536 and 0 < details.slots <= 1000):
+    if not (0 < details.port < 65536 and 0 < details.slots <= MOST_SLOTS):
         raise Invalid("An agent needs a port from 1 to 65535, and from 1 to 1,000 slots.")
     agent = _named(session, details.name) or Agent(name=details.name, identity=details.identity)
     replaces = agent.identity != details.identity
@@ -42,48 +49,55 @@ def register(session: Session, details: Registration, silence: timedelta) -> tup
         details.url,
     )
     agent.version, agent.slots, agent.harvesters = details.version, details.slots, details.harvesters
-    agent.heard_at = now()
+    agent.heard_at, agent.forgotten = now(), False
     session.add(agent)
     audit(session, actor_for_agent(agent.name), "register", agent, f"Registered at {agent.url}.")
     return agent, replaces
 
 
-def record_heartbeat(session: Session, name: str, identity: UUID, status: AgentStatus) -> Agent:
+def record_heartbeat(
+    session: Session, name: str, identity: UUID, status: AgentStatus, silence: timedelta
+) -> Agent:
     agent = _named(session, name)
-    if agent is None or agent.identity != identity:
+    if agent is None or agent.identity != identity or agent.forgotten:
         raise NotFound(f"The agent {name} is not registered.")
+    since_last = timedelta() if agent.is_silent(silence) else now() - agent.heard_at
     agent.heard_at, agent.free_bytes, agent.waiting = now(), status.free_bytes, status.waiting
-    agent.bytes_per_second, agent.urls_per_second = status.bytes_per_second, status.urls_per_second
-
-    minute = agent.heard_at.replace(second=0, microsecond=0)
-    mean = session.get(Throughput, (agent.id, minute))
-    if mean is None:
-        session.execute(
-            delete(Throughput).where(
-                Throughput.agent_id == agent.id, Throughput.minute < minute - THROUGHPUT_KEPT
-            )
-        )
-        mean = Throughput(
-            agent_id=agent.id, minute=minute, heartbeats=0, bytes_per_second=0, urls_per_second=0
-        )
-        session.add(mean)
-    mean.heartbeats += 1
-    mean.bytes_per_second += (status.bytes_per_second - mean.bytes_per_second) / mean.heartbeats
-    mean.urls_per_second += (status.urls_per_second - mean.urls_per_second) / mean.heartbeats
+    for rate in RATES:
+        setattr(agent, rate, _within(getattr(status, rate), _FASTEST) or 0)
+    machine = status.machine or MachineState()
+    for gauge in GAUGES:
+        setattr(agent, gauge, _within(getattr(machine, gauge), 100))
+    agent.memory_bytes, agent.monitor_trouble = machine.memory_bytes, machine.trouble[:400]
+    most = parameters(session).memory_error_percent - (RECOVERY_POINTS if agent.short_of_memory else 0)
+    agent.short_of_memory = (agent.memory_percent or 0) > most
+    add_heartbeat(session, agent, max(since_last.total_seconds(), 0))
     return agent
+
+
+def _within(figure: float | None, most: float) -> float | None:
+    return None if figure is None or math.isnan(figure) else min(max(figure, 0), most)
+
+
+def known_agents(session: Session) -> Sequence[Agent]:
+    query = select(Agent).where(~Agent.forgotten).options(selectinload(Agent.agencies))
+    return session.scalars(query.order_by(Agent.name)).all()
 
 
 def list_agents(session: Session, actor: Actor) -> Sequence[Agent]:
     actor.require_everywhere(Privilege.MANAGE_AGENTS)
-    return session.scalars(select(Agent).order_by(Agent.name)).all()
+    return known_agents(session)
 
 
-def recent_throughput(session: Session, actor: Actor, agent: Agent, minutes: int) -> list[float]:
-    """Bytes a second in each of the last minutes, oldest first."""
+def get_agent(session: Session, actor: Actor, agent_id: int, *, lock: bool = False) -> Agent:
     actor.require_everywhere(Privilege.MANAGE_AGENTS)
-    first = now().replace(second=0, microsecond=0) - timedelta(minutes=minutes - 1)
-    rows = session.scalars(
-        select(Throughput).where(Throughput.agent_id == agent.id, Throughput.minute >= first)
-    )
-    rates = {row.minute: row.bytes_per_second for row in rows}
-    return [rates.get(first + timedelta(minutes=each), 0.0) for each in range(minutes)]
+    agent = fetch(session, Agent, agent_id, lock=lock)
+    if agent.forgotten:
+        raise NotFound(f"The agent {agent.name} was forgotten. It is listed again if it registers.")
+    return agent
+
+
+def over_harvests(actor: Actor) -> Actor:
+    """Managing the agents is enough to pause or move what they run, in any agency."""
+    actor.require_everywhere(Privilege.MANAGE_AGENTS)
+    return replace(actor, scopes={Privilege.MANAGE_HARVESTS: Scope.ALL})

@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from core_server.agents.halts import halt_on_fetching
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
@@ -39,6 +40,8 @@ def actions_open(actor: Actor, harvest: Harvest, silence: timedelta) -> set[Acti
         actions.discard(Action.MOVE)
         if not (harvest.state is State.STOPPING and _is_held_up(harvest)):
             actions.discard(Action.GIVE_UP)
+    if harvest.attempt and harvest.attempt.paused_with_all:
+        actions.discard(Action.RESUME)
     if not harvest.reviewable or harvest.is_test:
         actions.discard(Action.ENDORSE)
     if Action.WITHDRAW in actions and deposit_has_begun(harvest):
@@ -96,11 +99,13 @@ def steer(session: Session, actor: Actor, harvest_id: int, action: Action) -> No
 
 
 def _check_may_resume(session: Session, harvest: Harvest) -> None:
+    if halt := halt_on_fetching(session):
+        raise Conflict(f"{halt.notice(harvest.agency.zone)} None can be resumed until they all are.")
     if refusal := refusal_to_resume(session, harvest):
         raise Conflict(refusal)
     assert harvest.attempt
     agent = harvest.attempt.agent
-    if crawls_by_agent(session).get(agent.id, 0) >= agent.slots:
+    if crawls_by_agent(session).get(agent.id, 0) >= agent.most_harvests:
         raise Conflict(f"The agent {agent.name} is running all that it may. Resume this when one has ended.")
 
 

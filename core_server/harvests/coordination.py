@@ -57,20 +57,25 @@ def _open_attempts(session: Session, agent: Agent) -> list[Attempt]:
 def register(session: Session, settings: CoreSettings, details: Registration) -> None:
     agent, replaces = agents.register(session, details, settings.silence)
     if replaces:
-        for attempt in _open_attempts(session, agent):
-            harvest = lock_harvest(session, attempt.harvest_id)
-            if attempt is harvest.attempt and harvest.state in ON_AN_AGENT and attempt.result.files is None:
-                _recover(session, agents.actor_for_agent(agent.name), harvest)
+        recover_jobs(session, agents.actor_for_agent(agent.name), agent, "came back without its folder")
 
 
-def _recover(session: Session, actor: Actor, harvest: Harvest) -> None:
+def recover_jobs(session: Session, actor: Actor, agent: Agent, because_it: str) -> None:
+    for attempt in _open_attempts(session, agent):
+        harvest = lock_harvest(session, attempt.harvest_id)
+        undelivered = attempt.result.files is None and not attempt.abandoned
+        if attempt is harvest.attempt and harvest.state in ON_AN_AGENT and undelivered:
+            _recover(session, actor, harvest, because_it)
+
+
+def _recover(session: Session, actor: Actor, harvest: Harvest, because_it: str) -> None:
     """The job is lost. What a curator had stopped or paused must not start crawling again by itself."""
     assert harvest.attempt
-    wanted = harvest.attempt.wanted
+    wanted = Wanted.RUN if harvest.attempt.paused_with_all else harvest.attempt.wanted
     if wanted is Wanted.STOP:
         abandon(session, actor, harvest)
         return
-    requeue(session, actor, harvest, "came back without its folder")
+    requeue(session, actor, harvest, because_it)
     if wanted is Wanted.PAUSE and not harvest.hold:
         harvest.hold = "It was paused when its agent lost the job, and would have to start again."
 
@@ -78,7 +83,7 @@ def _recover(session: Session, actor: Actor, harvest: Harvest) -> None:
 def heartbeat(
     session: Session, settings: CoreSettings, name: str, identity: UUID, status: AgentStatus
 ) -> list[Order]:
-    agent = agents.record_heartbeat(session, name, identity, status)
+    agent = agents.record_heartbeat(session, name, identity, status, settings.silence)
     reports = {report.attempt: report for report in status.jobs}
     orders = []
     missing = []
@@ -96,6 +101,7 @@ def heartbeat(
         for report in status.jobs
         if not session.get(Attempt, report.attempt)
     ]
+    agent.jobs = len(status.jobs) - len(agent.unknown_jobs)
     return orders
 
 

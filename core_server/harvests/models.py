@@ -126,6 +126,8 @@ class Attempt(Base):
     agent_id: Mapped[int] = mapped_column(ForeignKey("agents.id"))
     wanted: Mapped[Wanted] = mapped_column(default=Wanted.RUN)
     sequence: Mapped[int] = mapped_column(default=1)
+    paused_with_all: Mapped[bool] = mapped_column(default=False)
+    """“Pause all” paused it, and so “resume all” resumes it."""
     superseded: Mapped[bool] = mapped_column(default=False)
     abandoned: Mapped[bool] = mapped_column(default=False)
     """Its agent is not waited for: its result is whatever has reached the store."""
@@ -166,7 +168,7 @@ class Attempt(Base):
         return self.frozen or {name: getattr(self.harvest, name) for name in names}
 
     def want(self, wanted: Wanted) -> None:
-        self.wanted = wanted
+        self.wanted, self.paused_with_all = wanted, False
         self.sequence += 1
 
 

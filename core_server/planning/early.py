@@ -2,10 +2,13 @@
 
 from datetime import timedelta
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select, true
 from sqlalchemy.orm import Session, aliased
 
+from core_server.agents.availability import lack_of_room, out_of_service
+from core_server.agents.halts import halts_in_force
 from core_server.agents.models import Agent
+from core_server.agents.services import known_agents
 from core_server.columns import now
 from core_server.database import Database
 from core_server.harvests.control import crawls_by_agent
@@ -25,11 +28,13 @@ CANDIDATES_PER_TURN = 50
 def start_early(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
         hours = parameters(session).early_start_hours
-        idle = _idle_agents(session, silence) if hours else []
+        idle = _idle_agents(session, silence) if hours and not halts_in_force(session) else []
+        candidates = _candidates(hours).where(_for_any_of(idle)).limit(CANDIDATES_PER_TURN)
         chosen = []
-        for harvest in session.scalars(_candidates(hours).limit(CANDIDATES_PER_TURN)).all() if idle else ():
+        for harvest in session.scalars(candidates).all() if idle else ():
             harvester = planned_settings(harvest)["harvester"]
-            agent = next((each for each in idle if harvester in each.harvesters), None)
+            able = (each for each in idle if harvester in each.harvesters and each.allows(harvest.agency_id))
+            agent = next(able, None)
             if agent and not harvest_refusal(harvest.target):
                 idle.remove(agent)
                 chosen.append((harvest.target_id, harvest.id))
@@ -44,16 +49,21 @@ def start_early(database: Database, silence: timedelta) -> None:
 
 
 def _idle_agents(session: Session, silence: timedelta) -> list[Agent]:
-    """None while the queue has work for them."""
+    """An agent is not idle while the queue has work for it."""
     ready = select(Harvest.id).where(Harvest.state == State.QUEUED, ~Harvest.deferred, Harvest.not_held())
-    if session.scalar(ready.limit(1)):
-        return []
     crawls = crawls_by_agent(session)
     return [
         agent
-        for agent in session.scalars(select(Agent))
-        if not (crawls.get(agent.id) or agent.waiting or agent.is_silent(silence))
+        for agent in known_agents(session)
+        if not (crawls.get(agent.id) or out_of_service(agent, silence) or lack_of_room(agent, 0))
+        and not session.scalar(ready.where(_for_any_of([agent])).limit(1))
     ]
+
+
+def _for_any_of(agents: list[Agent]) -> ColumnElement[bool]:
+    if not all(agent.agencies for agent in agents):
+        return true()
+    return Harvest.agency_id.in_({each.id for agent in agents for each in agent.agencies})
 
 
 def _candidates(hours: int) -> Select[Harvest]:

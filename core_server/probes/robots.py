@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
 from core_server.audit.services import audit
@@ -14,7 +14,7 @@ from core_server.columns import now
 from core_server.core import Core
 from core_server.intray.telling import notify
 from core_server.probes.models import FINDINGS, Check, CheckState
-from core_server.probes.services import NO_AGENT, agents_in_touch
+from core_server.probes.services import NO_AGENT, agents_for_checks, obstacle_to_checks
 from core_server.targets.models import Target
 from core_server.workflow.models import OPEN, Step
 from core_server.workflow.robots import Assignment, Completed, Underway
@@ -49,11 +49,13 @@ class Probing:
     def admit(self) -> None:
         """Only a few checks have a step at any time, so that thousands can wait at no cost."""
         with self.core.database.reading() as session:
-            running = select(Check.id, Step.status).outerjoin(Check.step)
+            # A check that no agent may make takes no room from those that can be made.
+            feasible = self._feasible(session)
+            running = select(Check.id, Step.status).outerjoin(Check.step).where(feasible)
             statuses = session.execute(running.where(Check.state == CheckState.RUNNING)).all()
             given_up = [number for number, status in statuses if status not in OPEN]
             room = max(AT_ONCE - len(statuses) + len(given_up), 0)
-            queued = select(Check.id).where(Check.state == CheckState.QUEUED, Check.due_at <= now())
+            queued = select(Check.id).where(Check.state == CheckState.QUEUED, Check.due_at <= now(), feasible)
             # The latest first: someone is watching it, while a bulk check is in no hurry.
             due = session.scalars(queued.order_by(Check.due_at.desc()).limit(room)).all()
         if not (given_up or due):
@@ -67,14 +69,23 @@ class Probing:
                     cause = check.step.message if check.step else ""
                     _finish(session, check, "", [], f"The check could not be made. {cause}".strip())
 
+    def _feasible(self, session: Session) -> ColumnElement[bool]:
+        agents = agents_for_checks(session, self.core.settings.silence)
+        if not (agents and all(agent.agencies for agent in agents)):
+            return true()
+        return Check.target.has(
+            Target.agency_id.in_({each.id for agent in agents for each in agent.agencies})
+        )
+
     def probe(self, assignment: Assignment) -> Completed | Underway:
         with self.core.database.reading() as session:
             check = session.scalar(select(Check).where(Check.step_id == assignment.step_id))
             if check is None:
                 return Completed(_OVERTAKEN)
             plan = plan_for(check.target)
-            agents = self._agents_for(session, assignment.job_key)
-        trouble = Unavailable(NO_AGENT)
+            agency = check.target.agency
+            agents = self._agents_for(session, agency.id, assignment.job_key)
+            trouble = Unavailable(obstacle_to_checks(session, agency, self.core.settings.silence) or NO_AGENT)
         for name, url in agents:
             try:
                 report = self._ask(name, url, assignment.job_key, plan)
@@ -88,9 +99,10 @@ class Probing:
             return Completed(f"The agent {name} checked {seeds}.", record)
         raise trouble
 
-    def _agents_for(self, session: Session, key: UUID) -> list[tuple[str, str]]:
+    def _agents_for(self, session: Session, agency_id: int, key: UUID) -> list[tuple[str, str]]:
         """The key decides the order, so that each turn asks the agent that the last one asked."""
-        agents = [(each.name, each.url) for each in agents_in_touch(session, self.core.settings.silence)]
+        in_service = agents_for_checks(session, self.core.settings.silence)
+        agents = [(each.name, each.url) for each in in_service if each.allows(agency_id)]
         first = key.int % len(agents) if agents else 0
         return (agents * 2)[first : first + min(len(agents), AGENTS_TRIED)]
 

@@ -1,12 +1,15 @@
 """Asking for checks, and reading what they found."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager
 
+from core_server.accounts.models import Agency
+from core_server.agents.availability import none_allows, out_of_service
+from core_server.agents.halts import halt_on_fetching
 from core_server.agents.models import Agent
+from core_server.agents.services import known_agents
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
@@ -21,8 +24,28 @@ LONGEST_DELAY = timedelta(days=31)
 NO_AGENT = "No agent is in touch with the core. Checks start by themselves when one is."
 
 
-def agents_in_touch(session: Session, silence: timedelta) -> Sequence[Agent]:
-    return session.scalars(select(Agent).where(Agent.heard_at >= now() - silence).order_by(Agent.id)).all()
+def agents_for_checks(session: Session, silence: timedelta) -> list[Agent]:
+    if halt_on_fetching(session):
+        return []
+    return [each for each in known_agents(session) if not out_of_service(each, silence)]
+
+
+def obstacle_to_checks(session: Session, agency: Agency, silence: timedelta) -> str:
+    """Why no agent can check this agency's seeds now, if none can."""
+    if halt := halt_on_fetching(session):
+        return f"{halt.notice(agency.zone)} Checks start by themselves when they are resumed."
+    known = known_agents(session)
+    agents = [each for each in known if each.allows(agency.id)]
+    if known and not agents:
+        return none_allows(agency.name)
+    reasons = [out_of_service(each, silence, agency.zone) for each in agents]
+    if not all(reasons):
+        return ""
+    return (
+        f"No agent can make checks yet: {' '.join(reasons[:5])}"
+        if any(each.drained_at for each in agents)
+        else NO_AGENT
+    )
 
 
 def check_of(session: Session, target: Target) -> Check | None:
@@ -51,8 +74,8 @@ def request_check(session: Session, actor: Actor, target_id: int, *, delay: time
 
 def progress_of(session: Session, check: Check, silence: timedelta) -> str:
     """Of a check that is due: how far it is, or why it waits."""
-    if not agents_in_touch(session, silence):
-        return NO_AGENT
+    if obstacle := obstacle_to_checks(session, check.target.agency, silence):
+        return obstacle
     if check.step is None:
         return "Waiting for its turn: a few targets are checked at a time."
     return check.step.message or "Asking an agent."

@@ -32,6 +32,7 @@ GUARDED = {
     "reasons": Privilege.MANAGE_REASONS,
     "flags": Privilege.MANAGE_FLAGS,
     "agents": Privilege.MANAGE_AGENTS,
+    "halts": Privilege.MANAGE_AGENTS,
     "mails": Privilege.CONFIGURE_PARAMETERS,
     "parameters": Privilege.CONFIGURE_PARAMETERS,
 }

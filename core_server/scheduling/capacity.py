@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from core_server.accounts.models import Agency
+from core_server.agents.availability import lack_of_room, none_allows, out_of_service
+from core_server.agents.halts import halt_on_starting
 from core_server.agents.models import Agent
+from core_server.agents.services import known_agents
 from core_server.harvests.control import crawls_by_agent
-from harvestry_common import wording
 
-__all__ = ["Vacancy", "crawls_by_agent", "vacancy_for"]
+__all__ = ["Vacancy", "crawls_by_agent", "free_agents", "vacancy_for"]
 
 
 @dataclass(frozen=True)
@@ -19,26 +21,36 @@ class Vacancy:
     reason: str = ""
 
 
-def vacancy_for(session: Session, harvester: str | None, silence: timedelta) -> Vacancy:
-    """With no `harvester`, any will do."""
-    agents = session.scalars(select(Agent).order_by(Agent.name)).all()
-    if not agents:
-        return Vacancy(None, "No agent has registered yet. Start one with `harvestry agent`.")
+def free_agents(session: Session, silence: timedelta) -> list[Agent]:
+    """Those that could take some harvest now."""
+    if halt_on_starting(session):
+        return []
     crawls = crawls_by_agent(session)
-    obstacles = {agent: _obstacle(agent, crawls.get(agent.id, 0), harvester, silence) for agent in agents}
+    return [
+        agent
+        for agent in known_agents(session)
+        if not (out_of_service(agent, silence) or lack_of_room(agent, crawls.get(agent.id, 0)))
+    ]
+
+
+def vacancy_for(session: Session, harvester: str, agency: Agency, silence: timedelta) -> Vacancy:
+    if halt := halt_on_starting(session):
+        return Vacancy(None, halt.notice(agency.zone))
+    if not (known := known_agents(session)):
+        return Vacancy(None, "No agent has registered yet. Start one with `harvestry agent`.")
+    if not (agents := [each for each in known if each.allows(agency.id)]):
+        return Vacancy(None, none_allows(agency.name))
+    crawls = crawls_by_agent(session)
+    obstacles = {
+        agent: out_of_service(agent, silence, agency.zone)
+        or _lack_of_harvester(agent, harvester)
+        or lack_of_room(agent, crawls.get(agent.id, 0))
+        for agent in agents
+    }
     if free := [agent for agent, obstacle in obstacles.items() if not obstacle]:
         return Vacancy(min(free, key=lambda agent: crawls.get(agent.id, 0)))
-    reasons = " ".join(f"{agent.name} {obstacle}" for agent, obstacle in list(obstacles.items())[:5])
-    return Vacancy(None, f"No agent can take it yet: {reasons}")
+    return Vacancy(None, f"No agent can take it yet: {' '.join(list(obstacles.values())[:5])}")
 
 
-def _obstacle(agent: Agent, crawls: int, harvester: str | None, silence: timedelta) -> str:
-    if agent.is_silent(silence):
-        return "is silent."
-    if harvester and harvester not in agent.harvesters:
-        return f"does not have the harvester “{harvester}”."
-    if agent.waiting:
-        return f"is waiting. {agent.waiting}"
-    if crawls >= agent.slots:
-        return f"is running {wording.counted(crawls, 'harvest')}, which is all that it may."
-    return ""
+def _lack_of_harvester(agent: Agent, harvester: str) -> str:
+    return "" if harvester in agent.harvesters else f"{agent.name} does not have the harvester “{harvester}”."

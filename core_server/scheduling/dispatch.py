@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
+from core_server.agents.availability import lack_of_room
+from core_server.agents.halts import halt_on_starting
 from core_server.agents.models import Agent
 from core_server.audit.services import audit
 from core_server.columns import now
@@ -15,7 +17,7 @@ from core_server.harvests.gate import refusal_in_queue
 from core_server.harvests.lifecycle import LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.harvests.transitions import lock_harvest
-from core_server.scheduling.capacity import crawls_by_agent, vacancy_for
+from core_server.scheduling.capacity import crawls_by_agent, free_agents, vacancy_for
 from core_server.scheduling.deferring import RECHECK, SCHEDULER, Rechecks, defer
 
 DUE_PER_TURN = 100
@@ -38,15 +40,24 @@ def _give_out(database: Database, silence: timedelta) -> None:
         due = select(Harvest.id).where(
             Harvest.state == State.QUEUED, ~Harvest.deferred, ready, Harvest.not_held()
         )
-        if vacancy_for(session, None, silence).agent is None:
+        if not (free := free_agents(session, silence)):
             return
+        if all(agent.agencies for agent in free):
+            # An agency that waits for its agents keeps its order, and holds up no other.
+            due = due.where(
+                (Harvest.agency_id + 0).in_({each.id for agent in free for each in agent.agencies})
+            )
         harvest_ids = session.scalars(due.order_by(*Harvest.queue_order()).limit(DUE_PER_TURN)).all()
     for harvest_id in harvest_ids:
         with database.reading() as session:
             harvest = session.get(Harvest, harvest_id)
-            if vacancy_for(session, None, silence).agent is None:
+            if not (free := free_agents(session, silence)):
                 return
-            agent = harvest and vacancy_for(session, planned_settings(harvest)["harvester"], silence).agent
+            if not (harvest and any(each.allows(harvest.agency_id) for each in free)):
+                continue
+            agent = vacancy_for(
+                session, planned_settings(harvest)["harvester"], harvest.agency, silence
+            ).agent
         with database.writing() as session:
             if agent:
                 claim(session, harvest_id, agent.id)
@@ -60,12 +71,15 @@ def _give_out(database: Database, silence: timedelta) -> None:
 def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
     """Of any number of schedulers that try at once, one gets the harvest, and no agent gets too many."""
     agent = fetch(session, Agent, agent_id, lock=True)
-    if crawls_by_agent(session).get(agent.id, 0) >= agent.slots:
+    withdrawn = agent.drained_at or agent.forgotten or halt_on_starting(session)
+    if withdrawn or lack_of_room(agent, crawls_by_agent(session).get(agent.id, 0)):
         return None
     running = LIFECYCLE[Action.START].target
     still_queued = update(Harvest).where(
         Harvest.id == harvest_id, Harvest.state == State.QUEUED, Harvest.not_held()
     )
+    if agent.agencies:
+        still_queued = still_queued.where(Harvest.agency_id.in_([each.id for each in agent.agencies]))
     if session.connection().execute(still_queued.values(state=running)).rowcount == 0:
         return None
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
+from core_server.agents.halts import halt_on_fetching
 from core_server.columns import now
 from core_server.harvests.control import is_stranded
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
@@ -34,6 +35,14 @@ def situation_of(session: Session, harvest: Harvest, silence: timedelta) -> Situ
         return Situation(harvest.explanation or waiting, trouble=bool(harvest.explanation))
     if harvest.state is State.QUEUED:
         return _in_the_queue(session, harvest, silence)
+    paused = harvest.state is State.PAUSED and not is_stranded(harvest, silence)
+    if attempt and paused and (halt := halt_on_fetching(session)):
+        then = (
+            "It goes on when they are resumed."
+            if attempt.paused_with_all
+            else "It was paused before that, and will stay so."
+        )
+        return Situation(f"{halt.notice(harvest.agency.zone)} {then}", trouble=attempt.paused_with_all)
     if attempt and harvest.state in ON_AN_AGENT and (found := _on_its_agent(harvest, attempt, silence)):
         return found
     if harvest.state in (State.STOPPING, State.ARCHIVING) and (found := _next_step(session, harvest)):
@@ -53,9 +62,9 @@ def _in_the_queue(session: Session, harvest: Harvest, silence: timedelta) -> Sit
     harvester = (harvest.target.settings | harvest.overrides)["harvester"]
     # A list asks this for each of its rows.
     known = session.info.setdefault("vacancies", {})
-    if harvester not in known:
-        known[harvester] = vacancy_for(session, harvester, silence).reason
-    reason = known[harvester]
+    if (key := (harvester, harvest.agency_id)) not in known:
+        known[key] = vacancy_for(session, harvester, harvest.agency, silence).reason
+    reason = known[key]
     return Situation(
         f"{reason or 'It starts in its turn.'} {harvest.explanation}".strip(), trouble=bool(reason)
     )

@@ -58,6 +58,10 @@ def _checked(values: Mapping[str, Any]) -> Parameters:
         raise Invalid(remedy, field=name) from None
     if checked.very_busy_day < checked.busy_day:
         raise Invalid(f"Give at least {checked.busy_day:,}, which makes a busy day.", field="very_busy_day")
+    for name, warning in checked:
+        graver = name.replace("_warning_", "_error_")
+        if getattr(checked, graver, warning) < warning:
+            raise Invalid(f"Give at least {warning:,}, which makes a warning.", field=graver)
     return checked
 
 

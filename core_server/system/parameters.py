@@ -85,6 +85,69 @@ class Parameters(BaseModel):
         title="Mail-to-fax address",
         description="Such as {number}@fax.example.org. If empty, letters cannot be faxed.",
     )
+    disk_warning_percent: int = Field(
+        80,
+        ge=10,
+        le=100,
+        title="Disk warning, in per cent",
+        description="An agent's disk is fuller than this. 100 means never.",
+    )
+    disk_error_percent: int = Field(
+        90,
+        ge=10,
+        le=100,
+        title="Disk error, in per cent",
+        description="An agent's disk is fuller than this. 100 means never.",
+    )
+    memory_warning_percent: int = Field(
+        85,
+        ge=10,
+        le=100,
+        title="Memory warning, in per cent",
+        description="More than this of an agent's memory is in use. 100 means never.",
+    )
+    memory_error_percent: int = Field(
+        95,
+        ge=10,
+        le=100,
+        title="Memory error, in per cent",
+        description="Above this, the agent is also given no new harvest. 100 means never.",
+    )
+    processor_warning_percent: int = Field(
+        85,
+        ge=10,
+        le=100,
+        title="Processor warning, in per cent",
+        description="An agent's processors stay busier than this. 100 means never.",
+    )
+    processor_error_percent: int = Field(
+        97,
+        ge=10,
+        le=100,
+        title="Processor error, in per cent",
+        description="An agent's processors stay busier than this. 100 means never.",
+    )
+    processor_minutes: int = Field(
+        10,
+        ge=1,
+        le=50,
+        title="Minutes of a busy processor",
+        description="How long it must stay busy for an alert, and calm for the alert to end.",
+    )
+    silence_warning_seconds: int = Field(
+        120,
+        ge=1,
+        le=604800,
+        title="Silence warning, in seconds",
+        description="An agent has not been heard for this long.",
+    )
+    silence_error_seconds: int = Field(
+        1800,
+        ge=1,
+        le=604800,
+        title="Silence error, in seconds",
+        description="An agent has not been heard for this long.",
+    )
 
 
 def parameters(session: Session) -> Parameters:

@@ -32,7 +32,7 @@ from tests.curator import PASSWORD
 from tests.sites import closed_port
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.coordinator import Registration
-from wsdl.jobs import AgentStatus, JobEnding, JobReport, Phase
+from wsdl.jobs import AgentStatus, JobEnding, JobReport, MachineState, Phase
 
 CONSENT = Consent(granted_by="The publisher")
 
@@ -108,8 +108,14 @@ class Library:
         with self.database.writing() as session:
             coordination.register(session, self.settings, replace(registration, **changes))
 
-    def heartbeat(self, *jobs, name="one", speed=0):
-        status = AgentStatus(free_bytes=2**40, bytes_per_second=speed, urls_per_second=0, jobs=list(jobs))
+    def heartbeat(self, *jobs, name="one", speed=0, **machine):
+        status = AgentStatus(
+            free_bytes=2**40,
+            bytes_per_second=speed,
+            urls_per_second=0,
+            jobs=list(jobs),
+            machine=MachineState(**machine),
+        )
         with self.database.writing() as session:
             return coordination.heartbeat(session, self.settings, name, uuid5(NAMESPACE_URL, name), status)
 

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from core_server.agents.services import list_agents, recent_throughput
+from core_server.agents.services import list_agents
 from core_server.harvests import control, coordination
 from core_server.harvests.finding import get_harvest, harvest_steps
 from core_server.harvests.lifecycle import Action
@@ -104,15 +104,3 @@ def test_a_name_passes_to_another_agent_only_after_silence_and_its_harvests_are_
     assert any_library.state(harvest) == "queued"
     with pytest.raises(NotFound):
         any_library.heartbeat()
-
-
-def test_throughput_is_kept_as_each_minutes_mean(any_library):
-    any_library.register()
-
-    any_library.heartbeat(speed=1000)
-    any_library.heartbeat(speed=3000)
-
-    [agent] = any_library.do(list_agents)
-    rates = [rate for rate in any_library.do(recent_throughput, agent, 5) if rate]
-    # The two may fall either side of a minute.
-    assert rates in ([2000], [1000, 3000])

@@ -28,6 +28,14 @@ class Library(Site):
         assert self.held.reached.wait(90)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def unmonitored():
+    """However busy or full this machine is, its agents raise no alert and refuse no harvest."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HARVESTRY_AGENT_MONITOR", "none")
+        yield
+
+
 @pytest.fixture
 def site():
     with Library() as library:

@@ -1,12 +1,11 @@
-from core_server.agents.services import list_agents, recent_throughput
+from core_server.agents.history import HOUR, history_of_agent
+from core_server.agents.services import list_agents
 from core_server.scheduling.capacity import crawls_by_agent
 from webapp.replies import Reply
 from webapp.routes import Routes
 from webapp.visit import Visit
 
 routes = Routes()
-
-CHART_MINUTES = 60
 
 
 @routes.get("/agents")
@@ -17,5 +16,10 @@ def agents(visit: Visit) -> Reply:
             "agents.html",
             agents=found,
             crawls=crawls_by_agent(session),
-            rates={each.id: recent_throughput(session, visit.actor, each, CHART_MINUTES) for each in found},
+            rates={
+                each.id: [
+                    it.bytes_per_second or 0 for it in history_of_agent(session, visit.actor, each, HOUR)
+                ]
+                for each in found
+            },
         )

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from core_server.accounts.services import user_of
 from core_server.columns import now
 from core_server.probes import mending, services
 from core_server.probes.models import CheckState
@@ -22,7 +23,8 @@ def list_problems(visit: Visit) -> Reply:
     with visit.reading() as session:
         page = services.list_problems(session, visit.actor, visit.query.number("page", 1))
         unfinished = services.count_unfinished(session, visit.actor)
-        obstacle = "" if services.agents_in_touch(session, visit.core.settings.silence) else services.NO_AGENT
+        agency = user_of(session, visit.actor).agency
+        obstacle = services.obstacle_to_checks(session, agency, visit.core.settings.silence)
         return visit.page(
             "checks/list.html", page=page, unfinished=unfinished, obstacle=obstacle, live=unfinished > 0
         )

@@ -1,0 +1,28 @@
+"""What keeps an agent from taking new work."""
+
+from datetime import UTC, timedelta, tzinfo
+
+from core_server.agents.models import Agent
+from harvestry_common import wording
+
+
+def out_of_service(agent: Agent, silence: timedelta, zone: tzinfo = UTC) -> str:
+    """Why it takes neither harvests nor checks, if so."""
+    if agent.drained_at:
+        return agent.drain_notice(zone)
+    return f"{agent.name} is silent." if agent.is_silent(silence) else ""
+
+
+def lack_of_room(agent: Agent, crawls: int) -> str:
+    """Why it takes no more harvests for now, if so."""
+    if agent.waiting:
+        return f"{agent.name} is waiting. {agent.waiting}"
+    if agent.short_of_memory:
+        return f"{agent.name} is short of memory: {agent.memory_percent:.0f}% is in use."
+    if crawls >= agent.most_harvests:
+        return f"{agent.name} is running {wording.counted(crawls, 'harvest')}, which is all that it may."
+    return ""
+
+
+def none_allows(agency_name: str) -> str:
+    return f"No agent works for {agency_name}. An administrator can allow that on an agent's page."
