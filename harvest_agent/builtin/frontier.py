@@ -12,6 +12,10 @@ from harvestry_common.urls import host_of
 LINK, EMBED, REDIRECT, PREREQUISITE = "L", "E", "R", "P"
 FRAME = "F"
 """An embed that may be a page. crawl.log shows it as any other embed."""
+LISTING = "M"
+"""To a sitemap or feed, taken wherever it lies. The hop from there to each of its pages is a link."""
+GUESSED = "?"
+"""No hop itself, but says of the next that its URL may well not exist. crawl.log shows the two as X."""
 
 _REMEMBERED = 30_000
 
@@ -32,6 +36,15 @@ class Candidate:
     def is_seed(self) -> bool:
         """A seed, or where one redirects to."""
         return not self.hops.strip(REDIRECT)
+
+    @property
+    def is_guess(self) -> bool:
+        """A guess, or where one redirects to."""
+        return self.hops.rstrip(REDIRECT)[-2:-1] == GUESSED
+
+    @property
+    def is_listing(self) -> bool:
+        return self.hops.rstrip(REDIRECT).endswith(LISTING)
 
     @property
     def rank(self) -> int:

@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harvest_agent.builtin.fetch import Attempt
-from harvest_agent.builtin.frontier import EMBED, FRAME, Candidate
+from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, Candidate
 from harvest_agent.builtin.response import Response
 from harvestry_common.files import replacing
 
 _HOPS_SHOWN = 50
+_GUESS = re.compile(f"[{GUESSED}].")
 _MEDIA_TYPE = re.compile(r"[!-~]{1,100}")
 _TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "disconnectTrunc"}
 
@@ -61,7 +62,7 @@ def crawl_line(
             notes.append(_TRUNCATION_NOTES.get(response.exchange.truncated or "", ""))
     if candidate.tries > 1:
         notes.append(f"{candidate.tries}t")
-    hops = candidate.hops.replace(FRAME, EMBED)
+    hops = _GUESS.sub("X", candidate.hops).replace(FRAME, EMBED)
     if len(hops) > _HOPS_SHOWN:
         hops = f"{len(hops) - _HOPS_SHOWN}+{hops[-_HOPS_SHOWN:]}"
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

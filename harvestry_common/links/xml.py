@@ -1,4 +1,4 @@
-"""XML as it is found on the web, read in a stream and forgivingly, with no entity ever expanded or fetched."""
+"""XML as it is found on the web, read forgivingly in a stream, with no entity ever expanded or fetched."""
 
 import codecs
 import re
