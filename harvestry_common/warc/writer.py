@@ -17,6 +17,7 @@ from zlib_ng import zlib_ng
 
 from harvestry_common.files import BLOCK, sync_folder
 from harvestry_common.warc.http import unchunked
+from harvestry_common.warc.revisits import Originals, reference_to
 
 OPEN = ".open"
 
@@ -64,6 +65,8 @@ class Written:
     last: bool
     """The file is full, and the next exchange starts another."""
     payload_digest: str
+    saved: int = 0
+    """For a revisit, the bytes of body that were not stored again."""
 
 
 class Abandoned(Exception):
@@ -78,8 +81,17 @@ class WarcWriter:
     """
 
     def __init__(
-        self, folder: Path, prefix: str, *, tag: str, info: Mapping[str, str], max_bytes: int, serial: int = 0
+        self,
+        folder: Path,
+        prefix: str,
+        *,
+        tag: str,
+        info: Mapping[str, str],
+        max_bytes: int,
+        serial: int = 0,
+        originals: Originals | None = None,
     ) -> None:
+        self._originals = originals
         self._folder = folder
         self._prefix = re.sub(r"[^A-Za-z0-9._-]+", "-", prefix).lstrip("._-")[:150] or "harvest"
         self._tag = tag
@@ -126,8 +138,18 @@ class WarcWriter:
             "WARC-Truncated": exchange.truncated or "",
             "Content-Type": "application/http; msgtype=response",
         }
-        start = _header(response, length) + exchange.head
-        self._append(file, start, exchange.raw_blocks(), _level_for(exchange.body))
+        saved = 0
+        if (
+            self._originals
+            and not exchange.truncated
+            and (original := self._originals(payload_digest))
+            and (reference := reference_to(original, payload_digest, length - len(exchange.head)))
+        ):
+            saved = length - len(exchange.head)
+            self._append_small(file, {**response, UNCHUNKED_DIGEST: "", **reference}, exchange.head)
+        else:
+            start = _header(response, length) + exchange.head
+            self._append(file, start, exchange.raw_blocks(), _level_for(exchange.body))
         request = {
             "WARC-Type": "request",
             "WARC-Record-ID": _record_id(),
@@ -137,7 +159,7 @@ class WarcWriter:
         }
         self._append_small(file, request, exchange.request)
         end = file.tell()
-        written = Written(Path(str(file.name)), end, end >= self._max_bytes, payload_digest)
+        written = Written(Path(str(file.name)), end, end >= self._max_bytes, payload_digest, saved)
         if written.last:
             self.close()
         return written

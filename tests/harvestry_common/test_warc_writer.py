@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
+from harvestry_common.warc.revisits import IDENTICAL_PAYLOAD, Original
+from harvestry_common.warc.validation import faults_in
 from harvestry_common.warc.writer import (
     UNCHUNKED_DIGEST,
     Abandoned,
@@ -17,6 +19,7 @@ from harvestry_common.warc.writer import (
     finish,
 )
 from tests.harvest_agent.builtin.crawling import records_in
+from tests.warcs import digest
 
 REQUEST = b"GET / HTTP/1.1\r\nHost: a.test\r\n\r\n"
 HEAD = b"HTTP/1.1 200 OK\r\n\r\n"
@@ -30,8 +33,8 @@ def exchange(body=b"page", **details):
     )
 
 
-def new_writer(folder, name="test", max_bytes=10**9):
-    return WarcWriter(folder, name, tag="abc", info={"software": "test"}, max_bytes=max_bytes)
+def new_writer(folder, name="test", max_bytes=10**9, **details):
+    return WarcWriter(folder, name, tag="abc", info={"software": "test"}, max_bytes=max_bytes, **details)
 
 
 def write(folder, exchanges, **details):
@@ -134,3 +137,66 @@ def test_a_file_cut_anywhere_can_be_made_whole(tmp_path):
         blocks = [record.block for record in records_in(tmp_path)][1:]
         assert blocks == [HEAD + b"one", REQUEST, HEAD + b"two"][: len(blocks)]
         assert len(blocks) >= 2 or cut < first.end
+
+
+def test_a_revisit_is_written_only_where_it_is_smaller(tmp_path):
+    original = Original("http://a.test/first", "2020-01-01T00:00:00.123Z", "<urn:uuid:1>")
+    bodies = [b"x" * size for size in range(0, 400, 7)]
+
+    written = write(tmp_path, map(exchange, bodies), name="with", originals=lambda digest: original)
+    write(tmp_path, map(exchange, bodies), name="without")
+
+    def sizes(name):
+        (path,) = tmp_path.glob(f"{name}-*")
+        return [len(each) for each in gzip.decompress(path.read_bytes()).split(b"WARC/1.1\r\n")[2::2]]
+
+    assert {bool(each.saved) for each in written} == {False, True}
+    for each, size, full in zip(written, sizes("with"), sizes("without"), strict=True):
+        assert size < full if each.saved else size == full
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_exchanges_come_back_from_warcio_through_their_revisits(tmp_path, seed):
+    generator = random.Random(seed)
+    payloads = [generator.randbytes(generator.choice([0, 9, 600, 5000, 300_000])) for _ in range(10)]
+
+    def any_exchange(number, payload):
+        chunked = generator.random() < 0.5
+        head = b"HTTP/1.1 200 OK\r\nX-Number: %d\r\n%b\r\n" % (
+            number,
+            b"Transfer-Encoding: chunked\r\n" * chunked,
+        )
+        body = in_chunks(payload, generator.randrange(100, 9000)) if chunked else payload
+        cut = generator.choice([None, None, None, "time"])
+        return exchange(body, url=f"http://a.test/{number}", head=head, chunked=chunked, truncated=cut)
+
+    def captures(name):
+        for path in sorted(tmp_path.glob(f"{name}-*")):
+            assert not list(faults_in(path))
+            with path.open("rb") as file:
+                for record in ArchiveIterator(file):
+                    if record.rec_type in ("response", "revisit"):
+                        yield record.rec_headers, record.http_headers, record.content_stream().read()
+
+    write(tmp_path, [any_exchange(*each) for each in enumerate(payloads[:7])], name="first")
+    held = {
+        Original(fields["WARC-Target-URI"], fields["WARC-Date"], fields["WARC-Record-ID"]): payload
+        for fields, _, payload in captures("first")
+    }
+    known = {digest(payload): original for original, payload in held.items()}
+    sent = generator.choices(payloads, k=30)
+    again = [any_exchange(*each) for each in enumerate(sent)]
+
+    written = write(tmp_path, again, name="second", originals=known.get, max_bytes=200_000)
+
+    assert "revisit" in {record.type for record in records_in(tmp_path)}
+    for number, (fields, header, payload) in enumerate(captures("second")):
+        expected = sent[number] in payloads[:7] and len(sent[number]) > 9 and not again[number].truncated
+        assert (fields["WARC-Type"] == "revisit") == expected == bool(written[number].saved)
+        assert header["X-Number"] == str(number)
+        if expected:
+            assert (payload, fields["WARC-Profile"]) == (b"", IDENTICAL_PAYLOAD)
+            assert fields["WARC-Payload-Digest"] == digest(sent[number])
+            payload = held[tuple(fields[f"WARC-Refers-To{end}"] for end in ("-Target-URI", "-Date", ""))]
+        assert payload == sent[number]
+    assert number == len(sent) - 1
