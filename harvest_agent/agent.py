@@ -18,6 +18,7 @@ from harvest_agent.probes import Probes
 from harvest_agent.reserve import Reserve
 from harvest_agent.settings import AgentSettings
 from harvest_agent.throughput import Throughput
+from harvest_agent.turns import Lender
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Malformed, NotFound, Unavailable
 from harvestry_common.files import make_folder, minding_space, read_versioned, write_versioned
@@ -42,6 +43,7 @@ class Agent:
         self._jobs: dict[UUID, Job] = {}
         self._crawl_threads: list[threading.Thread] = []
         self._throughput = Throughput()
+        self._lender = Lender()
         self._readings = Readings(open_monitor(settings))
         self._lock = threading.Lock()
         make_folder(self._folder)
@@ -142,7 +144,7 @@ class Agent:
     def _take_up(self, folder: JobFolder, record: JobRecord) -> Job:
         job = self._jobs[record.attempt] = Job(folder, record, self.closing)
         self._throughput.start_from(job.report())
-        crawling = Crawling(job, self.settings, lambda: self._directions_for(job))
+        crawling = Crawling(job, self.settings, lambda: self._directions_for(job), self._lender)
         delivery = Delivery(job, self._core, self.settings.tls_authority)
 
         def crawl() -> None:

@@ -6,6 +6,7 @@ from harvest_agent import harvest_process
 from harvest_agent.harvester import Crawl, Directions
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
+from harvest_agent.turns import Lender
 from harvestry_common.errors import Invalid, NoSpace
 from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, describe_exit, stop_all
@@ -32,8 +33,11 @@ def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: 
 
 
 class Crawling:
-    def __init__(self, job: Job, settings: AgentSettings, directions: Callable[[], Directions]) -> None:
+    def __init__(
+        self, job: Job, settings: AgentSettings, directions: Callable[[], Directions], lender: Lender
+    ) -> None:
         self._job = job
+        self._lender = lender
         self._directions = directions
         self._directed: Directions | None = None
         self._settings = settings
@@ -67,13 +71,15 @@ class Crawling:
         self._direct()
         job.crawling = True
         try:
-            child = Child(
-                harvest_process.harvest,
-                job.folder,
-                crawl,
-                trust_seeds=job.record.plan.trust_seeds,
-                stop=wanted is Wanted.STOP,
-            )
+            with self._lender.line() as turns:
+                child = Child(
+                    harvest_process.harvest,
+                    job.folder,
+                    crawl,
+                    trust_seeds=job.record.plan.trust_seeds,
+                    stop=wanted is Wanted.STOP,
+                    turns=turns,
+                )
             job.crawl_trouble = ""
             while (code := child.exit_code) is None:
                 if job.closing.wait(0.05) or job.record.wanted is not wanted or not self._redirect():

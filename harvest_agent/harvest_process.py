@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harvest_agent.harvester import Crawl, Directions, Ending, Progress, Wish, open_harvester
 from harvest_agent.job_folder import JobFolder
+from harvest_agent.turns import Borrower
 from harvestry_common.cdxj import write_index
 from harvestry_common.errors import HarvestryError
 from harvestry_common.files import make_folder, replacing
@@ -54,8 +55,9 @@ def _owning(folder: JobFolder) -> Iterator[None]:
             raise
 
 
-def harvest(folder: JobFolder, crawl: Crawl, *, trust_seeds: bool, stop: bool) -> None:
+def harvest(folder: JobFolder, crawl: Crawl, *, trust_seeds: bool, stop: bool, turns: int) -> None:
     with _owning(folder):
+        crawl = replace(crawl, turns=Borrower(turns))
         control = _Control(folder, stop, stop_event())
         if trust_seeds:
             from harvest_agent.builtin.guard import seed_networks

@@ -15,6 +15,25 @@ from harvestry_common.restrictions import Restrictions
 HARVESTERS = "harvestry.harvesters"
 
 
+class Turns(Protocol):
+    """Politeness among an agent's harvests: each request to a host needs a turn. Rests are in seconds."""
+
+    def ask(self, host: str, connections: int, rest: float) -> float:
+        """0 grants a turn. Any other answer is the time after which to ask again, keeping the place in line.
+
+        `connections` is the most that the host should have. It gets `rest` if the turn is never given back.
+        """
+
+    def give_back(self, host: str, rest: float) -> None:
+        """The request has ended. No harvest gets a turn at the host until it has rested."""
+
+    def prolong(self, host: str, rest: float) -> None:
+        """The host turns out to need this rest from now."""
+
+    def leave(self) -> None:
+        """Give back every turn, and every place in line."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Crawl:
     name: str
@@ -32,6 +51,8 @@ class Crawl:
     """The crawl waits, and says so, while its disk has less than this free."""
     warc_bytes: int = 10**9
     """A WARC file is closed once it is this large."""
+    turns: Turns | None = None
+    """Absent when the crawl runs alone."""
 
 
 @dataclass(frozen=True, kw_only=True)

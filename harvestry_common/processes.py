@@ -48,6 +48,10 @@ def wait_for_stop() -> None:
         pass
 
 
+class Descriptor(int):
+    """An open file's number. As a keyword argument of a Child, it stays open in the new process."""
+
+
 class Child:
     """Runs a module-level function in a new interpreter, in a session of its own.
 
@@ -59,6 +63,7 @@ class Child:
             [sys.executable, "-P", "-m", __name__, f"{function.__module__}:{function.__name__}"],
             stdin=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=[each for each in kwargs.values() if isinstance(each, Descriptor)],
         )
         assert self._process.stdin
         # The pipe stays open: its closing is how the child learns that the parent has gone.

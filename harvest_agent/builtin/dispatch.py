@@ -3,7 +3,8 @@
 import heapq
 import math
 import time
-from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from harvest_agent.builtin import failures
@@ -14,6 +15,7 @@ from harvest_agent.builtin.frontier import PREREQUISITE, Candidate, Frontier
 from harvest_agent.builtin.politeness import politeness_for
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.robots import Robots
+from harvest_agent.harvester import Turns
 from harvestry_common.profile import Profile
 from harvestry_common.urls import host_of, origin_of
 
@@ -21,6 +23,8 @@ RETRY_PAUSES = (1.0, 2.0)
 MAX_RETRY_AFTER = 300
 OUTAGE_SECONDS = 600
 """How long a server that has answered before may be unreachable, and how long it is then left alone."""
+LONG_WAIT_SECONDS = 30
+"""A wait for a turn that is worth explaining."""
 
 _PASSING_STATUSES = (429, 502, 503, 504)
 
@@ -32,8 +36,8 @@ class _Host:
     connections: int = 0
     scheduled: bool = False
     awaiting_robots: bool = False
-    held: deque[Candidate] = field(default_factory=deque)
-    """Taken from the frontier, and next in line."""
+    held: list[Candidate] = field(default_factory=list)
+    """Taken from the frontier. The last is next in line."""
 
 
 class Dispatcher:
@@ -49,8 +53,20 @@ class Dispatcher:
         self._down_since: dict[str, float] = {}
         self._barred: dict[str, tuple[Failure, float]] = {}
         self._setback = ("", 0.0)
+        self._lender: Turns | None = None
+        self._last_lent = 0.0
         for name in frontier.hosts():
             self.wake(name)
+
+    @contextmanager
+    def taking(self, turns: Turns | None) -> Iterator[None]:
+        """Inside the block, each request also waits for its turn among the agent's other harvests."""
+        self._lender, self._last_lent = turns, time.monotonic()
+        try:
+            yield
+        finally:
+            if turns:
+                turns.leave()
 
     @property
     def next_turn(self) -> float:
@@ -78,16 +94,22 @@ class Dispatcher:
             if host.ready_at > now:
                 self.wake(host.name)
             elif host.connections < self._connections_for(host) and not host.awaiting_robots:
-                candidate = host.held.popleft() if host.held else self._frontier.take(host.name)
+                candidate = host.held.pop() if host.held else self._frontier.take(host.name)
                 if candidate:
                     self.wake(host.name)
-                    return self._admit(host, candidate, now)
+                    if turn := self._admit(host, candidate, now):
+                        return turn
+                elif not host.connections:
+                    # Rested and idle, so there is nothing to remember.
+                    del self._hosts[host.name]
         return None
 
     def _connections_for(self, host: _Host) -> int:
         return 1 if self._exclusions.rest_for(host.name) else self._politeness.connections
 
-    def _admit(self, host: _Host, candidate: Candidate, now: float) -> tuple[Candidate, Failure | None]:
+    def _admit(
+        self, host: _Host, candidate: Candidate, now: float
+    ) -> tuple[Candidate, Failure | None] | None:
         # Every request passes here, whatever put its URL in the queue.
         if refused := self._exclusions.failure_of(candidate.url):
             return candidate, refused
@@ -98,7 +120,7 @@ class Dispatcher:
             if self._obey_robots:
                 rules = self._robots.rules_of(origin)
                 if not rules or rules.stale:
-                    host.held.appendleft(candidate)
+                    host.held.append(candidate)
                     hops = candidate.hops + PREREQUISITE
                     first = Candidate(
                         f"{origin}/robots.txt", hops, candidate.url, candidate.seed, robots_of=origin
@@ -106,10 +128,25 @@ class Dispatcher:
                     return self._admit(host, first, now)
                 if not rules.allow(candidate.url):
                     return candidate, failures.FORBIDDEN_BY_ROBOTS
+        if self._lender and not self._borrow_turn(self._lender, host, now):
+            host.held.append(candidate)
+            return None
         host.awaiting_robots = bool(candidate.robots_of)
         host.connections += 1
         candidate.tries += 1
         return candidate, None
+
+    def _borrow_turn(self, lender: Turns, host: _Host, now: float) -> bool:
+        rest = max(self._politeness.min_delay, self._exclusions.rest_for(host.name))
+        wait = lender.ask(host.name, self._connections_for(host), rest)
+        if not wait:
+            self._last_lent = now
+            return True
+        host.ready_at = time.monotonic() + wait
+        if host.ready_at - self._last_lent > LONG_WAIT_SECONDS:
+            reason = f"Waiting for its turn at {host.name}, which this agent's harvests share."
+            self._setback = (reason, host.ready_at + 1)
+        return False
 
     def release(self, attempt: Attempt) -> bool:
         """Give the host its rest after a fetch. True if the URL will be tried again."""
@@ -130,7 +167,7 @@ class Dispatcher:
         if trouble:
             pause = max(pause, RETRY_PAUSES[candidate.tries - 1])
             self._setback = (f"Waiting to try {host.name} again: {trouble}.", now + pause)
-            host.held.appendleft(candidate)
+            host.held.append(candidate)
             host.awaiting_robots &= not candidate.robots_of
         elif isinstance(result, Failure) and result.of_server:
             down_for = now - self._down_since.setdefault(origin, now)
@@ -138,6 +175,8 @@ class Dispatcher:
                 self.bar(origin, result)
         pause = max(pause, self._exclusions.rest_for(host.name))
         host.connections -= 1
+        if self._lender:
+            self._lender.give_back(host.name, pause)
         host.ready_at = max(host.ready_at, now + pause)
         self.wake(host.name)
         return bool(trouble)
@@ -163,9 +202,11 @@ class Dispatcher:
         host = self._hosts[host_of(origin)]
         host.awaiting_robots = False
         if redirect:
-            host.held.appendleft(redirect)
+            host.held.append(redirect)
         elif self._obey_robots and (rules := self._robots.rules_of(origin)):
             # Crawl-delay was not known when the host's rest was set.
             delay = min(rules.crawl_delay, self._politeness.max_crawl_delay)
             host.ready_at = max(host.ready_at, time.monotonic() + delay)
+            if self._lender:
+                self._lender.prolong(host.name, delay)
         self.wake(host.name)

@@ -65,6 +65,7 @@ class Run:
     def crawl(self) -> Ending:
         """Return with everything committed, and the last WARC still to be closed."""
         with ExitStack() as stack:
+            stack.enter_context(self._dispatcher.taking(self._crawl.turns))
             stack.enter_context(closing(self._fetcher))
             stack.callback(self._stop_writing)
             while not (ending := self._step()):
