@@ -60,6 +60,7 @@ class Privilege(StrEnum):
     MANAGE_ROLES = "manage_roles"
     MANAGE_AGENCIES = "manage_agencies"
     MANAGE_AGENTS = "manage_agents"
+    MANAGE_RESTRICTIONS = "manage_restrictions"
     CONFIGURE_PARAMETERS = "configure_parameters"
 
     @property

@@ -8,9 +8,12 @@ from uuid import UUID
 
 from core_server.core import Core
 from core_server.harvests import coordination
+from core_server.restrictions.editions import current_restrictions, current_version
+from harvestry_common import restrictions_file
 from harvestry_common.errors import Forbidden, NotAuthenticated
 from wsdl.coordinator import Coordinator, Instructions, Registration
 from wsdl.jobs import AgentStatus, JobReport
+from wsdl.mtom import Attachment
 from wsdl.server import Credentials
 
 
@@ -46,7 +49,11 @@ class _Operations:
     def heartbeat(self, identity: UUID, status: AgentStatus) -> Instructions:
         with self.core.database.writing() as session:
             orders = coordination.heartbeat(session, self.core.settings, self.name, identity, status)
-            return Instructions(orders=orders)
+            return Instructions(orders=orders, restrictions=current_version(session))
+
+    def get_restrictions(self) -> Attachment:
+        with self.core.database.reading() as session:
+            return Attachment.of_bytes(restrictions_file.encode(current_restrictions(session)))
 
     def complete_job(self, report: JobReport) -> None:
         with self.core.database.writing() as session:

@@ -13,6 +13,7 @@ from harvest_agent.delivery import Delivery
 from harvest_agent.harvester import Directions
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.job_folder import FORMAT, JobFolder, JobRecord
+from harvest_agent.lists import Lists
 from harvest_agent.monitor import Readings, open_monitor
 from harvest_agent.probes import Probes
 from harvest_agent.reserve import Reserve
@@ -36,7 +37,8 @@ class Agent:
     def __init__(self, settings: AgentSettings, core: Coordinator) -> None:
         self.settings = settings
         self.closing = threading.Event()
-        self.probes = Probes(settings, self.closing)
+        self.lists = Lists(settings.folder, core)
+        self.probes = Probes(settings, self.closing, self.lists)
         self._core = core
         self._reserve = Reserve(settings.folder / "reserve")
         self._folder = settings.folder / "jobs"
@@ -69,6 +71,8 @@ class Agent:
                 shutil.rmtree(folder.path)
 
     def obey(self, order: Order) -> JobReport:
+        if order.plan:
+            self.lists.bring_to(order.plan.restrictions)
         with self._lock, minding_space(DISK_FULL):
             if self.closing.is_set():
                 raise Unavailable("The agent is shutting down.")
@@ -91,7 +95,7 @@ class Agent:
             reports = [job.report() for job in self._jobs.values()]
         self._reserve.refill()
         free = shutil.disk_usage(self._folder).free
-        waiting = ""
+        waiting = self.lists.trouble
         if free < self.settings.min_free:
             floor = wording.size(self.settings.min_free)
             waiting = f"Its disk has {wording.size(free)} free, and it needs {floor} to crawl."
@@ -123,6 +127,7 @@ class Agent:
                 destination=order.destination,
                 sequence=order.sequence,
                 wanted=order.wanted,
+                excluded_since=order.excluded_since,
             )
         else:
             raise NotFound(f"The agent does not have the job {order.attempt}. Send its plan with the order.")
@@ -166,7 +171,11 @@ class Agent:
         return job
 
     def _directions_for(self, job: Job) -> Directions:
-        return Directions()
+        record = job.record
+        return Directions(
+            restrictions=self.lists.for_crawling() if record.plan.restrictions else self.lists.current,
+            exclusions=tuple(record.excluded_since),
+        )
 
     def _attempt(self, turn: Callable[[], None], known_trouble: str, record: JobRecord) -> str:
         """Nothing may end a job's thread. Returns what went wrong, which the harvest's page shows."""

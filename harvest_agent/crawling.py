@@ -25,6 +25,7 @@ def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: 
         seeds=tuple(seeds),
         profile=from_assignments((setting.name, setting.value) for setting in plan.settings),
         exclusions=tuple(str(Pattern.parse(each)) for each in plan.exclusions),
+        identity=plan.identity,
         allow_networks=tuple(settings.allow_networks),
         hosts={host.lower(): str(address) for host, address in settings.hosts.items()},
         min_free_bytes=settings.min_free,
@@ -93,7 +94,7 @@ class Crawling:
     def _direct(self) -> None:
         if (directions := self._directions()) != self._directed:
             with minding_space(DISK_FULL):
-                self._job.folder.write_directions(directions)
+                self._job.folder.write_directions(directions, self._directed)
             self._directed = directions
 
     def _redirect(self) -> bool:

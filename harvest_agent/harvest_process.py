@@ -27,7 +27,7 @@ class _Control:
         status = self.folder.directions_path.stat()
         stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
         if not self._directions or self._directions[0] != stamp:
-            self._directions = (stamp, self.folder.read_directions())
+            self._directions = (stamp, self.folder.read_directions(self._directions and self._directions[1]))
         return self._directions[1]
 
     def wish(self) -> Wish:

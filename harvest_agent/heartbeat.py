@@ -2,11 +2,12 @@
 
 import logging
 import threading
+from contextlib import suppress
 from importlib.metadata import version
 
 from harvest_agent.agent import Agent
 from harvest_agent.harvester import HARVESTERS
-from harvestry_common.errors import HarvestryError, NotFound
+from harvestry_common.errors import HarvestryError, NotFound, Unavailable
 from harvestry_common.plugins import plugin_names
 from wsdl.coordinator import Coordinator, Registration
 
@@ -54,6 +55,9 @@ def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> Non
 
 def _beat(agent: Agent, core: Coordinator) -> None:
     instructions = core.heartbeat(agent.identity, agent.status())
+    # The agent's status says if this fails, and orders to stop must be obeyed all the same.
+    with suppress(Unavailable):
+        agent.lists.bring_to(instructions.restrictions)
     for order in instructions.orders:
         try:
             agent.obey(order)

@@ -39,6 +39,7 @@ class Job:
 
     def obey(self, order: Order) -> None:
         with self._lock:
+            self.update(excluded_since=sorted({*self.record.excluded_since, *order.excluded_since}))
             if order.sequence > self.record.sequence:
                 self.update(sequence=order.sequence, wanted=order.wanted)
             if order.sequence == self.record.sequence:

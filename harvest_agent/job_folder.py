@@ -1,7 +1,7 @@
 """A job's folder: everything that the agent must remember about it across a restart."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,8 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from harvest_agent.harvester import Directions, Outcome, Progress
 from harvest_agent.reserve import Reserve
+from harvestry_common import restrictions_file
 from harvestry_common.errors import Malformed
-from harvestry_common.files import make_folder, read_versioned, write_versioned
+from harvestry_common.files import make_folder, read_versioned, write_durably, write_versioned
+from harvestry_common.restrictions import Restrictions
 from wsdl.asset_store import StoredFile
 from wsdl.jobs import Destination, JobEnding, JobPlan, Wanted
 
@@ -28,6 +30,7 @@ class JobRecord:
     destination: Destination
     sequence: int
     wanted: Wanted
+    excluded_since: list[str] = field(default_factory=list)
     ending: JobEnding | None = None
     explanation: str = ""
     totals: Progress | None = None
@@ -89,11 +92,26 @@ class JobFolder:
     def directions_path(self) -> Path:
         return self.path / "directions.json"
 
-    def read_directions(self) -> Directions:
-        return _read(self.directions_path, Directions)
+    @property
+    def _restrictions_path(self) -> Path:
+        """Apart from the other directions, as the lists may be large and change seldom."""
+        return self.out / ".restrictions.json"
 
-    def write_directions(self, directions: Directions) -> None:
-        self.reserve.spend_on(partial(_write, self.directions_path, directions))
+    def read_directions(self, earlier: Directions | None = None) -> Directions:
+        directions = _read(self.directions_path, Directions)
+        if earlier and earlier.restrictions.version == directions.restrictions.version:
+            return replace(directions, restrictions=earlier.restrictions)
+        return replace(directions, restrictions=restrictions_file.read(self._restrictions_path))
+
+    def write_directions(self, directions: Directions, earlier: Directions | None = None) -> None:
+        lists = directions.restrictions
+        if not earlier or earlier.restrictions.version != lists.version:
+            make_folder(self.out)
+            self.reserve.spend_on(
+                partial(write_durably, self._restrictions_path, restrictions_file.encode(lists))
+            )
+        brief = replace(directions, restrictions=Restrictions(version=lists.version))
+        self.reserve.spend_on(partial(_write, self.directions_path, brief))
 
     def read_progress(self) -> Progress:
         try:

@@ -10,6 +10,7 @@ from uuid import UUID
 from harvest_agent.builtin.probe import Prober
 from harvest_agent.crawling import crawl_for
 from harvest_agent.harvester import Directions
+from harvest_agent.lists import Lists
 from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import Busy, NotFound
 from harvestry_common.urls import host_of, parse_seed
@@ -24,7 +25,8 @@ log = logging.getLogger(__name__)
 
 
 class _Probe:
-    def __init__(self, plan: ProbePlan, settings: AgentSettings, stop: threading.Event) -> None:
+    def __init__(self, plan: ProbePlan, settings: AgentSettings, stop: threading.Event, lists: Lists) -> None:
+        self._lists = lists
         self._urls = {seed: parse_seed(seed) for seed in plan.seeds}
         self._crawl = crawl_for("probe", list(self._urls.values()), plan, settings)
         self._spool = settings.folder
@@ -68,7 +70,9 @@ class _Probe:
                     self._found.setdefault(url, failed)
 
     def _probe_host(self, urls: list[str]) -> None:
-        with closing(Prober(self._crawl, self._spool, Directions)) as prober:
+        with closing(
+            Prober(self._crawl, self._spool, lambda: Directions(restrictions=self._lists.current))
+        ) as prober:
             for url in urls:
                 if self._stop.wait(prober.rest) or self.forgotten:
                     self._hosts.clear()
@@ -77,19 +81,21 @@ class _Probe:
 
 
 class Probes:
-    def __init__(self, settings: AgentSettings, stop: threading.Event) -> None:
+    def __init__(self, settings: AgentSettings, stop: threading.Event, lists: Lists) -> None:
+        self._lists = lists
         self._settings = settings
         self._stop = stop
         self._probes: dict[UUID, _Probe] = {}
         self._lock = threading.Lock()
 
     def start(self, key: UUID, plan: ProbePlan) -> ProbeReport:
+        self._lists.bring_to(plan.restrictions)
         with self._lock:
             self._forget()
             if key not in self._probes:
                 if sum(not probe.done for probe in self._probes.values()) >= MAX_RUNNING:
                     raise Busy("It is busy with other checks.")
-                self._probes[key] = _Probe(plan, self._settings, self._stop)
+                self._probes[key] = _Probe(plan, self._settings, self._stop, self._lists)
             return self._probes[key].report()
 
     def get(self, key: UUID) -> ProbeReport:

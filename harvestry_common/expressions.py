@@ -19,7 +19,7 @@ def _compile(expression: str) -> Any:
     return re2.compile(expression, _OPTIONS)
 
 
-def _fault_in(expression: str) -> str | None:
+def fault_in(expression: str) -> str | None:
     if len(expression) > MAX_LENGTH:
         return f"has more than {MAX_LENGTH:,} characters. Split it over several lines"
     if not expression.isprintable():
@@ -46,7 +46,7 @@ def _read(value: object) -> object:
     if len(expressions) > MAX_EXPRESSIONS:
         raise ValueError(f"it has {len(expressions):,} lines, and the most is {MAX_EXPRESSIONS}")
     for number, line in enumerate(lines, 1):
-        if fault := _fault_in(line):
+        if fault := fault_in(line):
             shown = line[:80] if line.isprintable() else ascii(line[:80])
             raise ValueError(f"line {number}, {shown}, {fault}")
     return expressions

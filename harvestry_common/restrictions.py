@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+SHORTEST_REST, LONGEST_REST = 0.1, 600
+"""The seconds that a slow-down may ask for."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ban:

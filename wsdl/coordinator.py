@@ -6,6 +6,7 @@ from uuid import UUID
 
 from wsdl.contract import Contract
 from wsdl.jobs import AgentStatus, JobReport, Order
+from wsdl.mtom import Attachment
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,8 @@ class Registration:
 @dataclass(frozen=True, kw_only=True)
 class Instructions:
     orders: list[Order]
+    restrictions: str = ""
+    """The version of the core's lists. An agent that has another calls `get_restrictions`."""
 
 
 class Coordinator(Protocol):
@@ -32,6 +35,9 @@ class Coordinator(Protocol):
 
     def heartbeat(self, identity: UUID, status: AgentStatus) -> Instructions:
         """Report throughput and jobs, and get the orders that stand. On not_found, register again."""
+
+    def get_restrictions(self) -> Attachment:
+        """The do-not-harvest, slow-down and trap lists with their version, as JSON."""
 
     def complete_job(self, report: JobReport) -> None:
         """Say that a job's result is sealed, or that the job was aborted."""

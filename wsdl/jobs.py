@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from uuid import UUID
 
+from harvestry_common.identity import Identity
+
 
 class Wanted(StrEnum):
     RUN = "run"
@@ -43,6 +45,9 @@ class JobPlan:
     """The operator named these seeds on the command line, so their own addresses count as listed."""
     exclusions: list[str] = field(default_factory=list)
     """URL patterns that the permissions exclude. Nothing that they cover is requested."""
+    identity: Identity = field(default_factory=Identity)
+    restrictions: str = ""
+    """The version of the core's lists. An agent that has another gets them before it takes the job."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +67,8 @@ class Order:
     destination: Destination
     plan: JobPlan | None = None
     """Present when the agent may not have the job yet."""
+    excluded_since: list[str] = field(default_factory=list)
+    """What the permissions have excluded since the job began. It binds whatever the sequence."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,9 @@
 """The reachability check: what the core asks an agent to try, and what the agent found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from harvestry_common.identity import Identity
 from wsdl.jobs import Setting
 
 
@@ -11,6 +12,9 @@ class ProbePlan:
     seeds: list[str]
     settings: list[Setting]
     exclusions: list[str]
+    identity: Identity = field(default_factory=Identity)
+    restrictions: str = ""
+    """The version of the core's lists, as in a job's plan."""
 
 
 class Reach(StrEnum):

@@ -52,11 +52,12 @@ AREAS: dict[str, dict[Privilege, str]] = {
         Privilege.MANAGE_ROLES: "Create, change and delete roles.",
         Privilege.MANAGE_AGENCIES: "Change agencies. Over all agencies, also create them.",
         Privilege.MANAGE_AGENTS: "Watch and pause the harvest agents, which all agencies share.",
+        Privilege.MANAGE_RESTRICTIONS: "Keep the do-not-harvest, slow-down and trap lists of all agencies.",
         Privilege.CONFIGURE_PARAMETERS: "Set the parameters and see the outbox, which all agencies share.",
     },
 }
 
-SHARED = (Privilege.MANAGE_AGENTS, Privilege.CONFIGURE_PARAMETERS)
+SHARED = (Privilege.MANAGE_AGENTS, Privilege.MANAGE_RESTRICTIONS, Privilege.CONFIGURE_PARAMETERS)
 # These concern records that belong to an agency rather than to a user.
 _UNOWNED = {
     *AREAS["Authorisations"],

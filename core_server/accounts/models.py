@@ -1,3 +1,4 @@
+import secrets
 from collections.abc import Mapping
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
@@ -7,6 +8,11 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship, synonym
 
 from core_server.authority import Privilege, Scope
 from core_server.columns import Base, Revised, now
+
+
+def new_public_key() -> str:
+    """The unguessable part of a public page's address."""
+    return secrets.token_hex(12)
 
 
 class Agency(Revised, Base):
@@ -27,6 +33,12 @@ class Agency(Revised, Base):
     """The bytes that it plans to store in a calendar year, or 0."""
     keep_archived_days: Mapped[int | None]
     """How long the store keeps a harvest that the archive has. None means for good."""
+    purpose: Mapped[str] = mapped_column(default="")
+    """Why it harvests, as the sites' owners are told where a target has no purpose of its own."""
+    owners_contact: Mapped[str] = mapped_column(default="")
+    names_curator: Mapped[bool] = mapped_column(default=False)
+    """Whether the user agent names the harvest's owner."""
+    public_key: Mapped[str] = mapped_column(String(24), default=new_public_key)
 
     agency_id: Mapped[int] = synonym("id")
 

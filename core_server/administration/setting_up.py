@@ -12,6 +12,7 @@ from core_server.authority import Actor, Privilege, Scope
 from core_server.database import Database
 from core_server.letters.templates import add_standard_template
 from core_server.profiles.choosing import add_standard_profile
+from core_server.restrictions.starter import start_restrictions
 from core_server.system.choices import add_standard_reasons
 
 
@@ -34,6 +35,7 @@ def set_up(database: Database, password: str, *, agency_name: str, time_zone: st
         session.add(agency)
         session.flush()
         furnish(session, agency)
+        start_restrictions(session)
         role = Role(
             agency_id=agency.id,
             name="Administrator",

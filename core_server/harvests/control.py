@@ -10,6 +10,7 @@ from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
 from core_server.database import fetch
+from core_server.harvests.excluding import pass_on_exclusions
 from core_server.harvests.gate import refusal_to_resume
 from core_server.harvests.lifecycle import BARRED_BY_A_HOLD, LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, ResultState
@@ -90,6 +91,7 @@ def steer(session: Session, actor: Actor, harvest_id: int, action: Action) -> No
     harvest = harvest_open_to(session, actor, harvest_id, action)
     if action is Action.RESUME:
         _check_may_resume(session, harvest)
+        pass_on_exclusions(session, harvest)
     take(session, actor, harvest, action, message)
     harvest.explanation = ""
     if attempt := harvest.attempt:

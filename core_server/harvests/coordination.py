@@ -12,10 +12,12 @@ from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import fetch
 from core_server.harvests.control import abandon, requeue
+from core_server.harvests.introducing import identity_of
 from core_server.harvests.lifecycle import ON_AN_AGENT, Action
 from core_server.harvests.models import Attempt, Harvest, Result, ResultState
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import lock_harvest, take
+from core_server.restrictions.editions import current_version
 from core_server.settings import CoreSettings
 from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.grants import make_ticket
@@ -30,22 +32,30 @@ def settings_list(attempt: Attempt) -> list[Setting]:
     return [Setting(name, value) for name, value in make_profile(attempt.ran_with["settings"]).assignments()]
 
 
-def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> Order:
-    harvest, result = attempt.harvest, attempt.result.id
-    plan = JobPlan(
+def _plan_for(attempt: Attempt, settings: CoreSettings) -> JobPlan:
+    harvest, session = attempt.harvest, Session.object_session(attempt)
+    assert session
+    return JobPlan(
         name=f"harvest-{harvest.id}",
         seeds=attempt.ran_with["seeds"],
         settings=settings_list(attempt),
         exclusions=attempt.ran_with["exclusions"],
         trust_seeds=harvest.trust_seeds,
+        identity=identity_of(session, settings, harvest.target, harvest.owner),
+        restrictions=current_version(session),
     )
+
+
+def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> Order:
+    result = attempt.result.id
     ticket = make_ticket(settings.store_secret.get_secret_value(), result)
     return Order(
         attempt=attempt.id,
         sequence=attempt.sequence,
         wanted=attempt.wanted,
         destination=Destination(store_url=settings.store_url, result=result, ticket=ticket),
-        plan=plan if with_plan else None,
+        plan=_plan_for(attempt, settings) if with_plan else None,
+        excluded_since=attempt.excluded_since,
     )
 
 

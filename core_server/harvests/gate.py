@@ -10,7 +10,7 @@ from core_server.authorisations.models import Permission, PermissionStatus
 from core_server.authorisations.services import linkable_permissions
 from core_server.database import fetch
 from core_server.groups.members import members_to_harvest
-from core_server.harvests.freezing import Material, exclusions_for, material_of
+from core_server.harvests.freezing import Material, material_of
 from core_server.harvests.models import Harvest
 from core_server.schedules.models import Schedule
 from core_server.targets.gates import harvest_refusal
@@ -104,7 +104,7 @@ def _as_xml(name: str, value: object) -> int:
 
 
 def refusal_to_resume(session: Session, harvest: Harvest) -> str | None:
-    """Its agent would go on with the seeds and exclusions that it was given at the start."""
+    """Its agent would go on with the seeds that it was given at the start."""
     stop = "Stop the harvest to keep what it has"
     permissions = [fetch(session, Permission, each["permission_id"]) for each in harvest.permissions]
     for permission in permissions:
@@ -117,12 +117,6 @@ def refusal_to_resume(session: Session, harvest: Harvest) -> str | None:
         return f"{site.name} is {site.state} now, so the harvest may not go on. {stop}."
     if not harvest.target.is_group and (refusal := _unapproved_refusal(session, harvest.target)):
         return f"{refusal} {stop}."
-    excluded = exclusions_for(session, harvest.agency_id, harvest.seeds, permissions)
-    if new := sorted(set(excluded) - set(harvest.exclusions)):
-        return (
-            f"{new[0]} has been excluded since the harvest began, and it could still fetch that. {stop}, "
-            "and start another."
-        )
     return None
 
 

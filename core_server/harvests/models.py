@@ -135,6 +135,8 @@ class Attempt(Base):
     """The agent has reported completion."""
     frozen: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
     """What it ran with, once a later attempt has replaced that on the harvest."""
+    excluded_since: Mapped[list[str]] = mapped_column(JsonText, default=list)
+    """What the permissions have excluded since it began."""
     started_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
 

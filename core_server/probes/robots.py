@@ -12,9 +12,13 @@ from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.columns import now
 from core_server.core import Core
+from core_server.harvests.freezing import exclusions_for
+from core_server.harvests.introducing import identity_of
 from core_server.intray.telling import notify
 from core_server.probes.models import FINDINGS, Check, CheckState
 from core_server.probes.services import NO_AGENT, agents_for_checks, obstacle_to_checks
+from core_server.restrictions.editions import current_version
+from core_server.settings import CoreSettings
 from core_server.targets.models import Target
 from core_server.workflow.models import OPEN, Step
 from core_server.workflow.robots import Assignment, Completed, Underway
@@ -33,12 +37,16 @@ CHECKER = Actor.system("Reachability check")
 _OVERTAKEN = "A later check took its place, or its target was deleted."
 
 
-def plan_for(target: Target) -> ProbePlan:
+def plan_for(session: Session, settings: CoreSettings, target: Target) -> ProbePlan:
     permissions = {permission for seed in target.active_seeds for permission in seed.permissions}
+    seeds = [seed.url for seed in target.active_seeds]
     return ProbePlan(
-        seeds=[seed.url for seed in target.active_seeds],
+        seeds=seeds,
         settings=[Setting(*each) for each in make_profile(target.settings).assignments()],
-        exclusions=sorted({each.pattern for permission in permissions for each in permission.exclusions}),
+        exclusions=exclusions_for(session, target.agency_id, seeds, permissions),
+        # The target may be deleted yet, and its page with it.
+        identity=identity_of(session, settings, target.agency),
+        restrictions=current_version(session),
     )
 
 
@@ -82,7 +90,7 @@ class Probing:
             check = session.scalar(select(Check).where(Check.step_id == assignment.step_id))
             if check is None:
                 return Completed(_OVERTAKEN)
-            plan = plan_for(check.target)
+            plan = plan_for(session, self.core.settings, check.target)
             agency = check.target.agency
             agents = self._agents_for(session, agency.id, assignment.job_key)
             trouble = Unavailable(obstacle_to_checks(session, agency, self.core.settings.silence) or NO_AGENT)

@@ -78,6 +78,14 @@ class Parameters(BaseModel):
         title="Whom to contact about logins",
         description="Shown to anyone whose login fails.",
     )
+    public_address: str = Field(
+        "",
+        pattern=r"^(https?://[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]{1,5})?(/[A-Za-z0-9._~/-]*)?)?$",
+        max_length=200,
+        title="Public address for site owners",
+        description="Where the pages that user agents link to are open to all, such as "
+        "https://harvest.example.org. If empty, the core's own address.",
+    )
     fax_address: str = Field(
         "",
         pattern=r"^(\S*\{number\}\S*@\S+)?$",

@@ -24,6 +24,7 @@ SHARED = (
     "overrides",
     "profile_note",
     "may_start_early",
+    "purpose",
     "dublin_core",
     "note_to_archivists",
     "access_zone",

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Column, ForeignKey, Index, String, Table, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from core_server.accounts.models import Agency, User
+from core_server.accounts.models import Agency, User, new_public_key
 from core_server.authorisations.models import Permission
 from core_server.columns import LONG_TEXT, Base, JsonText, Revised, now
 from core_server.privileges import Privilege
@@ -140,6 +140,10 @@ class Target(Revised, Base):
     run_on_approval: Mapped[bool] = mapped_column(default=False)
     """One harvest is owed, as soon as both gates are open."""
     may_start_early: Mapped[bool] = mapped_column(default=False)
+
+    purpose: Mapped[str] = mapped_column(default="")
+    """For the site's owner, on the public page that the user agent names."""
+    public_key: Mapped[str] = mapped_column(String(24), default=new_public_key, index=True)
 
     dublin_core: Mapped[dict[str, str]] = mapped_column(JsonText, default=dict)
     selected_at: Mapped[datetime | None]

@@ -134,13 +134,15 @@ def test_a_harvest_is_not_resumed_once_its_site_is_cancelled(library, in_a_group
         library.do(steer, harvest, Action.RESUME)
 
 
-def test_a_harvest_is_not_resumed_once_more_is_excluded(library):
-    harvest, _ = library.running()
+def test_a_harvest_is_resumed_under_what_was_excluded_meanwhile(library):
+    harvest, report = library.running()
     library.do(steer, harvest, Action.PAUSE)
     library.do(add_exclusion, 1, "example.org/private")
 
-    with pytest.raises(Conflict, match=r"example.org/private has been excluded.*Stop the harvest"):
-        library.do(steer, harvest, Action.RESUME)
+    library.do(steer, harvest, Action.RESUME)
+
+    [order] = library.heartbeat(report)
+    assert (order.wanted, order.excluded_since) == ("run", ["example.org/private"])
 
 
 def test_deferred_harvests_hold_up_no_other_and_are_rechecked_without_writing(library):
