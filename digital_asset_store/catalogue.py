@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +35,7 @@ _TABLES = f"""
         mime TEXT NOT NULL, status INTEGER, digest TEXT NOT NULL, revisit INTEGER NOT NULL,
         archive INTEGER NOT NULL REFERENCES archives, offset INTEGER NOT NULL, length INTEGER NOT NULL
     );
+    CREATE TABLE borrowed AS SELECT * FROM captures;
 """
 _TALLIES = """
     SELECT 'host' AS kind, substr(host, 1, 255) AS name, count(*), sum(length) FROM captures GROUP BY 2
@@ -45,8 +46,12 @@ _TALLIES = """
 _FINISH = f"""
     CREATE INDEX captures_by_key ON captures (key, timestamp);
     CREATE INDEX originals_by_digest ON captures (digest) WHERE NOT revisit;
+    CREATE INDEX borrowed_by_digest ON borrowed (digest, key, timestamp);
     UPDATE captures SET mime = coalesce(
-        (SELECT mime FROM captures AS original WHERE digest = captures.digest AND NOT revisit), mime
+        (SELECT mime FROM captures AS original WHERE digest = captures.digest AND NOT revisit),
+        (SELECT mime FROM borrowed WHERE digest = captures.digest AND key = captures.key),
+        (SELECT mime FROM borrowed WHERE digest = captures.digest),
+        mime
     ) WHERE revisit;
     CREATE INDEX pages_by_length ON captures (length(key), key, timestamp) WHERE {_IS_PAGE};
     CREATE TABLE totals AS SELECT
@@ -54,7 +59,12 @@ _FINISH = f"""
     FROM captures;
     CREATE TABLE tallies AS {_TALLIES};
 """
-_SELECT = "SELECT key, timestamp, url, mime, status, digest, revisit, archive, offset, length FROM captures"
+_COLUMNS = "key, timestamp, url, mime, status, digest, revisit, archive, offset, length"
+_UNRESOLVED = """
+    revisit AND NOT EXISTS (SELECT 1 FROM borrowed WHERE digest = captures.digest)
+    AND NOT EXISTS (SELECT 1 FROM captures AS original WHERE digest = captures.digest AND NOT revisit)
+"""
+_ROWS_AT_A_TIME = 5000
 
 
 @dataclass(frozen=True)
@@ -84,20 +94,25 @@ def build_catalogue(
     archives: Sequence[Path],
     indexes: Mapping[str, Path] = MappingProxyType({}),
     progress: Progress | None = None,
+    lenders: Iterable[Path] = (),
 ) -> Totals:
     """Catalogue the captures of web URLs in `archives`, replacing any catalogue at `path`.
 
     `indexes` maps an archive's base name to a ready CDXJ. Other archives, and those whose index is
-    damaged, are read here. A damaged archive contributes its readable records.
+    damaged, are read here. A damaged archive contributes its readable records. Of the catalogues in
+    `lenders`, only the originals of these archives' revisits are noted, and they count as no captures.
     """
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with closing(sqlite3.connect(temporary)) as db:
+        with closing(sqlite3.connect(temporary.resolve().as_uri(), uri=True)) as db:
             db.executescript(_TABLES)
-            for number, archive in enumerate(archives):
-                relative = os.path.relpath(archive.parent.resolve() / archive.name, path.parent.resolve())
-                db.execute("INSERT INTO archives VALUES (?, ?)", (number, os.fsencode(relative)))
-                _add_captures(db, number, archive, indexes.get(archive.name), progress)
+            for archive in archives:
+                _add_captures(
+                    db, _add_archive(db, path, archive), archive, indexes.get(archive.name), progress
+                )
+            db.execute("CREATE TEMP TABLE wanted AS SELECT DISTINCT digest FROM captures WHERE revisit")
+            for lender in lenders:
+                _borrow(db, path, lender)
             db.executescript(_FINISH)
             totals = Totals(*db.execute("SELECT captures, pages, hosts FROM totals").fetchone())
         with temporary.open("rb") as file:
@@ -110,6 +125,32 @@ def build_catalogue(
     finally:
         temporary.unlink(missing_ok=True)
     return totals
+
+
+def _add_archive(db: sqlite3.Connection, path: Path, archive: Path) -> int:
+    relative = os.path.relpath(archive.parent.resolve() / archive.name, path.parent.resolve())
+    return db.execute("INSERT INTO archives (path) VALUES (?)", (os.fsencode(relative),)).lastrowid or 0
+
+
+def _borrow(db: sqlite3.Connection, path: Path, lender: Path) -> None:
+    db.commit()
+    db.execute("ATTACH ? AS lender", (f"{lender.resolve().as_uri()}?mode=ro&immutable=1",))
+    numbers = {
+        theirs: _add_archive(
+            db, path, Path(os.path.normpath(lender.parent.resolve() / os.fsdecode(relative)))
+        )
+        for theirs, relative in db.execute(
+            "SELECT id, path FROM lender.archives WHERE id IN (SELECT archive FROM lender.captures)"
+        ).fetchall()
+    }
+    db.create_function("renumbered", 1, numbers.get)
+    db.execute(
+        "INSERT INTO borrowed SELECT key, timestamp, url, host, mime, status, digest, revisit, "
+        "renumbered(archive), offset, length FROM lender.captures "
+        "WHERE NOT revisit AND digest IN (SELECT digest FROM wanted) ORDER BY archive, offset"
+    )
+    db.commit()
+    db.execute("DETACH lender")
 
 
 def _add_captures(
@@ -192,7 +233,29 @@ class Catalogue:
         # The plus keeps SQLite off the index of digests, where one value may have thousands of rows.
         found = self._captures("key = ? AND +digest = ? AND NOT revisit LIMIT 1", (key, digest))
         found = found or self._captures("digest = ? AND NOT revisit LIMIT 1", (digest,))
-        return found[0] if found else None
+        return found[0] if found else self.borrowed_with(digest, key)
+
+    def borrowed_with(self, digest: str, key: str, timestamp: str | None = None) -> Capture | None:
+        """The same, among the originals that lie in other results."""
+        wishes = ("digest = :digest", "key = :key", "timestamp = :timestamp")
+        values = {"digest": digest, "key": key, "timestamp": timestamp}
+        for count in (3, 2, 1):
+            if found := self._captures(f"{' AND '.join(wishes[:count])} LIMIT 1", values, "borrowed"):
+                return found[0]
+        return None
+
+    def in_file_order(self, *, borrowed: bool = False) -> Iterator[Capture]:
+        return self._walk("borrowed" if borrowed else "captures", "true")
+
+    def unresolved(self) -> Iterator[Capture]:
+        """The revisits whose digests belong to no original."""
+        return self._walk("captures", _UNRESOLVED)
+
+    def _walk(self, table: str, condition: str) -> Iterator[Capture]:
+        last = self._query(f"SELECT coalesce(max(rowid), 0) FROM {table}")[0][0]
+        for start in range(0, last, _ROWS_AT_A_TIME):
+            rows = f"rowid > ? AND rowid <= ? AND {condition} ORDER BY rowid"
+            yield from self._captures(rows, (start, start + _ROWS_AT_A_TIME), table)
 
     def latest_in_full(self, key: str, timestamp: str, url: str) -> Capture | None:
         """The last successful capture up to `timestamp` that is no revisit, of `url` if there is one."""
@@ -218,13 +281,15 @@ class Catalogue:
         source = "tallies" if kept else f"({_TALLIES})"
         return self._query(f"SELECT * FROM {source} ORDER BY kind, name LIMIT ? OFFSET ?", (count, offset))
 
-    def _captures(self, condition: str, values: Sequence[object] | Mapping[str, object]) -> list[Capture]:
+    def _captures(
+        self, condition: str, values: Sequence[object] | Mapping[str, object], table: str = "captures"
+    ) -> list[Capture]:
         return [
             Capture(
                 key, timestamp, url, mime, status, digest, bool(revisit), self._archives[archive], *extent
             )
             for key, timestamp, url, mime, status, digest, revisit, archive, *extent in self._query(
-                f"{_SELECT} WHERE {condition}", values
+                f"SELECT {_COLUMNS} FROM {table} WHERE {condition}", values
             )
         ]
 

@@ -6,8 +6,11 @@ import threading
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
+from uuid import UUID
 
+from digital_asset_store.digests import resolve_revisits
 from digital_asset_store.incoming import Incoming, append, size_of
+from digital_asset_store.pins import claim, pin
 from digital_asset_store.results import Result
 from harvestry_common import wording
 from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, NoSpace
@@ -73,25 +76,48 @@ class Intake:
             path.chmod(path.stat().st_mode & 0o444)
 
     def seal(self, result: Result, files: list[StoredFile]) -> ResultSummary:
-        with self.naming, self._minding_space():
-            result.require_kept()
-            missing = [file.name for file in files if not self._home_for(result, file).holds_whole(file)]
-            if missing:
-                raise Conflict(f"Save these files before sealing: {', '.join(missing[:10])}.")
+        result.require_kept()
+        missing = [file.name for file in files if not self._home_for(result, file).holds_whole(file)]
+        if missing:
+            raise Conflict(f"Save these files before sealing: {', '.join(missing[:10])}.")
+        while True:
             last = result
             while last.sealed and last.further.folder.exists():
                 last = last.further
-            if not last.sealed:
-                last.write_manifest(partial=False)
+            if self._close(result, last, partial=False):
+                break
         self._incoming.drop_parts_of(result.id)
         return last.summary()
 
     def seal_partial(self, result: Result) -> ResultSummary:
+        """The pins stay, for the files that may still arrive."""
+        while not self._close(result, result, partial=True):
+            pass
+        return result.summary()
+
+    def _close(self, crawled: Result, holder: Result, *, partial: bool) -> bool:
+        """False if a file came while the revisits were looked up, which is too slow to do under the lock."""
+        crawled.require_kept()
+        if holder.sealed:
+            return True
+        files = holder.files()
+        resolution = resolve_revisits(crawled, holder, files)
+        with self.naming, self._minding_space():
+            crawled.require_kept()
+            if holder.sealed or holder.files() != files:
+                return False
+            claim(holder, resolution.depends_on)
+            holder.write_manifest(
+                partial=partial, depends_on=resolution.depends_on, unresolved=resolution.unresolved
+            )
+        return True
+
+    def pin(self, result: Result, earlier: Iterable[UUID]) -> None:
         with self.naming, self._minding_space():
             result.require_kept()
-            if not result.sealed:
-                result.write_manifest(partial=True)
-        return result.summary()
+            if result.sealed:
+                raise Conflict(f"The result {result.id} is sealed, so its crawl is over.")
+            pin(result, earlier)
 
     def drop_parts_of(self, result: Result) -> None:
         self._incoming.drop_parts_of(result.id)

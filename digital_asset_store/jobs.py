@@ -93,7 +93,7 @@ class Jobs:
 
 def _clear_leavings(store: Path) -> None:
     """Jobs end with the store, and get no time to tidy."""
-    for pattern in ("jobs/*", "catalogues/.*.tmp", "packages/.*.tmp"):
+    for pattern in ("jobs/*", "catalogues/.*.tmp", "digests/.*.tmp", "packages/.*.tmp"):
         for file in store.glob(pattern):
             file.unlink(missing_ok=True)
     for folder in (store / "packages").iterdir():

@@ -1,7 +1,7 @@
 """The submission package: a BagIt 1.0 bag with METS.
 
 The store keeps only a record from which the bag's small files can be made again, byte for byte. The WARCs
-stay where they are, and an archive adapter streams them.
+stay where they are, and an archive adapter streams them. Only the originals of its revisits are copied.
 """
 
 import hashlib
@@ -18,9 +18,10 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from digital_asset_store.borrowing import write_originals
 from digital_asset_store.mets import mets_for
 from digital_asset_store.results import Result
-from harvestry_common.files import read_versioned, write_versioned
+from harvestry_common.files import read_versioned, sha256_of, write_versioned
 from harvestry_common.profile import gather_assignments
 from wsdl.asset_store import StoredFile
 from wsdl.packages import PackageDescription
@@ -84,9 +85,10 @@ def _assemble(result: Result, record: PackageRecord) -> list[PackageFile]:
 
     settings = gather_assignments((setting.name, setting.value) for setting in about.settings)
     profile = write("data/profile.json", json.dumps(settings, indent=1) + "\n")
-    described = [StoredFile("profile.json", profile.size, profile.sha256), *manifest.files.values()]
+    content = [profile, *_stored_files(result), *_originals(result, record)]
+    described = [StoredFile(file.path.removeprefix("data/"), file.size, file.sha256) for file in content]
     mets = mets_for(result.id, about, described, manifest.sealed_at, record.made_at, record.software)
-    payload = [write("data/METS.xml", mets), profile, *_stored_files(result)]
+    payload = [write("data/METS.xml", mets), *content]
     info = {
         "Source-Organization": about.agency,
         "External-Identifier": result.id.urn,
@@ -107,6 +109,19 @@ def _stored_files(result: Result) -> list[PackageFile]:
     return [
         PackageFile(f"data/{file.name}", result.path(file.name), file.size, file.sha256)
         for file in result.manifest().files.values()
+    ]
+
+
+def _originals(result: Result, record: PackageRecord) -> list[PackageFile]:
+    """What makes a deduplicated result complete by itself."""
+    if not result.manifest().depends_on:
+        return []
+    name = f"originals-{result.id}.warc.gz"
+    warc, index = result.package_folder / name, result.package_folder / f"{name}.cdxj"
+    write_originals(result, warc, index, record.made_at)
+    return [
+        PackageFile(f"data/{folder}/{path.name}", path, path.stat().st_size, sha256_of(path))
+        for folder, path in (("warcs", warc), ("indexes", index))
     ]
 
 

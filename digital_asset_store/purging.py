@@ -1,29 +1,61 @@
-"""Removing a result for good. An empty file stays in its place, so that late uploads are turned away."""
+"""Removing a result for good. An empty file stays in its place, so that late uploads are turned away.
+
+While another result needs it, a purged result keeps its WARC files, with what it takes to find their records.
+"""
 
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
+from uuid import UUID
 
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
+from digital_asset_store.pins import dependants_of, pins_of, unpin
 from digital_asset_store.results import Result
-from harvestry_common.errors import NoSpace
+from harvestry_common.errors import Malformed, NoSpace
 from harvestry_common.files import minding_space, sync_folder
+from wsdl.asset_store import DEPENDANTS_NAMED, Dependant
 
 _NO_SPACE = "The store's disk has no room even to note the purge. Free some space on it."
 
 
-def purge(result: Result, intake: Intake, jobs: Jobs) -> None:
+def purge(result: Result, intake: Intake, jobs: Jobs, *, remember: bool) -> list[Dependant]:
+    """Returns some of the results for which its WARC files stay, if any."""
     with intake.naming:
         family = [result]
         while (further := family[-1].further).folder.exists() or further.purged:
             family.append(further)
+        lenders = {lender for each in family for lender in _needed_by(each)}
         with jobs.kept_from([each.id for each in family]):
             try:
                 _mark(family)
             except NoSpace:
-                _remove(family, intake)
+                _remove(family, intake, remember)
                 _mark(family)
-    _remove(family, intake)
+    # Nothing pins a purged result, so from here on its dependants can only grow fewer.
+    _sweep(result, lenders)
+    return _remove(family, intake, remember)[:DEPENDANTS_NAMED]
+
+
+def release(result: Result, intake: Intake) -> None:
+    with intake.naming:
+        pinned = unpin(result)
+    _sweep(result, pinned)
+
+
+def _sweep(dependant: Result, lenders: Iterable[UUID]) -> None:
+    """Finish the purge of those that were kept for this one alone."""
+    for lender in map(dependant.other, lenders):
+        if lender.purged and not dependants_of(lender, 1):
+            _remove_files(lender)
+
+
+def _needed_by(result: Result) -> list[UUID]:
+    try:
+        return [*(pins_of(result) or ()), *(result.sealed_with().depends_on if result.sealed else ())]
+    except Malformed:
+        # They go when the core next asks for their purge.
+        return []
 
 
 def _mark(family: list[Result]) -> None:
@@ -33,12 +65,30 @@ def _mark(family: list[Result]) -> None:
         sync_folder(family[0].purge_marker.parent)
 
 
-def _remove(family: list[Result], intake: Intake) -> None:
+def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Dependant]:
+    dependants = []
     # The last goes first, so that a purge which is cut short still finds the rest.
     for result in reversed(family):
         intake.drop_parts_of(result)
-        result.catalogue.unlink(missing_ok=True)
-        result.package_record.unlink(missing_ok=True)
-        for folder in (result.package_folder, result.folder):
-            with suppress(FileNotFoundError):
-                shutil.rmtree(folder)
+        for file in (
+            result.package_record,
+            result.digests_for_crawl,
+            *([] if remember else [result.digests]),
+        ):
+            file.unlink(missing_ok=True)
+        shutil.rmtree(result.package_folder, ignore_errors=True)
+        if found := dependants_of(result, DEPENDANTS_NAMED):
+            dependants += found
+            for part in ("logs", "reports"):
+                shutil.rmtree(result.folder / part, ignore_errors=True)
+        else:
+            _remove_files(result)
+    return dependants
+
+
+def _remove_files(result: Result) -> None:
+    result.catalogue.unlink(missing_ok=True)
+    # Two purges may be at it together.
+    while result.folder.exists():
+        with suppress(FileNotFoundError):
+            shutil.rmtree(result.folder)

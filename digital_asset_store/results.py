@@ -1,13 +1,14 @@
 """Where a result's files lie, and its manifest. Every process of the store reads results through this."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from uuid import UUID, uuid5
 
-from harvestry_common.errors import Conflict, Invalid, NotFound
+from harvestry_common.errors import Conflict, Invalid, Malformed, NotFound
 from harvestry_common.files import make_folder, read_versioned, sha256_of, write_durably, write_versioned
 from wsdl.asset_store import Purged, ResultSummary, StoredFile
 
@@ -21,6 +22,8 @@ class Manifest:
     sealed_at: str
     partial: bool
     files: dict[str, StoredFile]
+    depends_on: list[UUID]
+    unresolved: int
 
 
 def check_name(name: str) -> None:
@@ -51,6 +54,26 @@ class Result:
     @property
     def catalogue(self) -> Path:
         return self.store / "catalogues" / f"{self.id}.sqlite"
+
+    @property
+    def digests(self) -> Path:
+        return self.store / "digests" / f"{self.id}.sqlite"
+
+    @property
+    def digests_for_crawl(self) -> Path:
+        """Of its earlier results. It exists for as long as they are pinned."""
+        return self.store / "digests" / f"{self.id}.earlier.sqlite"
+
+    @property
+    def pins_path(self) -> Path:
+        return self.folder / "pins.json"
+
+    @property
+    def claims(self) -> Path:
+        return self.folder / "needed-by"
+
+    def other(self, result: UUID) -> "Result":
+        return Result(self.store, result)
 
     @property
     def package_record(self) -> Path:
@@ -87,6 +110,10 @@ class Result:
 
     def manifest(self) -> Manifest:
         self.require_kept()
+        return self.sealed_with()
+
+    def sealed_with(self) -> Manifest:
+        """The manifest, even of a purged result whose WARC files stay for others."""
         if not self.sealed:
             raise Conflict(f"The result {self.id} is not sealed yet. Wait until its agent has delivered it.")
         return self._manifest
@@ -95,7 +122,31 @@ class Result:
     def _manifest(self) -> Manifest:
         stored = read_versioned(self.manifest_path, FORMAT)
         files = {each["name"]: StoredFile(**each) for each in stored["files"]}
-        return Manifest(stored["sealed_at"], stored["partial"], files)
+        depends_on = [UUID(each) for each in stored.get("depends_on", ())]
+        return Manifest(
+            stored["sealed_at"], stored["partial"], files, depends_on, stored.get("unresolved", 0)
+        )
+
+    def warcs(self) -> list[Path]:
+        return [self.path(name) for name in self.sealed_with().files if name.startswith("warcs/")]
+
+    def indexes(self) -> dict[str, Path]:
+        """By the base names of their archives."""
+        return {
+            name.removeprefix("indexes/").removesuffix(".cdxj"): self.path(name)
+            for name, file in self.sealed_with().files.items()
+            if name.startswith("indexes/") and name.endswith(".cdxj") and self._has_size_of(file)
+        }
+
+    def holds_its_warcs(self) -> bool:
+        try:
+            files = self.sealed_with().files.values()
+        except (Conflict, Malformed):
+            return False
+        return all(self._has_size_of(file) for file in files if file.name.startswith("warcs/"))
+
+    def can_lend(self) -> bool:
+        return not self.purged and self.holds_its_warcs()
 
     def file(self, name: str) -> StoredFile | None:
         self.require_kept()
@@ -113,8 +164,11 @@ class Result:
 
     def holds_whole(self, file: StoredFile) -> bool:
         """A cheap look. The check job reads the bytes."""
+        return self.file(file.name) == file and self._has_size_of(file)
+
+    def _has_size_of(self, file: StoredFile) -> bool:
         path = self.path(file.name)
-        return self.file(file.name) == file and path.is_file() and path.stat().st_size == file.size
+        return path.is_file() and path.stat().st_size == file.size
 
     def require_file(self, name: str) -> StoredFile:
         if file := self.file(name):
@@ -139,6 +193,8 @@ class Result:
             partial=sealed and self.manifest().partial,
             files=len(files),
             bytes=sum(file.size for file in files),
+            depends_on=self.manifest().depends_on if sealed else [],
+            unresolved=self.manifest().unresolved if sealed else 0,
         )
 
     def record_checksum(self, file: StoredFile) -> None:
@@ -147,12 +203,14 @@ class Result:
         make_folder(path.parent)
         write_durably(path, f"{file.size} {file.sha256}\n".encode())
 
-    def write_manifest(self, *, partial: bool) -> None:
+    def write_manifest(self, *, partial: bool, depends_on: Sequence[UUID] = (), unresolved: int = 0) -> None:
         make_folder(self.folder)
         content = {
             "result": str(self.id),
             "sealed_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "partial": partial,
+            "depends_on": [str(each) for each in depends_on],
+            "unresolved": unresolved,
             "files": [asdict(file) for file in self.files()],
         }
         write_versioned(self.manifest_path, FORMAT, content)
@@ -166,7 +224,7 @@ def open_store(folder: Path) -> None:
     marker = folder / "store.json"
     if marker.exists():
         read_versioned(marker, FORMAT)
-    for part in ("results", "incoming", "catalogues", "packages", "jobs"):
+    for part in ("results", "incoming", "catalogues", "digests", "packages", "jobs"):
         make_folder(folder / part)
     if not marker.exists():
         write_versioned(marker, FORMAT, {})

@@ -10,16 +10,20 @@ from uuid import UUID
 from digital_asset_store import tasks
 from digital_asset_store.archives import Archive
 from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.digests import prepare_digests
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
-from digital_asset_store.purging import purge
+from digital_asset_store.purging import purge, release
 from digital_asset_store.results import Result
-from harvestry_common.errors import ChecksumMismatch, Forbidden, Invalid, NotAuthenticated
+from harvestry_common.errors import ChecksumMismatch, Forbidden, Invalid, NotAuthenticated, NotFound
+from harvestry_common.files import sha256_of
 from harvestry_common.grants import read_ticket
 from wsdl.asset_store import (
     FILES_PER_PAGE,
     TALLIES_PER_PAGE,
     AssetStore,
+    Dependant,
+    EarlierResult,
     FileContent,
     Holding,
     ResultSummary,
@@ -62,7 +66,10 @@ class _Operations:
         return self.store.intake.save(self._writable(result), file, offset, content.blocks)
 
     def seal_result(self, result: UUID, files: list[StoredFile]) -> ResultSummary:
-        return self.store.intake.seal(self._writable(result), files)
+        crawled = self._writable(result)
+        summary = self.store.intake.seal(crawled, files)
+        release(crawled, self.store.intake)
+        return summary
 
     def seal_partial_result(self, result: UUID) -> ResultSummary:
         return self.store.intake.seal_partial(self._for_core(result))
@@ -93,8 +100,27 @@ class _Operations:
             rows = catalogue.tallies(offset, TALLIES_PER_PAGE)
         return [ResultTally(TalliedBy(by), name, captures, size) for by, name, captures, size in rows]
 
-    def purge_result(self, result: UUID) -> None:
-        purge(self._for_core(result), self.store.intake, self.store.jobs)
+    def purge_result(self, result: UUID, remember: bool | None = None) -> list[Dependant]:
+        return purge(self._for_core(result), self.store.intake, self.store.jobs, remember=bool(remember))
+
+    def start_pinning(self, key: UUID, result: UUID, earlier: list[EarlierResult]) -> StoreJob:
+        crawled = self._for_core(result)
+        self.store.intake.pin(crawled, (each.result for each in earlier if each.originals))
+        return self.store.jobs.start(key, result, partial(prepare_digests, crawled, earlier))
+
+    def fetch_digests(self, result: UUID, offset: int) -> FileContent:
+        crawled = self._writable(result)
+        path = crawled.digests_for_crawl
+        if not (crawled.pins_path.exists() and path.exists()):
+            raise NotFound(f"The store has no digest file for the result {result}.")
+        file = StoredFile(path.name, path.stat().st_size, sha256_of(path))
+        if not 0 <= offset <= file.size:
+            raise Invalid(f"The digest file has {file.size} bytes. Ask for an offset within them.")
+        return FileContent(file, Attachment.of_file(path, offset, file.size - offset))
+
+    def release_pins(self, result: UUID) -> None:
+        crawled = self._for_core(result)
+        release(crawled, self.store.intake)
 
     def start_indexing(self, key: UUID, result: UUID) -> StoreJob:
         return self.store.jobs.start(key, result, partial(tasks.index, self._kept(result)))
@@ -132,4 +158,4 @@ class _Operations:
 
     def _require_core(self) -> None:
         if self.ticket_for is not None:
-            raise Forbidden("A ticket only saves files to its result and seals it.")
+            raise Forbidden("A ticket only fetches its digest file, saves files to its result and seals it.")

@@ -1,10 +1,11 @@
 """The work behind each of the store's jobs."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from digital_asset_store.archives import Archive
-from digital_asset_store.catalogue import build_catalogue
+from digital_asset_store.borrowing import catalogue_with_loans, revisit_faults
+from digital_asset_store.digests import note_digests
 from digital_asset_store.packaging import PackageRecord, assembled
 from digital_asset_store.results import Result
 from harvestry_common import wording
@@ -17,14 +18,8 @@ FAULTS_NAMED = 10
 
 
 def index(result: Result) -> StoreJob:
-    files = result.manifest().files
-    warcs = [result.path(name) for name in files if name.startswith("warcs/")]
-    indexes = {
-        name.removeprefix("indexes/").removesuffix(".cdxj"): result.path(name)
-        for name, file in files.items()
-        if name.startswith("indexes/") and name.endswith(".cdxj") and result.holds_whole(file)
-    }
-    totals = build_catalogue(result.catalogue, warcs, indexes)
+    totals = catalogue_with_loans(result)
+    note_digests(result)
     message = (
         f"{wording.counted(totals.captures, 'capture')}, with {wording.counted(totals.pages, 'page')}, "
         f"from {wording.counted(totals.hosts, 'host')}."
@@ -34,7 +29,7 @@ def index(result: Result) -> StoreJob:
 
 def check(result: Result) -> StoreJob:
     files = result.manifest().files.values()
-    faults = (fault for file in files for fault in _faults_of(result, file))
+    faults = chain((fault for file in files for fault in _faults_of(result, file)), revisit_faults(result))
     named = list(islice(faults, FAULTS_NAMED))
     count = len(named) + sum(1 for _ in faults)
     if count:

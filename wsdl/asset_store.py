@@ -1,6 +1,6 @@
 """Served by the store. The core logs in as `core` with the store's secret, an agent as `ticket`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from http import HTTPStatus
 from typing import Protocol
@@ -13,6 +13,7 @@ from wsdl.packages import PackageDescription
 
 FILES_PER_PAGE = 1000
 TALLIES_PER_PAGE = 1000
+DEPENDANTS_NAMED = 20
 CRAWL_LOG = "logs/crawl.log"
 
 
@@ -51,6 +52,30 @@ class ResultSummary:
     files: int
     bytes: int
     purged: bool = False
+    depends_on: list[UUID] = field(default_factory=list)
+    """The results that hold the originals of its revisits."""
+    unresolved: int = 0
+    """Its revisits that lead to none of the results that it had pinned."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlierResult:
+    """A result, and what a crawl may be told of it."""
+
+    result: UUID
+    originals: bool
+    """Its payloads may be referred to, so it is pinned."""
+    captures: bool = False
+    """For a feed harvest: when it captured each URL, and what it still owed."""
+    listings: bool = False
+    """The child sitemaps that it read need not be read again until they change."""
+
+
+@dataclass(frozen=True)
+class Dependant:
+    result: UUID
+    pinned: bool
+    """It has only a pin, as its files may still arrive."""
 
 
 class TalliedBy(StrEnum):
@@ -115,8 +140,17 @@ class AssetStore(Protocol):
     def list_tallies(self, result: UUID, offset: int) -> list[ResultTally]:
         """Up to 1,000 of an indexed result's totals by host and by media type, from this position on."""
 
-    def purge_result(self, result: UUID) -> None:
-        """Remove all that the store holds of a result and its further results. It then takes no files."""
+    def purge_result(self, result: UUID, remember: bool | None = None) -> list[Dependant]:
+        """Remove a result and its further results. Its WARC files stay for any dependants returned."""
+
+    def start_pinning(self, key: UUID, result: UUID, earlier: list[EarlierResult]) -> StoreJob:
+        """Before a crawl: pin the earlier results, newest first, and make one file of their digests."""
+
+    def fetch_digests(self, result: UUID, offset: int) -> FileContent:
+        """The file that start_pinning made, from an offset. The result's ticket may ask for it."""
+
+    def release_pins(self, result: UUID) -> None:
+        """No more of the result's files can arrive. Sealing it in full has the same effect."""
 
     def start_indexing(self, key: UUID, result: UUID) -> StoreJob:
         """Build the catalogue that replay uses. As with every job, a known key starts nothing new."""

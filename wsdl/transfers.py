@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from uuid import UUID
@@ -26,13 +26,21 @@ def upload(store: AssetStore, result: UUID, file: StoredFile, path: Path) -> Non
 
 
 def download(store: AssetStore, result: UUID, name: str, path: Path) -> StoredFile:
+    return _download(lambda offset: store.fetch_file(result, name, offset, None), path)
+
+
+def download_digests(store: AssetStore, result: UUID, path: Path) -> StoredFile:
+    return _download(lambda offset: store.fetch_digests(result, offset), path)
+
+
+def _download(fetch_from: Callable[[int], FileContent], path: Path) -> StoredFile:
     partial = path.with_name(f"{path.name}.part")
     if partial.exists():
         # What an earlier download left may be too long for this file, or the beginning of another.
         with suppress(Invalid):
-            return _download_rest(store.fetch_file(result, name, partial.stat().st_size, None), partial, path)
+            return _download_rest(fetch_from(partial.stat().st_size), partial, path)
         partial.unlink(missing_ok=True)
-    return _download_rest(store.fetch_file(result, name, 0, None), partial, path)
+    return _download_rest(fetch_from(0), partial, path)
 
 
 def _download_rest(fetched: FileContent, partial: Path, path: Path) -> StoredFile:

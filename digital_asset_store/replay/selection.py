@@ -13,6 +13,7 @@ from harvestry_common.urls import resolve
 from harvestry_common.warc.http import HttpHead, read_http_head
 from harvestry_common.warc.reader import record_at
 from harvestry_common.warc.records import Block, Record
+from harvestry_common.warc.revisits import OMITTED_LENGTH
 
 NEIGHBOURS = 20
 MOST_HOPS = 4
@@ -123,12 +124,16 @@ def _open(catalogue: Catalogue, capture: Capture, files: ExitStack) -> Archived 
     if not capture.revisit and own.status != 304:
         return own
     unmodified = own.status == 304 or record.field("warc-profile").endswith("server-not-modified")
+    as_received = bool(record.field(OMITTED_LENGTH.lower()))
     original = _original(catalogue, capture, record, unmodified)
     if original is None:
         return own if own.redirects_to else None
     record = _record_of(original, files)
     whole = _response(capture, record, read_http_head(record))
-    if head and not unmodified:
+    if as_received:
+        whole.status, whole.headers = own.status, own.headers
+    elif head and not unmodified:
+        # Other crawlers may decode a payload before they digest it, or keep only part of the header.
         borrowed = (
             {"content-encoding"} if own.header("content-type") else {"content-encoding", "content-type"}
         )

@@ -16,7 +16,7 @@ from wsdl.mtom import Attachment
 def purge_when_free(store, result):
     def done():
         try:
-            return store.core.purge_result(result) is None
+            return store.core.purge_result(result) == []
         except Busy:
             return False
 

@@ -1,0 +1,74 @@
+"""Which results need which. A crawl pins those it may refer to; its seal leaves those it did refer to.
+
+The word of the one that needs counts: its pins, and its manifest. The one that is needed has only an empty
+file for each claimant, so that a purge need not read every manifest in the store.
+"""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from digital_asset_store.results import FORMAT, Result
+from harvestry_common.errors import Malformed
+from harvestry_common.files import make_folder, read_versioned, sync_folder, write_versioned
+from wsdl.asset_store import Dependant
+
+
+def pins_of(result: Result) -> list[UUID] | None:
+    """None if it has pinned nothing, or has let go."""
+    try:
+        return [UUID(each) for each in read_versioned(result.pins_path, FORMAT)["pins"]]
+    except FileNotFoundError:
+        return None
+
+
+def pin(result: Result, earlier: Iterable[UUID]) -> list[UUID]:
+    """Pin those that are sealed, kept and whole. A second call changes nothing. Hold `Intake.naming`."""
+    if (pinned := pins_of(result)) is None:
+        pinned = [each for each in earlier if result.other(each).can_lend()]
+        claim(result, pinned)
+        make_folder(result.folder)
+        write_versioned(result.pins_path, FORMAT, {"pins": [str(each) for each in pinned]})
+    return pinned
+
+
+def claim(result: Result, needed: Iterable[UUID]) -> None:
+    """Comes before the pins or the manifest that it points to."""
+    for lender in map(result.other, needed):
+        if lender.sealed and not (lender.claims / str(result.id)).exists():
+            make_folder(lender.claims)
+            (lender.claims / str(result.id)).touch()
+            sync_folder(lender.claims)
+
+
+def unpin(result: Result) -> list[UUID]:
+    """Returns those that were pinned. Hold `Intake.naming`."""
+    pinned = pins_of(result) or []
+    result.pins_path.unlink(missing_ok=True)
+    result.digests_for_crawl.unlink(missing_ok=True)
+    if pinned:
+        # Or a power cut could bring the pins back without their claims.
+        sync_folder(result.folder)
+    for lender in map(result.other, pinned):
+        if not _need_of(result, lender):
+            (lender.claims / str(result.id)).unlink(missing_ok=True)
+    return pinned
+
+
+def dependants_of(lender: Result, most: int) -> list[Dependant]:
+    found: list[Dependant] = []
+    for marker in sorted(lender.claims.glob("*-*-*-*-*")):
+        if len(found) < most and (need := _need_of(lender.other(UUID(marker.name)), lender)):
+            found.append(need)
+    return found
+
+
+def _need_of(result: Result, lender: Result) -> Dependant | None:
+    if result.purged:
+        return None
+    try:
+        if result.sealed and lender.id in result.manifest().depends_on:
+            return Dependant(result.id, pinned=False)
+        return Dependant(result.id, pinned=True) if lender.id in (pins_of(result) or ()) else None
+    except Malformed:
+        # Bytes are never removed on the word of a file that cannot be read.
+        return Dependant(result.id, pinned=False)
