@@ -35,7 +35,7 @@ def pass_on_exclusions(session: Session, harvest: Harvest) -> None:
 
 
 def keep_exclusions_current(database: Database) -> None:
-    """By looking, since an exclusion can come to apply in many ways: added, renewed, or its patterns changed."""
+    """By looking, since an exclusion comes to apply in many ways: added, renewed, or its patterns changed."""
     with database.reading() as session:
         harvests = session.scalars(select(Harvest).where(Harvest.state.in_(_UNDER_WAY))).all()
         behind = [each.id for each in harvests if _missing(session, each)]

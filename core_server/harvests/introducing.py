@@ -1,4 +1,4 @@
-"""How harvests introduce themselves to the sites' owners: the user agent, and the public page that it names."""
+"""How harvests introduce themselves to site owners: the user agent, and the public page that it names."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

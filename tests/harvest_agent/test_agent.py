@@ -15,7 +15,7 @@ from harvestry_common.errors import FormatTooNew, NotFound
 from tests.sites import closed_port
 from tests.waiting import eventually
 from wsdl.client import connect
-from wsdl.coordinator import COORDINATOR
+from wsdl.coordinator import COORDINATOR, Instructions
 from wsdl.jobs import Destination, JobPlan, Order, Setting, Wanted
 
 
@@ -113,7 +113,9 @@ def test_an_order_that_fails_does_not_spoil_the_next(start, order, tmp_path):
     with start() as agent:
         (tmp_path / "jobs" / str(blocked.attempt)).write_text("A file, where its folder should go")
 
-        _beat(agent, SimpleNamespace(heartbeat=lambda identity, status: [blocked, order]))
+        _beat(
+            agent, SimpleNamespace(heartbeat=lambda identity, status: Instructions(orders=[blocked, order]))
+        )
 
         assert [job.attempt for job in agent.status().jobs] == [order.attempt]
 

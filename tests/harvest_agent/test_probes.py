@@ -5,6 +5,7 @@ import pytest
 
 from harvest_agent import probes as probing
 from harvest_agent.builtin import probe
+from harvest_agent.lists import Lists
 from harvest_agent.probes import Probes
 from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import Busy, NotFound
@@ -30,7 +31,7 @@ def probes(tmp_path):
         hosts={"other.test": "127.0.0.1"},
     )
     stop = threading.Event()
-    yield Probes(settings, stop)
+    yield Probes(settings, stop, Lists(tmp_path, None))
     stop.set()
 
 
