@@ -65,7 +65,7 @@ def write_index(
 
 def entries_in(path: Path, progress: Progress | None = None) -> Iterator[Entry | Fault]:
     """An archive's entries in file order."""
-    for item in scan(path, _describe, progress):
+    for item in scan(path, _describe, progress, requests=False):
         if isinstance(item, Fault):
             yield item
         elif item.finding:

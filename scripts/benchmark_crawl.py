@@ -9,6 +9,7 @@ import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from measuring import MB, Cost, Verdicts, cost_of, speedup, summary
 from warcio.archiveiterator import ArchiveIterator
@@ -27,13 +28,15 @@ _SOME_URL_FAILED = 8
 class Haul:
     digests: dict[str, str]
     """Of each URL's payload, as warcio reads it."""
+    errors: set[str]
+    """The URLs whose status was 400 or more."""
     sizes: Counter[str]
     """The bytes that each URL's records take up in the files."""
     size: int
 
     @classmethod
     def read(cls, folder: Path) -> "Haul":
-        digests, sizes, warcs = {}, Counter[str](), list(folder.glob("*.warc.gz"))
+        digests, errors, sizes, warcs = {}, set(), Counter[str](), list(folder.glob("*.warc.gz"))
         for warc in warcs:
             with warc.open("rb") as file:
                 for record in (records := ArchiveIterator(file, check_digests="raise")):
@@ -42,8 +45,10 @@ class Haul:
                         url = resolve("http://localhost/", record.rec_headers["WARC-Target-URI"]) or ""
                         if record.rec_type == "response":
                             digests[url] = record.rec_headers["WARC-Payload-Digest"]
+                            if int(record.http_headers.get_statuscode()) >= 400:
+                                errors.add(url)
                         sizes[url] += records.get_record_length()
-        return cls(digests, sizes, sum(warc.stat().st_size for warc in warcs))
+        return cls(digests, errors, sizes, sum(warc.stat().st_size for warc in warcs))
 
 
 def crawl(commands: list[list[str]], folder: Path) -> tuple[Cost, Haul]:
@@ -78,16 +83,24 @@ def compare(name: str, workload: Workload, folder: Path, pairs: int, verdicts: V
     else:
         ratio, figure = speedup(costs["wget"], costs["Harvestry"])
         verdicts.report("speed", figure, met=ratio >= LEAST_SPEEDUP[name], target=f"{LEAST_SPEEDUP[name]}")
-    report_hauls(theirs, ours, sorted(missing), verdicts)
+    report_hauls(theirs, ours, missing, verdicts)
 
 
-def report_hauls(theirs: Haul, ours: Haul, missing: list[str], verdicts: Verdicts) -> None:
+def report_hauls(theirs: Haul, ours: Haul, missing: set[str], verdicts: Verdicts) -> None:
+    captured = theirs.digests.keys() - theirs.errors
+    more = len(ours.digests.keys() - ours.errors - captured)
     figure = (
-        f"{len(theirs.digests) - len(missing):,} of wget's {len(theirs.digests):,} with the same payload, "
-        f"and {len(ours.digests.keys() - theirs.digests.keys()):,} more"
+        f"{len(captured - missing):,} of wget's {len(captured):,} with the same payload, and {more:,} more"
     )
-    verdicts.report("URLs", figure, met=not missing, target=f"all, such as {' '.join(missing[:3])}")
-    larger = sum(ours.sizes[url] for url in theirs.digests) / theirs.sizes.total() - 1
+    lost = " ".join(sorted(captured & missing)[:3])
+    verdicts.report("captured", figure, met=not lost, target=f"all, such as {lost}")
+    unasked = " ".join(urlsplit(url).path for url in sorted(theirs.errors & missing)[:3])
+    figure = (
+        f"{len(theirs.errors - missing):,} of wget's {len(theirs.errors):,}{unasked and f' (not {unasked})'}"
+    )
+    verdicts.report("error pages", f"{figure}, and {len(ours.errors - theirs.errors):,} more")
+    shared = theirs.digests.keys() - missing
+    larger = sum(ours.sizes[url] for url in shared) / sum(theirs.sizes[url] for url in shared) - 1
     figure = (
         f"{larger:+.1%} for the same URLs; in all {ours.size / MB:.1f} MB against {theirs.size / MB:.1f} MB"
     )

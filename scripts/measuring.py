@@ -1,5 +1,6 @@
 """Timing commands, and judging figures against their targets."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -14,6 +15,9 @@ from pathlib import Path
 from resource import RUSAGE_CHILDREN, getrusage
 
 MB = 10**6
+
+# As an installed program runs: from cached bytecode, and with its output buffered.
+_ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONUNBUFFERED": ""}
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,10 @@ def cost_of(commands: Sequence[Sequence[str]], folder: Path, *, passing: Sequenc
     ended = threading.Event()
     with (folder / "output").open("wb") as output, tempfile.TemporaryFile("w+") as errors:
         before, began = getrusage(RUSAGE_CHILDREN), time.perf_counter()
-        processes = [subprocess.Popen(each, cwd=folder, stdout=output, stderr=errors) for each in commands]
+        processes = [
+            subprocess.Popen(each, cwd=folder, env=_ENVIRONMENT, stdout=output, stderr=errors)
+            for each in commands
+        ]
         watcher = threading.Thread(target=_watch, args=([each.pid for each in processes], peaks, ended))
         watcher.start()
         codes = [process.wait() for process in processes]

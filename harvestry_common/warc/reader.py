@@ -51,12 +51,15 @@ class Scanned(Generic[T]):
 
 
 def scan(
-    path: Path, examine: Callable[[Record], T], progress: Progress | None = None
+    path: Path, examine: Callable[[Record], T], progress: Progress | None = None, *, requests: bool = True
 ) -> Iterator[Scanned[T] | Fault]:
-    """Examine each record in turn. After a fault, go on from the next record that can be found."""
+    """Examine each record in turn. After a fault, go on from the next record that can be found.
+
+    Without `requests`, request records may be passed over. They are half of most files' records.
+    """
     with path.open("rb") as file:
         reported = 0
-        for item in _scan(file, examine):
+        for item in _scan(file, examine, requests):
             if progress and item.offset - reported >= _PROGRESS_STEP:
                 progress(item.offset - reported)
                 reported = item.offset
@@ -85,7 +88,7 @@ def _stream_at(file: IO[bytes], offset: int) -> Stream:
     return GzipStream(file) if gzipped else Stream(file)
 
 
-def _scan(file: IO[bytes], examine: Callable[[Record], T]) -> Iterator[Scanned[T] | Fault]:
+def _scan(file: IO[bytes], examine: Callable[[Record], T], requests: bool) -> Iterator[Scanned[T] | Fault]:
     # First, because records that a ZIP file holds uncompressed would be found by searching.
     if packing := _packing_of(file):
         yield Fault(0, f"this is not a WARC or ARC file: it is {packing}")
@@ -95,7 +98,10 @@ def _scan(file: IO[bytes], examine: Callable[[Record], T]) -> Iterator[Scanned[T
     empty, searching = True, False
     while (offset := stream.start_record()) is not None:
         try:
-            if not stream.peek(1):
+            if not (ahead := stream.peek(_LONGEST_START)):
+                continue
+            if not requests and isinstance(stream, GzipStream) and stream.inflated and _is_request(ahead):
+                empty = searching = False
                 continue
             record = read_record(stream)
             empty = searching = False
@@ -159,6 +165,15 @@ def _pass_closing(stream: Stream, record: Record) -> bool:
         # Writers disagree on whether the length of the version block includes its blank line.
         return bool(line_ends) or record.type == "warcinfo"
     return line_ends.startswith(_CLOSING)
+
+
+def _is_request(member: bytes) -> bool:
+    """Whether a gzip member that starts so is one request record, written in the usual way."""
+    return (
+        len(member) < _LONGEST_START
+        and member.startswith(b"\r\nWARC-Type: request\r\n", len("WARC/1.0"))
+        and member.count(b"WARC/") == 1
+    )
 
 
 def _starts_record(stream: Stream) -> bool:

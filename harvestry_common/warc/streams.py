@@ -124,6 +124,11 @@ class GzipStream(Stream):
         """A position in the compressed file, meaningful between members."""
         return self._position - len(self._unread)
 
+    @property
+    def inflated(self) -> bool:
+        """Whether the member has been read to its end, and its checksum was right."""
+        return self._inflater.eof
+
     def ends_with(self, closing: bytes) -> bool:
         """Whether the member is known to hold just this more."""
         left = len(self._buffer) - self._at
