@@ -74,6 +74,10 @@ class Progress:
     seconds: float = 0.0
     waiting: str = ""
     """Why nothing is being fetched, when that is more than the usual pause between requests."""
+    bytes_per_second: int = 0
+    """Over the last few seconds, unfinished files included."""
+    appetite: int = 0
+    """The most bytes a second that it has use for, so that others get the rest. 0 for all that it can get."""
 
 
 class Ending(StrEnum):

@@ -157,7 +157,9 @@ class Dispatcher:
         if isinstance(result, Response) or not result.of_server:
             rules = self._robots.rules_of(origin) if self._obey_robots else None
             size = result.size if isinstance(result, Response) else 0
-            pause = self._politeness.pause_after(attempt.seconds, size, rules.crawl_delay if rules else 0)
+            pause = self._politeness.pause_after(
+                attempt.seconds, size, rules.crawl_delay if rules else 0, attempt.throttled
+            )
         if isinstance(result, Response):
             self._answered.add(origin)
             self._down_since.pop(origin, None)

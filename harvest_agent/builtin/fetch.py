@@ -19,6 +19,7 @@ from harvest_agent.builtin.frontier import Candidate
 from harvest_agent.builtin.guard import is_allowed
 from harvest_agent.builtin.response import Response, parse_fields
 from harvest_agent.builtin.robots import PRODUCT
+from harvest_agent.builtin.throttle import Hold, Throttle
 from harvest_agent.harvester import Crawl
 from harvestry_common.warc.writer import Exchange, Truncation
 
@@ -49,6 +50,8 @@ class Attempt:
     began: datetime
     seconds: float
     result: Response | Failure
+    throttled: float = 0.0
+    """The part of `seconds` for which the throttle held it up."""
 
 
 @dataclass(slots=True)
@@ -61,8 +64,11 @@ class Allowance:
 class _Transfer:
     """Receives libcurl's callbacks, which must not raise."""
 
-    def __init__(self, candidate: Candidate, crawl: Crawl, allowance: Allowance, spool: Path) -> None:
+    def __init__(
+        self, candidate: Candidate, crawl: Crawl, allowance: Allowance, spool: Path, hold: Hold
+    ) -> None:
         self.candidate = candidate
+        self.hold = hold
         self.began = datetime.now(UTC)
         self.started = self.heard = time.monotonic()
         self.body = SpooledTemporaryFile(_IN_MEMORY, dir=str(spool))  # noqa: SIM115
@@ -84,7 +90,9 @@ class _Transfer:
             return pycurl.SOCKET_BAD
         self.dialled = True
         try:
-            return socket.socket(address.family, address.socktype, address.protocol)
+            return self.hold.throttle.fitted(
+                socket.socket(address.family, address.socktype, address.protocol)
+            )
         except OSError:
             return pycurl.SOCKET_BAD
 
@@ -99,6 +107,7 @@ class _Transfer:
             # A trailer, which the raw body holds too.
             return
         self.heard = time.monotonic()
+        self.hold.throttle.received += len(line)
         self.head.append(line)
         if line in (b"\r\n", b"\n"):
             code = b"".join(self.head[0].split()[1:2])[:3]
@@ -111,6 +120,8 @@ class _Transfer:
 
     def body_bytes(self, data: bytes) -> int | None:
         self.heard = time.monotonic()
+        if not self.hold.admits(len(data)):
+            return pycurl.WRITEFUNC_PAUSE
         room = MAX_ROBOTS_BYTES - self.size if self.candidate.robots_of else self._allowance.left
         if len(data) > room:
             data = data[: max(0, int(room))]
@@ -125,7 +136,9 @@ class _Transfer:
         return _ABORT if self.cut else None
 
     def is_overdue(self, now: float) -> bool:
-        allowed = TRANSFER_SECONDS + self.size / BYTES_PER_EXTRA_SECOND
+        if self.hold.paused_at:
+            return False
+        allowed = TRANSFER_SECONDS + self.size / BYTES_PER_EXTRA_SECOND + self.hold.seconds
         return now - self.heard > SILENCE_SECONDS or now - self.started > allowed
 
     def response(self, address: str, error: int) -> Response:
@@ -166,6 +179,7 @@ class Fetcher:
         self._crawl = crawl
         self._allowance = allowance
         self._spool = spool
+        self.throttle = Throttle()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, 4 * MAX_TRANSFERS)
         self._cookies = pycurl.CurlShare()
@@ -179,7 +193,7 @@ class Fetcher:
 
     def start(self, candidate: Candidate) -> None:
         curl = self._idle.pop() if self._idle else self._new_handle()
-        transfer = _Transfer(candidate, self._crawl, self._allowance, self._spool)
+        transfer = _Transfer(candidate, self._crawl, self._allowance, self._spool, self.throttle.begin(curl))
         curl.setopt(pycurl.URL, candidate.url)
         downgrade = candidate.via.startswith("https:") and candidate.url.startswith("http:")
         referer = [f"Referer: {candidate.via}"] if candidate.via and not downgrade else []
@@ -200,6 +214,8 @@ class Fetcher:
 
     def poll(self, seconds: float) -> list[Attempt]:
         """Wait at most `seconds` for news, move every transfer along, and return those that ended."""
+        if self.throttle.paused:
+            seconds = self.throttle.resume(seconds)
         if seconds > 0 and (due := self._multi.timeout()) != 0:
             seconds = min(seconds, due / 1000) if due > 0 else seconds
             if any(self._multi.fdset()):
@@ -231,6 +247,7 @@ class Fetcher:
 
     def _end(self, curl: pycurl.Curl, error: int) -> Attempt:
         transfer = self._transfers[curl]
+        self.throttle.end(transfer.hold)
         if transfer.disk_error:
             raise transfer.disk_error
         result: Response | Failure
@@ -242,7 +259,8 @@ class Fetcher:
         self._multi.remove_handle(curl)
         del self._transfers[curl]
         self._idle.append(curl)
-        return Attempt(transfer.candidate, transfer.began, time.monotonic() - transfer.started, result)
+        seconds = time.monotonic() - transfer.started
+        return Attempt(transfer.candidate, transfer.began, seconds, result, transfer.hold.seconds)
 
     def close(self) -> None:
         for curl in self._transfers:

@@ -15,10 +15,13 @@ class Politeness:
     bytes_per_second: float
     connections: int = 1
 
-    def pause_after(self, seconds: float, size: int, crawl_delay: float) -> float:
-        """The rest that a host gets after a fetch that took `seconds` and brought `size` bytes."""
+    def pause_after(self, seconds: float, size: int, crawl_delay: float, throttled: float = 0) -> float:
+        """The rest that a host gets after a fetch that took `seconds` and brought `size` bytes.
+
+        For `throttled` of those seconds it was the crawl that was slow, not the host.
+        """
         return max(
-            min(max(self.delay_factor * seconds, self.min_delay), self.max_delay),
+            min(max(self.delay_factor * (seconds - throttled), self.min_delay), self.max_delay),
             min(crawl_delay, self.max_crawl_delay),
             size / self.bytes_per_second - seconds,
         )

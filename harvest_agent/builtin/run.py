@@ -6,7 +6,9 @@ import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 
+from harvest_agent.builtin.appetite import Appetite
 from harvest_agent.builtin.fetch import MAX_TRANSFERS, Allowance, Attempt, Fetcher, software, user_agent_for
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.response import Response
@@ -39,6 +41,8 @@ class Run:
         user_agent = user_agent_for(crawl)
         self._allowance = Allowance((profile.max_bytes or math.inf) - self._tally.bytes)
         self._fetcher = Fetcher(crawl, user_agent, self._allowance, state.folder / PRIVATE)
+        self._throttle = self._fetcher.throttle
+        self._appetite = Appetite(time.monotonic())
         self._writer = WarcWriter(
             state.folder,
             crawl.name,
@@ -118,6 +122,9 @@ class Run:
         self._reported = now
         if (directions := self._control.directions()) is not self._directions:
             self._directions = directions
+            self._throttle.set_rate(
+                directions.bytes_per_second, (directions.profile or self._profile).max_rate
+            )
             if self._ledger.exclusions.follow(directions):
                 self._receive(self._fetcher.cut_refused(self._ledger.exclusions.failure_of))
         low = shutil.disk_usage(self._state.folder).free < self._crawl.min_free_bytes
@@ -127,7 +134,10 @@ class Run:
             self._checkpointed = now
         if low:
             raise NoSpace("The disk has less free space than it must keep.")
-        self._control.report(self._tally.progress("" if self._fetcher else self._dispatcher.setback))
+        progress = self._tally.progress("" if self._fetcher else self._dispatcher.setback)
+        self._appetite.note(now, self._throttle.received, self._throttle.rate)
+        appetite = self._appetite.wanted((directions.profile or self._profile).max_rate)
+        self._control.report(replace(progress, bytes_per_second=self._appetite.rate(), appetite=appetite))
         # Polled first, so that time spent here is not taken for a server's silence.
         self._receive(self._fetcher.poll(0))
         self._receive(self._fetcher.cut_overdue())
@@ -144,6 +154,8 @@ class Run:
 
     def _start_transfers(self) -> None:
         for _ in range(_MAX_TURNS_AT_ONCE):
+            if self._throttle.rate and self._throttle.until_start() > 0:
+                return
             if not self._may_start() or not (turn := self._dispatcher.next()):
                 return
             candidate, failure = turn
@@ -155,6 +167,8 @@ class Run:
     def _advance(self) -> None:
         """Wait for whichever comes first: the network, the writer or a host's turn."""
         until_turn = self._dispatcher.next_turn - time.monotonic() if self._may_start() else _TICK
+        if self._throttle.rate:
+            until_turn = max(until_turn, self._throttle.until_start())
         patience = max(0, min(_TICK, until_turn))
         if self._fetcher:
             if self._unwritten:
