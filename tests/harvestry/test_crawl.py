@@ -1,39 +1,21 @@
 import os
 import pty
-import random
 import signal
-import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
 from harvestry.commands import crawl
 from harvestry_common.errors import Busy, Conflict, HarvestryError
 from tests.harvest_agent.builtin.crawling import Harvest, chain_of_pages
+from tests.harvestry.commanding import QUICK, started
 from tests.sites import Site
-
-QUICK = "politeness=none"
 
 
 @pytest.fixture
 def site():
     with Site() as site:
         yield site
-
-
-@contextmanager
-def started(seed, out, stderr=subprocess.PIPE):
-    command = [sys.executable, "-m", "harvestry", "crawl", seed, "--out", out, "--set", QUICK]
-    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def test_a_pasted_address_is_crawled_with_a_progress_bar_on_a_terminal(site, tmp_path):
@@ -83,32 +65,6 @@ def test_a_signal_suspends_and_running_again_continues_with_the_same_settings(si
     crawl.run([site.url()], tmp_path, [])
 
     assert Harvest(tmp_path).paths == paths
-
-
-def test_a_crawl_killed_again_and_again_ends_with_each_url_once(site, tmp_path):
-    generator = random.Random(6)
-    paths = [f"/in/{number}" for number in range(600)]
-    for number, path in enumerate(paths):
-        links = [*paths[2 * number + 1 : 2 * number + 3], *generator.sample(paths, 2), f"/out/{number}"]
-        site.page(path, links=links, body=generator.randbytes(2000).hex())
-        site.delay(path, 0.05)
-
-    for _ in range(4):
-        kill_after = len(site.requests) + generator.randrange(20, 220)
-        with started(site.url(paths[0]), tmp_path) as process:
-            while len(site.requests) < kill_after and process.poll() is None:
-                time.sleep(0.005)
-    for path in paths:
-        site.delay(path, 0)
-    with started(site.url(paths[0]), tmp_path) as process:
-        _, message = process.communicate()
-
-    result = Harvest(tmp_path)
-    assert "600 captured" in message and "600 left out" in message
-    assert result.paths == sorted(paths)
-    assert sorted(line[3] for line in result.log) == sorted(record.url for record in result.responses)
-    assert len(result.left_out) == 600
-    assert not list(tmp_path.glob("*.open"))
 
 
 def test_only_the_seeds_own_address_counts_as_listed(site, tmp_path):
