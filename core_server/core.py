@@ -28,7 +28,7 @@ class Core:
         )
         self.agent = lru_cache(256)(self._agent)
 
-    def _agent(self, name: str, url: str) -> HarvestAgent:
+    def _agent(self, name: str, url: str, patience: float = AGENT_PATIENCE) -> HarvestAgent:
         secret = self.settings.agent_secrets.get(name)
         if secret is None:
             raise Unavailable(f"The core's settings no longer have a secret for the agent {name}.")
@@ -38,5 +38,5 @@ class Core:
             "core",
             secret.get_secret_value(),
             authority=self.settings.tls_authority,
-            patience=AGENT_PATIENCE,
+            patience=patience,
         )

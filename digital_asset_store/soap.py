@@ -18,6 +18,7 @@ from digital_asset_store.results import Result
 from harvestry_common.errors import ChecksumMismatch, Forbidden, Invalid, NotAuthenticated, NotFound
 from harvestry_common.files import sha256_of
 from harvestry_common.grants import read_ticket
+from harvestry_common.log_search import LogPage, LogQuery, search_log
 from wsdl.asset_store import (
     FILES_PER_PAGE,
     TALLIES_PER_PAGE,
@@ -83,17 +84,17 @@ class _Operations:
 
     def fetch_file(self, result: UUID, name: str, offset: int, length: int | None) -> FileContent:
         holder = self._for_core(result)
-        file = holder.require_file(name)
-        if not holder.holds_whole(file):
-            raise ChecksumMismatch(
-                f"The store's copy of {name} is missing or has changed in size. Restore it from a backup."
-            )
+        file = _whole_file(holder, name)
         start = max(file.size + offset, 0) if offset < 0 else offset
         if start > file.size or (length or 0) < 0:
             raise Invalid(f"{name} has {file.size} bytes. Ask for a range that starts within them.")
         rest = file.size - start
         length = rest if length is None else min(length, rest)
         return FileContent(file, Attachment.of_file(holder.path(name), start, length))
+
+    def search_log(self, result: UUID, query: LogQuery) -> LogPage:
+        holder = self._for_core(result)
+        return search_log(holder.path(_whole_file(holder, f"logs/{query.log}").name), query)
 
     def list_tallies(self, result: UUID, offset: int) -> list[ResultTally]:
         with closing(Catalogue(self._kept(result).catalogue)) as catalogue:
@@ -159,3 +160,12 @@ class _Operations:
     def _require_core(self) -> None:
         if self.ticket_for is not None:
             raise Forbidden("A ticket only fetches its digest file, saves files to its result and seals it.")
+
+
+def _whole_file(holder: Result, name: str) -> StoredFile:
+    file = holder.require_file(name)
+    if not holder.holds_whole(file):
+        raise ChecksumMismatch(
+            f"The store's copy of {name} is missing or has changed in size. Restore it from a backup."
+        )
+    return file

@@ -128,6 +128,7 @@ class Agent:
                 sequence=order.sequence,
                 wanted=order.wanted,
                 excluded_since=order.excluded_since,
+                amended=order.amended,
             )
         else:
             raise NotFound(f"The agent does not have the job {order.attempt}. Send its plan with the order.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from harvest_agent import harvest_process
-from harvest_agent.harvester import Crawl, Directions
+from harvest_agent.harvester import Crawl, Directions, Wish
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
 from harvest_agent.turns import Lender
@@ -16,6 +16,8 @@ from wsdl.jobs import JobEnding, JobPlan, Wanted
 from wsdl.probes import ProbePlan
 
 CRASHES_ALLOWED = 3
+
+_WISHES = {Wanted.RUN: Wish.RUN, Wanted.PAUSE: Wish.SUSPEND, Wanted.STOP: Wish.STOP}
 
 
 def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: AgentSettings) -> Crawl:
@@ -42,6 +44,7 @@ class Crawling:
         self._directions = directions
         self._directed: Directions | None = None
         self._settings = settings
+        self._offered = 0
         self._crashes = 0
         self._furthest = 0
 
@@ -55,7 +58,7 @@ class Crawling:
             job.update(
                 ending=JobEnding(outcome.ending), explanation=outcome.explanation, totals=outcome.progress
             )
-        elif wanted is Wanted.PAUSE:
+        elif wanted is Wanted.PAUSE and not self._has_amendment_to_take_in():
             job.closing.wait(0.1)
         else:
             try:
@@ -66,11 +69,19 @@ class Crawling:
             else:
                 self._run(crawl, wanted)
 
+    def _has_amendment_to_take_in(self) -> bool:
+        """A paused crawl gets one go at each. If that comes to nothing, it takes it in when it resumes."""
+        amended = self._job.record.amended
+        if not amended or amended.number == self._offered:
+            return False
+        self._offered = amended.number
+        return self._job.folder.read_progress().amendment != amended.number
+
     def _run(self, crawl: Crawl, wanted: Wanted) -> None:
         job = self._job
         job.folder.crash_note.unlink(missing_ok=True)
         self._direct()
-        job.crawling = True
+        job.crawling = wanted is not Wanted.PAUSE
         try:
             with self._lender.line() as turns:
                 child = Child(
@@ -78,7 +89,7 @@ class Crawling:
                     job.folder,
                     crawl,
                     trust_seeds=job.record.plan.trust_seeds,
-                    stop=wanted is Wanted.STOP,
+                    wish=_WISHES[wanted],
                     turns=turns,
                 )
             job.crawl_trouble = ""
@@ -88,11 +99,11 @@ class Crawling:
                     return
         finally:
             job.crawling = False
-        if job.folder.read_outcome() is None and not job.closing.is_set():
+        if wanted is not Wanted.PAUSE and job.folder.read_outcome() is None and not job.closing.is_set():
             self._crashed(code, crawl)
 
     def _direct(self) -> None:
-        if (directions := self._directions()) != self._directed:
+        if (directions := self._job.amended(self._directions())) != self._directed:
             with minding_space(DISK_FULL):
                 self._job.folder.write_directions(directions, self._directed)
             self._directed = directions

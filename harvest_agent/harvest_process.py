@@ -19,7 +19,7 @@ from harvestry_common.processes import stop_event
 @dataclass
 class _Control:
     folder: JobFolder
-    stop: bool
+    wished: Wish
     suspend: threading.Event
     _directions: tuple[object, Directions] | None = None
 
@@ -31,9 +31,7 @@ class _Control:
         return self._directions[1]
 
     def wish(self) -> Wish:
-        if self.stop:
-            return Wish.STOP
-        return Wish.SUSPEND if self.suspend.is_set() else Wish.RUN
+        return Wish.SUSPEND if self.wished is Wish.RUN and self.suspend.is_set() else self.wished
 
     def report(self, progress: Progress) -> None:
         # On a full disk the harvester waits, and says so when it can.
@@ -55,10 +53,10 @@ def _owning(folder: JobFolder) -> Iterator[None]:
             raise
 
 
-def harvest(folder: JobFolder, crawl: Crawl, *, trust_seeds: bool, stop: bool, turns: int) -> None:
+def harvest(folder: JobFolder, crawl: Crawl, *, trust_seeds: bool, wish: Wish, turns: int) -> None:
     with _owning(folder):
         crawl = replace(crawl, turns=Borrower(turns))
-        control = _Control(folder, stop, stop_event())
+        control = _Control(folder, wish, stop_event())
         if trust_seeds:
             from harvest_agent.builtin.guard import seed_networks
 

@@ -5,8 +5,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from harvestry_common.crawl_views import (
+    Activity,
+    CountedBy,
+    CountPage,
+    ExclusionEffect,
+    QueuePage,
+    QueueQuery,
+)
 from harvestry_common.identity import Identity
 from harvestry_common.plugins import load_plugin
 from harvestry_common.profile import Profile
@@ -78,6 +86,8 @@ class Progress:
     """Over the last few seconds, unfinished files included."""
     appetite: int = 0
     """The most bytes a second that it has use for, so that others get the rest. 0 for all that it can get."""
+    amendment: int = 0
+    """That of the directions whose profile the crawl obeys, its queue included."""
 
 
 class Ending(StrEnum):
@@ -115,6 +125,8 @@ class Directions:
     """The crawl's share of the bandwidth. 0 means no limit."""
     profile: Profile | None = None
     """Replaces the crawl's, once a curator has added an exclusion or changed a limit."""
+    amendment: int = 0
+    """Numbers that profile. A paused crawl is called once, with the wish to suspend, to take it in."""
 
 
 class Control(Protocol):
@@ -138,6 +150,27 @@ class Harvester(Protocol):
 
     def salvage(self, folder: Path) -> None:
         """Make whole `*.warc.gz` files of what a crashed crawl left, without crawling."""
+
+
+class Watch(Protocol):
+    """Called in the agent's threads, whether or not the crawl is running. Answer within two seconds."""
+
+    def activity(self) -> Activity: ...
+
+    def counts(self, by: CountedBy, text: str, offset: int) -> CountPage:
+        """A page of those whose names hold the text."""
+
+    def queue(self, query: QueueQuery) -> QueuePage: ...
+
+    def effect_of(self, expression: str, host: str) -> ExclusionEffect:
+        """Of adding to `exclude`. If a host is named, no other's URLs match. This may take ten seconds."""
+
+
+@runtime_checkable
+class Watchable(Protocol):
+    """A harvester that can be looked into, and that obeys `Directions.profile`. It need not be one."""
+
+    def watch(self, folder: Path) -> Watch: ...
 
 
 def open_harvester(name: str) -> Harvester:

@@ -5,9 +5,11 @@ import threading
 from dataclasses import replace
 from typing import Any
 
+from harvest_agent.harvester import Directions
 from harvest_agent.job_folder import JobFolder, JobRecord
 from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, stop_all
+from harvestry_common.profile import Profile, from_assignments
 from wsdl.jobs import JobReport, Order, Phase, Wanted
 
 DISK_FULL = "The agent's disk is full. Free some space on it."
@@ -24,6 +26,7 @@ class Job:
         self.crawl_trouble = ""
         self.delivery_trouble = ""
         self._lock = threading.RLock()
+        self._profile: tuple[int, Profile] | None = None
 
     @property
     def disk_is_full(self) -> bool:
@@ -41,10 +44,20 @@ class Job:
         with self._lock:
             self.update(excluded_since=sorted({*self.record.excluded_since, *order.excluded_since}))
             if order.sequence > self.record.sequence:
-                self.update(sequence=order.sequence, wanted=order.wanted)
+                amended = order.amended or self.record.amended
+                self.update(sequence=order.sequence, wanted=order.wanted, amended=amended)
             if order.sequence == self.record.sequence:
                 # The store may have moved, or changed its secret, since the job began.
-                self.update(destination=order.destination)
+                self.update(destination=order.destination, amended=order.amended or self.record.amended)
+
+    def amended(self, directions: Directions) -> Directions:
+        """With the settings as curators have amended them, if they have."""
+        if not (amended := self.record.amended):
+            return directions
+        if not self._profile or self._profile[0] != amended.number:
+            profile = from_assignments((each.name, each.value) for each in amended.settings)
+            self._profile = (amended.number, profile)
+        return replace(directions, amendment=amended.number, profile=self._profile[1])
 
     def wait_for(self, child: Child) -> int | None:
         """The child's exit code, or None if the agent is closing."""
@@ -82,6 +95,7 @@ class Job:
             bytes=progress.bytes,
             seconds=progress.seconds,
             waiting=f"{crawl_waiting} {self.delivery_trouble}".strip()[:MAX_TEXT],
+            amendment=progress.amendment,
             ending=record.ending,
             explanation=record.explanation[:MAX_TEXT],
         )

@@ -16,7 +16,7 @@ from harvestry_common.errors import Malformed
 from harvestry_common.files import make_folder, read_versioned, write_durably, write_versioned
 from harvestry_common.restrictions import Restrictions
 from wsdl.asset_store import StoredFile
-from wsdl.jobs import Destination, JobEnding, JobPlan, Wanted
+from wsdl.jobs import AmendedSettings, Destination, JobEnding, JobPlan, Wanted
 
 FORMAT = 1
 
@@ -31,6 +31,7 @@ class JobRecord:
     sequence: int
     wanted: Wanted
     excluded_since: list[str] = field(default_factory=list)
+    amended: AmendedSettings | None = None
     ending: JobEnding | None = None
     explanation: str = ""
     totals: Progress | None = None

@@ -5,8 +5,19 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from harvest_agent.agent import Agent
+from harvest_agent.watching import log_so_far, searching, watch_of
+from harvestry_common.crawl_views import (
+    Activity,
+    CountedBy,
+    CountPage,
+    ExclusionEffect,
+    QueuePage,
+    QueueQuery,
+)
 from harvestry_common.errors import NotAuthenticated
-from wsdl.harvest_agent import MAX_LOG_TAIL_BYTES, HarvestAgent
+from harvestry_common.expressions import check_expression
+from harvestry_common.log_search import LogName, LogPage, LogQuery, search_log
+from wsdl.harvest_agent import HarvestAgent
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
 from wsdl.probes import ProbePlan, ProbeReport
@@ -29,14 +40,28 @@ class AgentOperations:
     def get_status(self) -> AgentStatus:
         return self.agent.status()
 
-    def tail_log(self, attempt: UUID, length: int) -> Attachment:
-        length = max(0, min(length, MAX_LOG_TAIL_BYTES))
-        try:
-            with (self.agent.job(attempt).folder.out / "crawl.log").open("rb") as log:
-                log.seek(max(log.seek(0, 2) - length, 0))
-                return Attachment.of_bytes(log.read(length))
-        except FileNotFoundError:
-            return Attachment.of_bytes(b"")
+    def search_log(self, attempt: UUID, query: LogQuery) -> LogPage:
+        with searching():
+            return search_log(self.agent.job(attempt).folder.out / query.log, query)
+
+    def fetch_log(self, attempt: UUID, log: LogName) -> Attachment:
+        return log_so_far(self.agent.job(attempt).folder.out / log)
+
+    def get_activity(self, attempt: UUID) -> Activity:
+        return watch_of(self.agent.job(attempt)).activity()
+
+    def list_counts(self, attempt: UUID, by: CountedBy, text: str, offset: int) -> CountPage:
+        return watch_of(self.agent.job(attempt)).counts(by, text, offset)
+
+    def search_queue(self, attempt: UUID, query: QueueQuery) -> QueuePage:
+        with searching():
+            return watch_of(self.agent.job(attempt)).queue(query)
+
+    def preview_exclusion(self, attempt: UUID, expression: str, host: str) -> ExclusionEffect:
+        with searching():
+            return watch_of(self.agent.job(attempt)).effect_of(
+                check_expression(expression, "expression"), host
+            )
 
     def start_probe(self, key: UUID, plan: ProbePlan) -> ProbeReport:
         return self.agent.probes.start(key, plan)

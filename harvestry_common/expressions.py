@@ -7,6 +7,8 @@ from urllib.parse import unquote
 import re2
 from pydantic import BeforeValidator
 
+from harvestry_common.errors import Invalid
+
 MAX_EXPRESSIONS = 500
 MAX_LENGTH = 1000
 
@@ -64,3 +66,15 @@ def matcher(expression: str) -> Callable[[str], bool]:
         return bool(fullmatch(url.encode()) or ("%" in url and fullmatch(unquote(url).encode())))
 
     return matches
+
+
+def check_expression(expression: str, field: str) -> str:
+    if fault := fault_in(expression):
+        raise Invalid(f"What you typed {fault}.", field=field)
+    return expression
+
+
+def searcher(expression: str) -> Callable[[bytes], bool]:
+    """Whether it matches any part of a text, for a search box."""
+    search = _compile(check_expression(expression, "q")).search
+    return lambda text: bool(search(text))

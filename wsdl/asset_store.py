@@ -7,6 +7,7 @@ from typing import Protocol
 from uuid import UUID
 
 from harvestry_common.errors import NotFound
+from harvestry_common.log_search import LogPage, LogQuery
 from wsdl.contract import Contract
 from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
@@ -14,7 +15,6 @@ from wsdl.packages import PackageDescription
 FILES_PER_PAGE = 1000
 TALLIES_PER_PAGE = 1000
 DEPENDANTS_NAMED = 20
-CRAWL_LOG = "logs/crawl.log"
 
 
 class Purged(NotFound):
@@ -136,6 +136,9 @@ class AssetStore(Protocol):
 
     def fetch_file(self, result: UUID, name: str, offset: int, length: int | None) -> FileContent:
         """A file, or a range of it. A negative offset counts from the end."""
+
+    def search_log(self, result: UUID, query: LogQuery) -> LogPage:
+        """The newest lines that match, of logs/crawl.log or logs/left-out.log."""
 
     def list_tallies(self, result: UUID, offset: int) -> list[ResultTally]:
         """Up to 1,000 of an indexed result's totals by host and by media type, from this position on."""

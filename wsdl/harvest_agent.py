@@ -3,12 +3,19 @@
 from typing import Protocol
 from uuid import UUID
 
+from harvestry_common.crawl_views import (
+    Activity,
+    CountedBy,
+    CountPage,
+    ExclusionEffect,
+    QueuePage,
+    QueueQuery,
+)
+from harvestry_common.log_search import LogName, LogPage, LogQuery
 from wsdl.contract import Contract
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
 from wsdl.probes import ProbePlan, ProbeReport
-
-MAX_LOG_TAIL_BYTES = 2**20
 
 
 class HarvestAgent(Protocol):
@@ -18,8 +25,23 @@ class HarvestAgent(Protocol):
     def get_status(self) -> AgentStatus:
         """What the next heartbeat would say."""
 
-    def tail_log(self, attempt: UUID, length: int) -> Attachment:
-        """The last bytes of a job's crawl.log, 1 MiB at most."""
+    def search_log(self, attempt: UUID, query: LogQuery) -> LogPage:
+        """The newest lines of a job's log that match."""
+
+    def fetch_log(self, attempt: UUID, log: LogName) -> Attachment:
+        """A job's log as it is so far."""
+
+    def get_activity(self, attempt: UUID) -> Activity:
+        """What is being fetched now, and how fast. This and the next three may fault with not_watchable."""
+
+    def list_counts(self, attempt: UUID, by: CountedBy, text: str, offset: int) -> CountPage:
+        """Up to 50 of the hosts, media types or statuses whose names hold the text."""
+
+    def search_queue(self, attempt: UUID, query: QueueQuery) -> QueuePage:
+        """Up to 50 queued URLs."""
+
+    def preview_exclusion(self, attempt: UUID, expression: str, host: str) -> ExclusionEffect:
+        """What excluding an expression would do. Name a host if it can match no other, to save time."""
 
     def start_probe(self, key: UUID, plan: ProbePlan) -> ProbeReport:
         """Begin to check whether seeds can be reached. It takes no slot. A known key starts nothing new."""

@@ -58,6 +58,14 @@ class Destination:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AmendedSettings:
+    number: int
+    """That of the latest amendment."""
+    settings: list[Setting]
+    """All of them, in place of the plan's."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Order:
     """An agent ignores a wish whose sequence is lower than one that it has seen."""
 
@@ -69,6 +77,8 @@ class Order:
     """Present when the agent may not have the job yet."""
     excluded_since: list[str] = field(default_factory=list)
     """What the permissions have excluded since the job began. It binds whatever the sequence."""
+    amended: AmendedSettings | None = None
+    """Present until a report says that the crawl obeys them, and with each plan after that."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +99,8 @@ class JobReport:
     bytes: int = 0
     seconds: float = 0.0
     waiting: str = ""
+    amendment: int = 0
+    """The number of the amended settings that the crawl obeys."""
     ending: JobEnding | None = None
     explanation: str = ""
 

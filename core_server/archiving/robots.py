@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from core_server.columns import now
 from core_server.database import Database, fetch
+from core_server.harvests.amending import account_of_amendments
 from core_server.harvests.coordination import settings_list
 from core_server.harvests.lifecycle import Action
 from core_server.harvests.models import Result
@@ -108,7 +109,7 @@ def describe(result: Result) -> PackageDescription:
         downloaded=attempt.downloaded,
         failed=attempt.failed,
         bytes=attempt.bytes,
-        provenance=f"{result.provenance}. {attempt.explanation}".strip(),
+        provenance=f"{result.provenance}. {attempt.explanation} {account_of_amendments(attempt)}".strip(),
         review_note=result.review_note,
     )
 

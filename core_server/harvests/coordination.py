@@ -11,6 +11,7 @@ from core_server.agents.models import Agent
 from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import fetch
+from core_server.harvests.amending import amended_settings, take_applied
 from core_server.harvests.control import abandon, requeue
 from core_server.harvests.introducing import identity_of
 from core_server.harvests.lifecycle import ON_AN_AGENT, Action
@@ -56,6 +57,7 @@ def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> O
         destination=Destination(store_url=settings.store_url, result=result, ticket=ticket),
         plan=_plan_for(attempt, settings) if with_plan else None,
         excluded_since=attempt.excluded_since,
+        amended=amended_settings(attempt, with_plan=with_plan),
     )
 
 
@@ -156,6 +158,7 @@ def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
     attempt.phase, attempt.sequence_seen, attempt.waiting = report.phase, report.sequence, report.waiting
     for figure in _FIGURES:
         setattr(attempt, figure, getattr(report, figure))
+    take_applied(attempt, report.amendment)
     if report.ending is None:
         return
     first_news = attempt.ending is None

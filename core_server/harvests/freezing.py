@@ -12,6 +12,7 @@ from core_server.authorisations.patterns import Pattern, hosts_above
 from core_server.groups.members import Selection, members_to_harvest
 from core_server.harvests.models import Harvest, Reliance
 from core_server.targets.models import Target
+from harvestry_common.expressions import MAX_EXPRESSIONS
 from harvestry_common.profile import make_profile
 
 TEST_LIMITS = {"max_documents": 50, "max_bytes": 50 * 10**6, "max_time": 300}
@@ -60,6 +61,10 @@ def freeze(session: Session, harvest: Harvest) -> None:
 
 def planned_settings(harvest: Harvest) -> dict[str, Any]:
     settings = make_profile(harvest.target.settings | harvest.overrides).model_dump(mode="json")
+    # A harvest that is moved or retried starts again, but need not be amended again.
+    for amendment in (each for attempt in harvest.attempts for each in attempt.amendments):
+        if len((amended := amendment.made_to(settings))["exclude"]) <= MAX_EXPRESSIONS:
+            settings = amended
     if harvest.is_test:
         settings |= {name: min(settings[name] or limit, limit) for name, limit in TEST_LIMITS.items()}
     return settings

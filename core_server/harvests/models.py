@@ -158,6 +158,7 @@ class Attempt(Base):
     harvest: Mapped[Harvest] = relationship(back_populates="attempts")
     agent: Mapped[Agent] = relationship()
     results: Mapped[list["Result"]] = relationship(back_populates="attempt", order_by="Result.number")
+    amendments: Mapped[list["Amendment"]] = relationship(order_by="Amendment.number")
 
     @property
     def result(self) -> "Result":
@@ -172,6 +173,42 @@ class Attempt(Base):
     def want(self, wanted: Wanted) -> None:
         self.wanted, self.paused_with_all = wanted, False
         self.sequence += 1
+
+
+class Amendment(Base):
+    """A change to an attempt's exclusions or limits, made while it was running or paused."""
+
+    __tablename__ = "amendments"
+    __table_args__ = (UniqueConstraint("attempt_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    attempt_id: Mapped[UUID] = mapped_column(ForeignKey("attempts.id"))
+    number: Mapped[int]
+    """The sequence of the first order that carried it."""
+    setting: Mapped[str] = mapped_column(String(40))
+    value: Mapped[str]
+    """The new limit, or one expression for `exclude`."""
+    removes: Mapped[bool] = mapped_column(default=False)
+    words: Mapped[str]
+    made_by: Mapped[str] = mapped_column(String(255))
+    made_at: Mapped[datetime] = mapped_column(default=now)
+    applied_at: Mapped[datetime | None]
+    """When the agent reported that the crawl obeys it."""
+
+    def __str__(self) -> str:
+        if self.setting != "exclude":
+            return f"Changed {self.words}"
+        return f"Stopped excluding {self.words}" if self.removes else f"Excluded {self.words}"
+
+    def made_to(self, settings: dict[str, Any]) -> dict[str, Any]:
+        if self.setting != "exclude":
+            return settings | {self.setting: int(self.value)}
+        excluded = list(settings["exclude"])
+        if self.removes:
+            excluded = [each for each in excluded if each != self.value]
+        elif self.value not in excluded:
+            excluded.append(self.value)
+        return settings | {"exclude": excluded}
 
 
 class ResultState(StrEnum):

@@ -1,0 +1,66 @@
+"""What every tab of a harvest's page has in common."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sqlalchemy.orm import Session
+
+from core_server.annotations.services import annotations_of
+from core_server.authority import Privilege
+from core_server.harvests.amending import may_amend
+from core_server.harvests.control import actions_open
+from core_server.harvests.finding import result_numbered
+from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
+from core_server.harvests.models import Harvest, Result
+from core_server.retention.purging import purge_date
+from core_server.scheduling.situation import situation_of
+from core_server.system.choices import reasons_for
+from harvestry_common.errors import HarvestryError
+from webapp.replies import Content
+from webapp.visit import Visit
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def harvest_tab(
+    visit: Visit, session: Session, harvest: Harvest, tab: str, /, every: float = 1.5, **values: Any
+) -> Content:
+    silence = visit.core.settings.silence
+    actions = actions_open(visit.actor, harvest, silence)
+    return visit.page(
+        f"harvests/{tab}.html",
+        tab=tab,
+        harvest=harvest,
+        result=result_shown(visit, harvest),
+        actions=actions,
+        situation=situation_of(session, harvest, silence),
+        live=harvest.state in (State.SCHEDULED, *IN_PROGRESS) and every,
+        may_amend=may_amend(visit.actor, harvest),
+        reasons=reasons_for(session, harvest.agency_id, targets=False) if Action.REJECT in actions else [],
+        alerts=[
+            each
+            for subject in (harvest, harvest.target)
+            if visit.actor.may(Privilege.VIEW_RECORDS, subject)
+            for each in annotations_of(session, visit.actor, subject)
+            if each.alert
+        ],
+        purge_date=purge_date(session, harvest),
+        **values,
+    )
+
+
+def result_shown(visit: Visit, harvest: Harvest) -> Result | None:
+    if number := visit.query.number("result"):
+        return result_numbered(harvest, number)
+    current = harvest.attempt.result if harvest.attempt else None
+    preferred = [harvest.endorsed, *([current] if current in harvest.reviewable else []), *harvest.reviewable]
+    return next((each for each in (*preferred, current, *reversed(harvest.results)) if each), None)
+
+
+def from_afar(fetch: Callable[[], T], otherwise: U) -> tuple[T | U, HarvestryError | None]:
+    """What another service holds, or why it cannot be had. The rest of the page does not depend on it."""
+    try:
+        return fetch(), None
+    except HarvestryError as error:
+        return otherwise, error
