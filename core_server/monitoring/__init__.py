@@ -1,0 +1,1 @@
+"""Watching the agents, and alerting those who manage them."""
