@@ -51,7 +51,7 @@ SECTIONS = {
         Place("Flags", "/flags", "system", Privilege.MANAGE_FLAGS),
         Place("Parameters", "/parameters", "system", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
         Place("Outbox", "/outbox", "tray", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
-        Place("Agents", "/agents", "system", Privilege.MANAGE_AGENTS, everywhere=True),
+        Place("Agents", "/agents", "agents", Privilege.MANAGE_AGENTS, everywhere=True),
     ],
 }
 _UNLISTED = [Place("In tray", "/tray", "tray"), Place("Your account", "/account", "people")]

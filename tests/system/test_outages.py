@@ -1,5 +1,6 @@
 """A service is away when another needs it. Nobody steps in, and every page is kept exactly once."""
 
+import re
 import socket
 import subprocess
 import threading
@@ -28,7 +29,7 @@ def test_an_agent_that_starts_before_the_core_registers_when_the_core_is_up(serv
     curator = services.curator()
 
     assert_whole(services, curator, curator.start_harvest(site.url()), site)
-    assert f"one In touch Address {services.urls['one']}" in text_of(curator.get("/agents"))
+    assert re.search(f"one {services.urls['one']}, version \\S+ In touch", text_of(curator.get("/agents")))
 
 
 def test_a_harvest_without_an_agent_says_why_it_waits(services, site):

@@ -4,6 +4,7 @@ from core_server.accounts.services import user_of
 from core_server.harvests.budgets import budget_of
 from core_server.harvests.finding import list_harvests, list_troubled
 from core_server.harvests.lifecycle import IN_PROGRESS, State
+from core_server.scheduling.notices import notices_for
 from core_server.scheduling.situation import situation_of
 from webapp.replies import Reply
 from webapp.routes import Routes
@@ -20,6 +21,7 @@ def dashboard(visit: Visit) -> Reply:
         latest = partial(list_harvests, session, visit.actor, size=SHOWN)
         return visit.page(
             "dashboard.html",
+            notices=notices_for(session, visit.actor, visit.logged_in.zone, visit.core.settings.silence),
             any_harvests=lambda: latest(size=1).total > 0,
             held=latest(held=True, states=[State.SCHEDULED, *IN_PROGRESS], size=1),
             budget=budget_of(session, user_of(session, visit.actor).agency),

@@ -31,6 +31,7 @@ CHAPTERS = (
     "reports",
     "people",
     "system",
+    "agents",
 )
 
 

@@ -15,6 +15,7 @@ from core_server.harvests.finding import list_harvests, list_queue
 from core_server.harvests.lifecycle import IN_PROGRESS, ON_AN_AGENT, State
 from core_server.harvests.models import Harvest
 from core_server.paging import Page
+from core_server.scheduling.notices import notices_for
 from core_server.scheduling.situation import situation_of
 from core_server.system.choices import flags_of, reasons_for
 from webapp.replies import Reply
@@ -87,6 +88,7 @@ def queue(visit: Visit) -> Reply:
     with visit.reading() as session:
         return visit.page(
             "harvests/queue.html",
+            notices=notices_for(session, visit.actor, visit.logged_in.zone, visit.core.settings.silence),
             running=list_harvests(session, visit.actor, states=ON_AN_AGENT),
             page=list_queue(session, visit.actor, page=visit.query.number("page", 1)),
             scheduled=list_harvests(session, visit.actor, states=[State.SCHEDULED], size=SOON),

@@ -52,12 +52,12 @@ def draw(chart: Chart, zone: ZoneInfo) -> Drawing | None:
     return (_columns if chart.over_time else _rows)(chart, zone, summary, highest)
 
 
-def _round_step(least: float) -> int:
+def round_step(least: float) -> int:
     return next(step for power in count() for each in (1, 2, 5) if (step := int(each * 10**power)) >= least)
 
 
 def _columns(chart: Chart, zone: ZoneInfo, summary: str, highest: int) -> Drawing:
-    step = _round_step(highest / 4)
+    step = round_step(highest / 4)
     marks = range(0, highest + step, step)
     scale, slot = (_FLOOR - _TOP) / marks[-1], (WIDTH - _LEFT - 12) / len(chart.bars)
     width, every = min(slot * 0.8, _WIDEST_COLUMN), -(-len(chart.bars) // _MOST_LABELS)
