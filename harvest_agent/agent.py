@@ -129,6 +129,7 @@ class Agent:
                 wanted=order.wanted,
                 excluded_since=order.excluded_since,
                 amended=order.amended,
+                digests=order.digests,
             )
         else:
             raise NotFound(f"The agent does not have the job {order.attempt}. Send its plan with the order.")

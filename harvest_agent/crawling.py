@@ -1,8 +1,10 @@
 """Keeping a job's harvest process in step with what the core wants, and starting it again after a crash."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from harvest_agent import harvest_process
+from harvest_agent.earlier import digest_file_for
 from harvest_agent.harvester import Crawl, Directions, Wish
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
@@ -12,7 +14,7 @@ from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, describe_exit, stop_all
 from harvestry_common.profile import from_assignments
 from harvestry_common.url_patterns import Pattern
-from wsdl.jobs import JobEnding, JobPlan, Wanted
+from wsdl.jobs import Digests, JobEnding, JobPlan, Wanted
 from wsdl.probes import ProbePlan
 
 CRASHES_ALLOWED = 3
@@ -60,6 +62,8 @@ class Crawling:
             )
         elif wanted is Wanted.PAUSE and not self._has_amendment_to_take_in():
             job.closing.wait(0.1)
+        elif wanted is Wanted.RUN and job.record.digests is Digests.PREPARING:
+            job.closing.wait(0.05)
         else:
             try:
                 plan = job.record.plan
@@ -67,7 +71,9 @@ class Crawling:
             except Invalid as error:
                 self._end(JobEnding.CRASHED, f"This agent cannot run the harvest. {error}")
             else:
-                self._run(crawl, wanted)
+                earlier = digest_file_for(job, self._settings.tls_authority)
+                if job.record.wanted is wanted:
+                    self._run(replace(crawl, earlier=earlier), wanted)
 
     def _has_amendment_to_take_in(self) -> bool:
         """A paused crawl gets one go at each. If that comes to nothing, it takes it in when it resumes."""

@@ -59,6 +59,8 @@ class Crawl:
     """The crawl waits, and says so, while its disk has less than this free."""
     warc_bytes: int = 10**9
     """A WARC file is closed once it is this large."""
+    earlier: Path | None = None
+    """A digest file (`harvestry_common.earlier`) of the harvests that this one may build on."""
     turns: Turns | None = None
     """Absent when the crawl runs alone."""
 
@@ -79,6 +81,9 @@ class Progress:
     """Once the crawl has ended, this includes what was still queued."""
     queued: int = 0
     bytes: int = 0
+    revisits: int = 0
+    saved: int = 0
+    """The bytes of payload that the revisits left out."""
     seconds: float = 0.0
     waiting: str = ""
     """Why nothing is being fetched, when that is more than the usual pause between requests."""

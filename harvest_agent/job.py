@@ -10,7 +10,7 @@ from harvest_agent.job_folder import JobFolder, JobRecord
 from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, stop_all
 from harvestry_common.profile import Profile, from_assignments
-from wsdl.jobs import JobReport, Order, Phase, Wanted
+from wsdl.jobs import Digests, JobReport, Order, Phase, Wanted
 
 DISK_FULL = "The agent's disk is full. Free some space on it."
 FULL_BELOW_BYTES = 2**20
@@ -47,6 +47,8 @@ class Job:
                 amended = order.amended or self.record.amended
                 self.update(sequence=order.sequence, wanted=order.wanted, amended=amended)
             if order.sequence == self.record.sequence:
+                if self.record.digests is Digests.PREPARING:
+                    self.update(digests=order.digests)
                 # The store may have moved, or changed its secret, since the job began.
                 self.update(destination=order.destination, amended=order.amended or self.record.amended)
 
@@ -93,6 +95,9 @@ class Job:
             left_out=progress.left_out,
             queued=progress.queued,
             bytes=progress.bytes,
+            revisits=progress.revisits,
+            saved=progress.saved,
+            digests_trouble=record.digests_trouble[:MAX_TEXT],
             seconds=progress.seconds,
             waiting=f"{crawl_waiting} {self.delivery_trouble}".strip()[:MAX_TEXT],
             amendment=progress.amendment,

@@ -16,7 +16,7 @@ from harvestry_common.errors import Malformed
 from harvestry_common.files import make_folder, read_versioned, write_durably, write_versioned
 from harvestry_common.restrictions import Restrictions
 from wsdl.asset_store import StoredFile
-from wsdl.jobs import AmendedSettings, Destination, JobEnding, JobPlan, Wanted
+from wsdl.jobs import AmendedSettings, Destination, Digests, JobEnding, JobPlan, Wanted
 
 FORMAT = 1
 
@@ -32,6 +32,8 @@ class JobRecord:
     wanted: Wanted
     excluded_since: list[str] = field(default_factory=list)
     amended: AmendedSettings | None = None
+    digests: Digests = Digests.NONE
+    digests_trouble: str = ""
     ending: JobEnding | None = None
     explanation: str = ""
     totals: Progress | None = None
@@ -60,6 +62,10 @@ class JobFolder:
     @property
     def record_path(self) -> Path:
         return self.path / "job.json"
+
+    @property
+    def digest_file(self) -> Path:
+        return self.out / ".earlier.sqlite"
 
     @property
     def crash_note(self) -> Path:

@@ -29,6 +29,15 @@ class JobEnding(StrEnum):
     ABORTED = "aborted"
 
 
+class Digests(StrEnum):
+    """Whether the store has a file of the earlier harvests' digests for a job."""
+
+    NONE = "none"
+    PREPARING = "preparing"
+    """The crawl waits until an order says otherwise."""
+    READY = "ready"
+
+
 @dataclass(frozen=True)
 class Setting:
     name: str
@@ -77,6 +86,7 @@ class Order:
     """Present when the agent may not have the job yet."""
     excluded_since: list[str] = field(default_factory=list)
     """What the permissions have excluded since the job began. It binds whatever the sequence."""
+    digests: Digests = Digests.NONE
     amended: AmendedSettings | None = None
     """Present until a report says that the crawl obeys them, and with each plan after that."""
 
@@ -97,6 +107,11 @@ class JobReport:
     left_out: int = 0
     queued: int = 0
     bytes: int = 0
+    revisits: int = 0
+    saved: int = 0
+    """The bytes of payload that the revisits left out."""
+    digests_trouble: str = ""
+    """Why the crawl runs without the digests that the store made for it."""
     seconds: float = 0.0
     waiting: str = ""
     amendment: int = 0

@@ -26,7 +26,18 @@ from harvestry_common.profile import make_profile
 from wsdl.coordinator import Registration
 from wsdl.jobs import AgentStatus, Destination, JobPlan, JobReport, Order, Phase, Setting, Wanted
 
-_FIGURES = ("done", "downloaded", "captured", "failed", "left_out", "queued", "bytes", "seconds")
+_FIGURES = (
+    "done",
+    "downloaded",
+    "captured",
+    "failed",
+    "left_out",
+    "queued",
+    "bytes",
+    "seconds",
+    "revisits",
+    "saved",
+)
 
 
 def settings_list(attempt: Attempt) -> list[Setting]:
@@ -57,6 +68,7 @@ def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> O
         destination=Destination(store_url=settings.store_url, result=result, ticket=ticket),
         plan=_plan_for(attempt, settings) if with_plan else None,
         excluded_since=attempt.excluded_since,
+        digests=attempt.digests,
         amended=amended_settings(attempt, with_plan=with_plan),
     )
 
@@ -105,6 +117,8 @@ def heartbeat(
             orders.append(order_for(attempt, settings, with_plan=False))
         elif not attempt.abandoned and attempt.result.files is None:
             missing.append(attempt)
+        elif attempt.pinned and attempt.missing_since is None:
+            attempt.missing_since = now()
     if missing:
         # A plan can be large, so a reply carries one; any one, lest a job that cannot start block the rest.
         orders.append(order_for(random.choice(missing), settings, with_plan=True))
@@ -158,6 +172,7 @@ def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
     attempt.phase, attempt.sequence_seen, attempt.waiting = report.phase, report.sequence, report.waiting
     for figure in _FIGURES:
         setattr(attempt, figure, getattr(report, figure))
+    attempt.digests_trouble, attempt.missing_since = report.digests_trouble or attempt.digests_trouble, None
     take_applied(attempt, report.amendment)
     if report.ending is None:
         return

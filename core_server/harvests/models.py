@@ -12,7 +12,7 @@ from core_server.columns import Base, JsonText, now
 from core_server.harvests.lifecycle import Priority, State
 from core_server.system.models import Flag, Reason
 from core_server.targets.models import Target
-from wsdl.jobs import JobEnding, Phase, Wanted
+from wsdl.jobs import Digests, JobEnding, Phase, Wanted
 
 
 class Harvest(Base):
@@ -139,6 +139,13 @@ class Attempt(Base):
     """What the permissions have excluded since it began."""
     started_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
+    digests: Mapped[Digests] = mapped_column(default=Digests.NONE)
+    digests_trouble: Mapped[str] = mapped_column(default="")
+    """Why it runs without the target's earlier harvests."""
+    pinned: Mapped[bool] = mapped_column(default=False, index=True)
+    """The store may be keeping earlier results for files of this attempt that are still to come."""
+    missing_since: Mapped[datetime | None]
+    """When its agent began to report without it, after it was abandoned."""
 
     # As last reported by the agent.
     phase: Mapped[Phase | None]
@@ -150,6 +157,8 @@ class Attempt(Base):
     left_out: Mapped[int] = mapped_column(BigInteger, default=0)
     queued: Mapped[int] = mapped_column(BigInteger, default=0)
     bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    revisits: Mapped[int] = mapped_column(BigInteger, default=0)
+    saved: Mapped[int] = mapped_column(BigInteger, default=0)
     seconds: Mapped[float] = mapped_column(default=0)
     waiting: Mapped[str] = mapped_column(default="")
     ending: Mapped[JobEnding | None]
@@ -237,6 +246,10 @@ class Result(Base):
     """Known once the result is sealed."""
     bytes: Mapped[int] = mapped_column(BigInteger, default=0)
     purged: Mapped[bool] = mapped_column(default=False)
+    kept_for_others: Mapped[bool] = mapped_column(default=False)
+    """It is purged, but its WARC files stay in the store for the results that refer to them."""
+    depends_on: Mapped[list[str]] = mapped_column(JsonText, default=list)
+    """The results that hold the originals of its revisits."""
     captures: Mapped[int | None] = mapped_column(BigInteger)
     """Known once it is indexed."""
     faults: Mapped[int] = mapped_column(BigInteger, default=0)

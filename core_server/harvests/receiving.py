@@ -102,6 +102,7 @@ def _record_receipt(summary: ResultSummary, session: Session) -> None:
     result = lock_result(session, summary.result)
     charge(session, result, summary.bytes - result.bytes)
     result.files, result.bytes = summary.files, summary.bytes
+    result.depends_on = [str(each) for each in summary.depends_on]
 
 
 def _record_index(result_id: UUID, job: StoreJob, session: Session) -> None:

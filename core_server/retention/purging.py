@@ -8,10 +8,9 @@ from sqlalchemy.orm import Session
 
 from core_server.accounts.models import Agency
 from core_server.audit.services import audit
-from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import Database, fetch
-from core_server.harvests.budgets import charge
+from core_server.deduplication.keeping import RETENTION, is_remembered, record_keeping
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.harvests.transitions import lock_harvest, lock_result
@@ -20,10 +19,11 @@ from core_server.workflow.robots import Assignment, Completed
 from core_server.workflow.steps import add_step
 from harvestry_common import wording
 from harvestry_common.errors import Unavailable
-from wsdl.asset_store import AssetStore
+from wsdl.asset_store import AssetStore, Dependant
 
-RETENTION = Actor.system("Retention")
 AT_A_TIME = 20
+
+_KEPT = "Its WARC files stay in the store until no later harvest refers to them."
 
 
 def days_kept(session: Session, agency: Agency) -> dict[State, int]:
@@ -79,19 +79,17 @@ class Purging:
                 raise Unavailable(f"The harvest is held: {result.harvest.hold}")
             if result.state is ResultState.RECEIVING:
                 raise Unavailable("The result is still being received.")
-        self.store.purge_result(assignment.subject)
-        return Completed("The files are purged from the store.", partial(_record, assignment.subject))
+            remember = is_remembered(result)
+        dependants = self.store.purge_result(assignment.subject, remember)
+        message = _KEPT if dependants else "The files are purged from the store."
+        return Completed(message, partial(_record, assignment.subject, dependants))
 
 
-def _record(result_id: UUID, session: Session) -> None:
+def _record(result_id: UUID, dependants: list[Dependant], session: Session) -> None:
     result = lock_result(session, result_id)
     harvest = result.harvest
-    result.purged = True
-    # What the archive holds still counts against the budget.
-    if result.receipt is None:
-        charge(session, result, -result.bytes)
+    record_keeping(session, result, dependants)
     if all(each.purged for each in harvest.results):
         harvest.purged_at = now()
-    audit(
-        session, RETENTION, "purge", harvest, f"Purged result {result.number}, {wording.size(result.bytes)}."
-    )
+    ending = f". {_KEPT}" if dependants else f", {wording.size(result.bytes)}."
+    audit(session, RETENTION, "purge", harvest, f"Purged result {result.number}{ending}")

@@ -11,6 +11,7 @@ from core_server.agents.models import Agent
 from core_server.audit.services import audit
 from core_server.columns import now
 from core_server.database import Database, fetch
+from core_server.deduplication.choosing import order_digests
 from core_server.harvests.control import requeue
 from core_server.harvests.freezing import freeze, planned_settings
 from core_server.harvests.gate import refusal_in_queue
@@ -95,6 +96,7 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
     attempt = Attempt(number=number, agent=agent, results=[result])
     harvest.attempts.append(attempt)
     harvest.results.append(result)
+    order_digests(session, attempt)
     changes = {"state": (State.QUEUED, running)}
     audit(session, SCHEDULER, Action.START, harvest, f"Gave the harvest to the agent {agent.name}.", changes)
     return attempt

@@ -14,7 +14,7 @@ from core_server.scheduling.capacity import vacancy_for
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.steps import steps_of
 from harvestry_common import wording
-from wsdl.jobs import Phase
+from wsdl.jobs import Digests, Phase
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,8 @@ def _on_its_agent(harvest: Harvest, attempt: Attempt, silence: timedelta) -> Sit
         return Situation("Nothing is fetched until you resume it." if paused else "It is pausing.")
     if attempt.waiting:
         return Situation(attempt.waiting, trouble=True)
+    if attempt.digests is Digests.PREPARING and harvest.state is State.RUNNING:
+        return Situation("The crawl begins once the store has listed what earlier harvests hold.")
     doing = "closing the files" if harvest.state is State.STOPPING else "crawling"
     return Situation(f"The agent {agent.name} is {doing if attempt.phase else 'starting it'}.")
 

@@ -1,0 +1,62 @@
+"""Which of a target's earlier results a crawl may build on."""
+
+from sqlalchemy import and_, func, or_, select
+from sqlalchemy.orm import Session
+
+from core_server.harvests.lifecycle import State
+from core_server.harvests.models import Attempt, Harvest, Result, ResultState
+from core_server.workflow.steps import add_step
+from harvestry_common.profile import make_profile
+from wsdl.asset_store import EarlierResult
+from wsdl.jobs import Digests
+
+MOST_PINNED = 100
+"""A payload whose original is older is stored again, so that no result is needed for ever."""
+MOST_RECALLED = 10_000
+
+
+def order_digests(session: Session, attempt: Attempt) -> None:
+    """When a harvest is given to an agent. Its crawl waits for the step."""
+    session.flush()
+    if earlier_results(session, attempt, most=1):
+        attempt.digests, attempt.pinned = Digests.PREPARING, True
+        add_step(session, attempt.result, "pin")
+
+
+def earlier_results(session: Session, attempt: Attempt, most: int = MOST_RECALLED) -> list[EarlierResult]:
+    """Newest first."""
+    harvest, profile = attempt.harvest, make_profile(attempt.ran_with["settings"])
+    # A test is to show the size of a site, and must not keep another harvest's files from being purged.
+    refers, feed = profile.deduplicate and not harvest.is_test, profile.mode == "feed"
+    if not (refers or feed):
+        return []
+    same_target = (Harvest.target_id == harvest.target_id, Harvest.agency_id == harvest.agency_id)
+    kept = ~Harvest.purging
+    rows = session.execute(
+        select(Result.id, Harvest.purging, Attempt.started_at)
+        .join(Result.harvest)
+        .join(Result.attempt)
+        .where(*same_target, Harvest.id != harvest.id, ~Harvest.is_test, Harvest.not_held())
+        .where(Harvest.state.not_in((State.REJECTED, State.ABORTED)), Result.faults == 0)
+        .where(Result.state.in_((ResultState.UNASSESSED, ResultState.ENDORSED)))
+        # What the archive holds is not new, even once it has left the store.
+        .where(
+            or_(kept, and_(Harvest.state == State.ARCHIVED, Result.state == ResultState.ENDORSED))
+            if feed
+            else kept
+        )
+        .order_by(Attempt.started_at.desc(), Result.number.desc())
+        .limit(min(most, MOST_RECALLED if feed else MOST_PINNED))
+    ).all()
+    # A child sitemap may have been settled by captures that have since been rejected.
+    rejections = select(func.max(Harvest.closed_at)).where(*same_target, Harvest.state == State.REJECTED)
+    rejected_at = session.scalar(rejections) if feed else None
+    return [
+        EarlierResult(
+            result=result,
+            originals=refers and not purging and place < MOST_PINNED,
+            captures=feed,
+            listings=feed and (rejected_at is None or started_at > rejected_at),
+        )
+        for place, (result, purging, started_at) in enumerate(rows)
+    ]

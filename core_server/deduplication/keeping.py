@@ -1,0 +1,79 @@
+"""Purged results whose WARC files stay in the store, because later results refer to them."""
+
+import logging
+from collections.abc import Sequence
+from uuid import UUID
+
+from sqlalchemy import and_, delete, or_, select
+from sqlalchemy.orm import Session
+
+from core_server.audit.services import audit
+from core_server.authority import Actor
+from core_server.database import Database, fetch
+from core_server.deduplication.models import Keeping
+from core_server.harvests.budgets import charge
+from core_server.harvests.lifecycle import State
+from core_server.harvests.models import Attempt, Result, ResultState
+from core_server.harvests.transitions import lock_result
+from harvestry_common import wording
+from harvestry_common.errors import HarvestryError, Unavailable
+from wsdl.asset_store import AssetStore, Dependant
+
+RETENTION = Actor.system("Retention")
+
+log = logging.getLogger(__name__)
+
+
+def is_remembered(result: Result) -> bool:
+    """What an archived feed harvest captured is not new to the next, even once its files are purged."""
+    archived = result.harvest.state is State.ARCHIVED and result.state is ResultState.ENDORSED
+    return archived and result.attempt.ran_with["settings"].get("mode") == "feed"
+
+
+def record_keeping(session: Session, result: Result, dependants: Sequence[Dependant]) -> None:
+    """Take in the store's answer to a purge. The budget gets back only what has really gone."""
+    held = not result.purged or result.kept_for_others
+    session.execute(delete(Keeping).where(Keeping.result_id == result.id))
+    session.add_all(
+        Keeping(result_id=result.id, dependant_id=each.result, pinned=each.pinned)
+        for each in {each.result: each for each in dependants}.values()
+    )
+    result.purged, result.kept_for_others = True, bool(dependants)
+    # What the archive holds still counts against the budget.
+    if held and not dependants and result.receipt is None:
+        charge(session, result, -result.bytes)
+
+
+def finish_purges(database: Database, store: AssetStore) -> None:
+    """Ask the store again about each result of which a dependant has been purged or has let go."""
+    let_go = or_(Result.purged, and_(Keeping.pinned, ~Attempt.pinned))
+    with database.reading() as session:
+        due = session.scalars(
+            select(Keeping.result_id)
+            .join(Result, Result.id == Keeping.dependant_id)
+            .join(Result.attempt)
+            .where(let_go)
+            .distinct()
+            .limit(100)
+        ).all()
+        remembered = {each: is_remembered(fetch(session, Result, each)) for each in due}
+    for result_id, remember in remembered.items():
+        try:
+            dependants = store.purge_result(result_id, remember)
+        except Unavailable:
+            return
+        except HarvestryError as error:
+            log.warning("The purge of the result %s could not be finished. %s", result_id, error)
+            continue
+        with database.writing() as session:
+            _record_again(session, result_id, dependants)
+
+
+def _record_again(session: Session, result_id: UUID, dependants: Sequence[Dependant]) -> None:
+    result = lock_result(session, result_id)
+    if not result.kept_for_others:
+        return
+    record_keeping(session, result, dependants)
+    if not dependants:
+        freed = f"the WARC files of result {result.number}, {wording.size(result.bytes)}"
+        audit(session, RETENTION, "purge", result.harvest, f"Purged {freed}: no harvest refers to them now.")
