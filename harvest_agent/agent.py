@@ -101,6 +101,7 @@ class Agent:
             waiting = f"Its disk has {wording.size(free)} free, and it needs {floor} to crawl."
         return AgentStatus(
             free_bytes=free,
+            least_free_bytes=self.settings.min_free,
             bytes_per_second=bytes_per_second,
             urls_per_second=urls_per_second,
             waiting=waiting,

@@ -1,6 +1,7 @@
 """The machine monitor plug-in point: what tells the core how the agent's disk, memory and processor are."""
 
 import logging
+import math
 import threading
 import time
 from typing import Protocol
@@ -86,4 +87,4 @@ def _checked(state: MachineState) -> MachineState:
 
 
 def _percent(value: float | None) -> float | None:
-    return None if value is None else float(value)
+    return None if value is None or math.isnan(value) else float(min(max(value, 0), 100))

@@ -138,6 +138,8 @@ class MachineState:
 @dataclass(frozen=True, kw_only=True)
 class AgentStatus:
     free_bytes: int
+    least_free_bytes: int = 0
+    """With less free, its crawls pause."""
     bytes_per_second: float
     urls_per_second: float
     waiting: str = ""

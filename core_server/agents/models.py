@@ -39,6 +39,7 @@ class Agent(Revised, Base):
     harvesters: Mapped[list[str]] = mapped_column(JsonText)
     heard_at: Mapped[datetime]
     free_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    least_free_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
     bytes_per_second: Mapped[float] = mapped_column(default=0)
     urls_per_second: Mapped[float] = mapped_column(default=0)
     waiting: Mapped[str] = mapped_column(default="")
@@ -134,6 +135,7 @@ class Gauge(StrEnum):
     DISK = "disk"
     MEMORY = "memory"
     PROCESSOR = "processor"
+    MONITOR = "monitor"
 
 
 class Level(StrEnum):
@@ -154,4 +156,8 @@ class Alert(Base):
     """The worst that it has been."""
     message: Mapped[str]
     began_at: Mapped[datetime] = mapped_column(default=now)
+    is_relapse: Mapped[bool] = mapped_column(default=False)
+    """It began soon after another like it had ended."""
+    calm_since: Mapped[datetime | None]
+    """All has been well since then, but not for long enough to end it."""
     ended_at: Mapped[datetime | None]

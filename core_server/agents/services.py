@@ -63,6 +63,7 @@ def record_heartbeat(
         raise NotFound(f"The agent {name} is not registered.")
     since_last = timedelta() if agent.is_silent(silence) else now() - agent.heard_at
     agent.heard_at, agent.free_bytes, agent.waiting = now(), status.free_bytes, status.waiting
+    agent.least_free_bytes = status.least_free_bytes
     for rate in RATES:
         setattr(agent, rate, _within(getattr(status, rate), _FASTEST) or 0)
     machine = status.machine or MachineState()

@@ -14,6 +14,7 @@ from core_server.agents.services import over_harvests
 from core_server.audit.models import AuditEntry
 from core_server.audit.services import HISTORY_LENGTH, audit
 from core_server.authority import Actor, Privilege
+from core_server.harvests.excluding import pass_on_exclusions
 from core_server.harvests.gate import refusal_to_resume
 from core_server.harvests.lifecycle import Action, State
 from core_server.harvests.models import Attempt, Harvest
@@ -102,6 +103,7 @@ def _resume_paused(session: Session, actor: Actor) -> Lifted:
             tell_owner(session, harvest, "was not resumed with the others", refusal)
             left_paused += 1
         else:
+            pass_on_exclusions(session, harvest)
             take(session, actor, harvest, Action.RESUME, _MESSAGES[Halted.EVERYTHING][1])
             attempt.want(Wanted.RUN)
             resumed += 1

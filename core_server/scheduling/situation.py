@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
-from core_server.agents.halts import halt_on_fetching
+from core_server.agents.halts import halt_on_fetching, halt_on_starting
 from core_server.columns import now
 from core_server.harvests.control import is_stranded
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
@@ -32,7 +32,10 @@ def situation_of(session: Session, harvest: Harvest, silence: timedelta) -> Situ
     if harvest.state is State.SCHEDULED:
         due = harvest.due_at.astimezone(harvest.agency.zone)
         waiting = f"It is waiting for its time: {due:%A} {due.day} {due:%B %Y at %H:%M}."
-        return Situation(harvest.explanation or waiting, trouble=bool(harvest.explanation))
+        return Situation(
+            (harvest.explanation or waiting) + _halt_ahead(session, harvest),
+            trouble=bool(harvest.explanation),
+        )
     if harvest.state is State.QUEUED:
         return _in_the_queue(session, harvest, silence)
     paused = harvest.state is State.PAUSED and not is_stranded(harvest, silence)
@@ -56,9 +59,17 @@ def situation_of(session: Session, harvest: Harvest, silence: timedelta) -> Situ
     return Situation(harvest.explanation, trouble=harvest.state is State.FAILED)
 
 
+def _halt_ahead(session: Session, harvest: Harvest) -> str:
+    """For a harvest that waits for something else first. A list asks this for each of its rows."""
+    if "halt" not in session.info:
+        session.info["halt"] = halt_on_starting(session)
+    halt = session.info["halt"]
+    return f" It cannot start during this pause: {halt.notice(harvest.agency.zone)}" if halt else ""
+
+
 def _in_the_queue(session: Session, harvest: Harvest, silence: timedelta) -> Situation:
     if harvest.deferred:
-        return Situation(harvest.explanation, trouble=True)
+        return Situation(harvest.explanation + _halt_ahead(session, harvest), trouble=True)
     harvester = (harvest.target.settings | harvest.overrides)["harvester"]
     # A list asks this for each of its rows.
     known = session.info.setdefault("vacancies", {})
