@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 
 from harvest_agent.builtin import failures
 from harvest_agent.builtin.exclusions import Exclusions
@@ -26,6 +27,7 @@ OUTAGE_SECONDS = 600
 LONG_WAIT_SECONDS = 30
 """A wait for a turn that is worth explaining."""
 
+_HOSTS_SHOWN = 2000
 _PASSING_STATUSES = (429, 502, 503, 504)
 
 
@@ -77,6 +79,19 @@ class Dispatcher:
         """Why a host is resting for longer than politeness asks, if one is."""
         reason, until = self._setback
         return reason if time.monotonic() < until else ""
+
+    def rests(self) -> Iterator[tuple[str, float, str]]:
+        """The resting hosts among those met first, each with the seconds until its turn and the reason."""
+        now = time.monotonic()
+        for host in islice(self._hosts.values(), _HOSTS_SHOWN):
+            if (seconds := host.ready_at - now) < 1:
+                continue
+            if host.held and host.held[-1].tries:
+                yield host.name, seconds, "A request failed, and will be tried again."
+            elif self._exclusions.rest_for(host.name):
+                yield host.name, seconds, "It is on the slow-down list."
+            else:
+                yield host.name, seconds, "It is resting between requests."
 
     def wake(self, name: str) -> None:
         """The host may have something to fetch."""

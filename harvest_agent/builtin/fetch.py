@@ -3,7 +3,7 @@
 import errno
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -190,6 +190,11 @@ class Fetcher:
 
     def __len__(self) -> int:
         return len(self._transfers)
+
+    def under_way(self) -> Iterator[tuple[str, float, int]]:
+        """Each URL, with its seconds and bytes so far."""
+        now = time.monotonic()
+        return ((each.candidate.url, now - each.started, each.size) for each in self._transfers.values())
 
     def start(self, candidate: Candidate) -> None:
         curl = self._idle.pop() if self._idle else self._new_handle()

@@ -4,15 +4,16 @@ import errno
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from harvest_agent.builtin.counts import write_reports
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.run import Run
 from harvest_agent.builtin.state import State, ended, state_file
-from harvest_agent.harvester import Control, Crawl, Ending, Outcome, Progress, Wish
+from harvest_agent.harvester import Control, Crawl, Ending, Outcome, Progress, Watch, Wish
 from harvestry_common.errors import Malformed, NoSpace
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, end_of_whole_records, finish
@@ -39,7 +40,9 @@ class BuiltinHarvester:
             try:
                 outcome = self._harvest(crawl, folder, control)
                 control.report(outcome.progress)
-                return outcome
+                if not _gave_way_to_amendment(outcome, control):
+                    return outcome
+                continue
             except _DISK_ERRORS as error:
                 if not _means_full_disk(error, folder):
                     raise
@@ -50,6 +53,8 @@ class BuiltinHarvester:
                 return self._give_way(crawl, folder, control, wish, progress)
 
     def _harvest(self, crawl: Crawl, folder: Path, control: Control) -> Outcome:
+        directions = control.directions()
+        crawl = replace(crawl, profile=directions.profile or crawl.profile)
         with closing(State.open(folder)) as state:
             state.check_seeds(crawl.seeds)
             if (outcome := state.outcome) and not _limit_was_raised(outcome, state.profile, crawl.profile):
@@ -57,6 +62,8 @@ class BuiltinHarvester:
             state.repair()
             state.begin(crawl)
             ledger = Ledger(state, Exclusions(crawl.exclusions))
+            ledger.follow_exclude()
+            state.amend(crawl.profile, directions.amendment)
             run = Run(crawl, state, ledger, control)
             ending = run.crawl()
             state.repair()
@@ -64,6 +71,7 @@ class BuiltinHarvester:
             if ending is not Ending.SUSPENDED:
                 rule = run.limit if ending is Ending.LIMIT else "stopped"
                 ledger.close_left_out_log(f"{rule}: was still queued when the crawl ended")
+                write_reports(state.db, folder)
                 state.end(ending, explanation)
             return state.outcome or Outcome(
                 ending=ending, progress=state.tally.progress(), explanation=explanation
@@ -104,11 +112,23 @@ class BuiltinHarvester:
                 with closing(State.open(folder)) as state:
                     if not state.outcome:
                         state.repair()
+                        with suppress(OSError):
+                            write_reports(state.db, folder)
             except Malformed:
                 # Without the state's word on what was synced, every whole record is worth keeping.
                 pass
         for path in folder.glob(f"*.warc.gz{OPEN}"):
             finish(path, end_of_whole_records(path))
+
+    def watch(self, folder: Path) -> Watch:
+        from harvest_agent.builtin.watch import BuiltinWatch
+
+        return BuiltinWatch(folder)
+
+
+def _gave_way_to_amendment(outcome: Outcome, control: Control) -> bool:
+    """Whether the stretch ended only so that the next can begin under new exclusions."""
+    return outcome.ending is Ending.SUSPENDED and control.wish() is not Wish.SUSPEND
 
 
 def _limit_was_raised(outcome: Outcome, old: Profile, new: Profile) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harvest_agent.builtin import failures, robots
+from harvest_agent.builtin.amending import RULE, Excluded
+from harvest_agent.builtin.counts import count_lines
 from harvest_agent.builtin.dispatch import Dispatcher
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.extract import outlinks
@@ -34,6 +36,7 @@ class Ledger:
         self._crawl_log = Log(state.folder / CRAWL_LOG)
         self._left_out_log = Log(state.folder / LEFT_OUT_LOG)
         self._unsynced: dict[Path, Written] = {}
+        self._excluded = Excluded(state.db)
         self.exclusions = exclusions
         self.seeds = Seeds(state, exclusions)
         for number, url in enumerate(state.seeds):
@@ -122,6 +125,28 @@ class Ledger:
             elif fate is None:
                 self._frontier.seal(url, Fate.LEFT_OUT)
                 self._leave_out(candidate, verdict)
+                if verdict.rule == RULE:
+                    self._excluded.add(candidate)
+
+    def follow_exclude(self) -> None:
+        """Drop what the profile newly excludes, and queue what it no longer does. Call before any fetch."""
+        profile = self._state.profile
+        for dropped in self._excluded.to_drop(profile.exclude, profile.include):
+            for candidate, reason in dropped:
+                self._frontier.done(candidate)
+                self._frontier.seal(candidate.url, Fate.LEFT_OUT)
+                self._leave_out(candidate, reason)
+                self._excluded.add(candidate)
+            if dropped:
+                self.checkpoint()
+        taken_before = self._tally.taken_after_all
+        for freed in self._excluded.to_readmit(profile.exclude):
+            for each in freed:
+                self._offer(Candidate(each.via, each.hops[:-1], seed=each.seed), each.hops[-1], [each.url])
+            self.checkpoint()
+        if self._tally.taken_after_all > taken_before:
+            self._strike_those_taken()
+        self._excluded.settle(profile.exclude)
 
     def _leave_out(self, candidate: Candidate, reason: object) -> None:
         self._tally.left_out += 1
@@ -158,6 +183,7 @@ class Ledger:
         for path in self._unsynced:
             with path.open("rb") as warc:
                 os.fsync(warc.fileno())
+        count_lines(self._state.db, self._crawl_log.lines)
         for log in (self._crawl_log, self._left_out_log):
             self._tally.lengths[log.path.name] = log.sync()
         self._state.commit()
@@ -170,11 +196,14 @@ class Ledger:
     def close_left_out_log(self, unfetched: str) -> None:
         """Strike the URLs that were taken after all, and add those still queued, for the reason given."""
         if self._tally.taken_after_all:
-            self._left_out_log.keep_only(self._still_left_out)
-            self._tally.taken_after_all = 0
-            self.checkpoint()
+            self._strike_those_taken()
         # These lie past the committed length, so a crawl that goes on after all drops them again.
         self._left_out_log.append(left_out_line(url, via, unfetched) for url, via in self._frontier.waiting())
+
+    def _strike_those_taken(self) -> None:
+        self._left_out_log.keep_only(self._still_left_out)
+        self._tally.taken_after_all = 0
+        self.checkpoint()
 
     def _still_left_out(self, line: str) -> bool:
         url, _, reason = line.rpartition("\t")

@@ -11,10 +11,12 @@ from dataclasses import replace
 from harvest_agent.builtin.appetite import Appetite
 from harvest_agent.builtin.fetch import MAX_TRANSFERS, Allowance, Attempt, Fetcher, software, user_agent_for
 from harvest_agent.builtin.ledger import Ledger
+from harvest_agent.builtin.moment import MomentWriter
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.state import PRIVATE, State
 from harvest_agent.harvester import Control, Crawl, Directions, Ending, Wish
 from harvestry_common.errors import NoSpace
+from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import WarcWriter, Written
 
 CHECKPOINT_SECONDS = 1.0
@@ -63,6 +65,8 @@ class Run:
         self._reported = -math.inf
         self._checkpointed = time.monotonic()
         self._directions: Directions | None = None
+        self._moment = MomentWriter(state.folder, self._tally)
+        self._superseded = False
         self.limit = ""
         """The setting that ended the crawl, if one did."""
 
@@ -71,6 +75,7 @@ class Run:
         with ExitStack() as stack:
             stack.enter_context(self._dispatcher.taking(self._crawl.turns))
             stack.enter_context(closing(self._fetcher))
+            stack.enter_context(closing(self._moment))
             stack.callback(self._stop_writing)
             while not (ending := self._step()):
                 pass
@@ -96,10 +101,16 @@ class Run:
         busy = bool(self._fetcher or self._unwritten)
         if (wish := self._control.wish()) is not Wish.RUN:
             return _ENDINGS[wish]
+        if self._superseded:
+            return Ending.SUSPENDED
         if not busy and not self._tally.queued:
             return Ending.FINISHED
         self.limit = self._limit_reached()
         if self.limit and not busy:
+            # A higher limit may have come since the last look.
+            self._follow_directions()
+            if self._superseded or not self._limit_reached():
+                return None
             return Ending.LIMIT
         if now - self._reported >= REPORT_SECONDS:
             self._keep_house(now)
@@ -118,15 +129,31 @@ class Run:
             return "max_bytes"
         return "max_documents" if 0 < self._profile.max_documents <= self._tally.documents else ""
 
-    def _keep_house(self, now: float) -> None:
-        self._reported = now
+    def _follow_directions(self) -> None:
         if (directions := self._control.directions()) is not self._directions:
             self._directions = directions
-            self._throttle.set_rate(
-                directions.bytes_per_second, (directions.profile or self._profile).max_rate
-            )
+            if directions.profile and directions.amendment != self._tally.amendment:
+                self._amend(directions.profile, directions.amendment)
+            self._throttle.set_rate(directions.bytes_per_second, self._profile.max_rate)
             if self._ledger.exclusions.follow(directions):
                 self._receive(self._fetcher.cut_refused(self._ledger.exclusions.failure_of))
+
+    def _amend(self, profile: Profile, number: int) -> None:
+        """Limits change in mid-transfer. The queue can be changed only between stretches."""
+        if profile.exclude != self._profile.exclude:
+            self._superseded = True
+            return
+        unentered = sum(size for _, _, size in self._fetcher.under_way())
+        unentered += sum(response.size for _, response, _ in self._unwritten)
+        self._allowance.left = (profile.max_bytes or math.inf) - self._tally.bytes - unentered
+        self._profile = profile
+        self._state.amend(profile, number)
+        self.limit = self._limit_reached()
+
+    def _keep_house(self, now: float) -> None:
+        self._reported = now
+        self._follow_directions()
+        self._moment.write(self._fetcher.under_way(), self._dispatcher.rests())
         low = shutil.disk_usage(self._state.folder).free < self._crawl.min_free_bytes
         interval = CHECKPOINT_SECONDS if self._state.db.in_transaction else _IDLE_CHECKPOINT_SECONDS
         if low or now - self._checkpointed >= interval:
@@ -136,7 +163,7 @@ class Run:
             raise NoSpace("The disk has less free space than it must keep.")
         progress = self._tally.progress("" if self._fetcher else self._dispatcher.setback)
         self._appetite.note(now, self._throttle.received, self._throttle.rate)
-        appetite = self._appetite.wanted((directions.profile or self._profile).max_rate)
+        appetite = self._appetite.wanted(self._profile.max_rate)
         self._control.report(replace(progress, bytes_per_second=self._appetite.rate(), appetite=appetite))
         # Polled first, so that time spent here is not taken for a server's silence.
         self._receive(self._fetcher.poll(0))
@@ -145,7 +172,7 @@ class Run:
     def _may_start(self) -> bool:
         under_way = len(self._fetcher) + len(self._unwritten)
         return (
-            not self.limit
+            not (self.limit or self._superseded)
             and self._allowance.left > 0
             and len(self._fetcher) < MAX_TRANSFERS
             and len(self._unwritten) < _MAX_UNWRITTEN

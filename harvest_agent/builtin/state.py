@@ -6,6 +6,7 @@ import sqlite3
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from harvest_agent.builtin import counts
 from harvest_agent.harvester import Crawl, Ending, Outcome, Progress
 from harvestry_common.errors import Conflict, Malformed, NoSpace
 from harvestry_common.files import check_format, make_folder
@@ -27,6 +28,8 @@ CREATE TABLE queue (
     host TEXT, rank INTEGER, id INTEGER, url TEXT NOT NULL, hops TEXT NOT NULL, via TEXT NOT NULL,
     seed INTEGER NOT NULL, PRIMARY KEY (host, rank, id)
 ) WITHOUT ROWID;
+CREATE TABLE excluded (url TEXT NOT NULL, hops TEXT NOT NULL, via TEXT NOT NULL, seed INTEGER NOT NULL);
+{counts.SCHEMA}
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -53,6 +56,7 @@ class Tally:
     seconds: float = 0.0
     taken_after_all: int = 0
     """Lines of left-out.log that have since become untrue."""
+    amendment: int = 0
 
     def progress(self, waiting: str = "") -> Progress:
         return Progress(
@@ -65,6 +69,7 @@ class Tally:
             bytes=self.bytes,
             seconds=self.seconds,
             waiting=waiting,
+            amendment=self.amendment,
         )
 
 
@@ -75,6 +80,19 @@ def ended(progress: Progress) -> Progress:
 
 def state_file(folder: Path) -> Path:
     return folder / PRIVATE / "crawl.sqlite"
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """So that a watcher can read it too, unless the disk has no room for the file that this takes."""
+    db = sqlite3.connect(path)
+    try:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA user_version")
+    except sqlite3.DatabaseError:
+        db.close()
+        db = sqlite3.connect(path)
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return db
 
 
 class State:
@@ -93,10 +111,8 @@ class State:
     def open(cls, folder: Path) -> "State":
         path = state_file(folder)
         make_folder(path.parent)
-        db = sqlite3.connect(path)
+        db = _connect(path)
         try:
-            # An exclusive lock needs no shared-memory file, so the state can be read on a full disk.
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             check_format(version, FORMAT, path)
             db.executescript(
@@ -146,6 +162,11 @@ class State:
         self._note("profile", self.profile.model_dump(mode="json"))
         self._note("ending", None)
         self.commit()
+
+    def amend(self, profile: Profile, number: int) -> None:
+        """Counts from the next commit."""
+        self.profile, self.tally.amendment = profile, number
+        self._note("profile", profile.model_dump(mode="json"))
 
     def end(self, ending: Ending, explanation: str) -> None:
         self._ending = [ending, explanation]

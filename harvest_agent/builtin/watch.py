@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from harvest_agent.builtin.amending import BATCH, START, Place, queue_batches, sparing
 from harvest_agent.builtin.moment import read_moment
 from harvest_agent.builtin.state import CRAWL_LOG, state_file
 from harvestry_common import wording
@@ -29,12 +30,6 @@ from harvestry_common.url_search import Needle
 
 PREVIEW_SECONDS = 4.0
 """For the queue, and as much again for the log."""
-
-# Each batch is a transaction of its own, as a long one would keep the crawl from recycling its journal.
-_BATCH = 5000
-
-Place = tuple[str, int, int]
-_Row = tuple[str, int, int, str, str, str]
 
 
 class BuiltinWatch:
@@ -75,7 +70,7 @@ class BuiltinWatch:
         found: list[QueuedUrl] = []
         deadline, last = time.monotonic() + SECONDS, _place_of(query.after)
         with self._reading() as db:
-            for batch in _batches(db, query.host, last, _BATCH if query.text else ROWS_PER_PAGE + 1):
+            for batch in queue_batches(db, query.host, last, BATCH if query.text else ROWS_PER_PAGE + 1):
                 for row in batch:
                     if needle.is_in(row[3].encode()):
                         if len(found) == ROWS_PER_PAGE:
@@ -92,11 +87,11 @@ class BuiltinWatch:
         searched, dropped, spared, share, samples = 0, 0, 0, 1.0, []
         with self._reading() as db:
             profile = db.execute("SELECT value FROM facts WHERE name = 'profile'").fetchone()
-            included = [matcher(each) for each in json.loads(profile[0])["include"]] if profile else []
-            for batch in _batches(db, host, _place_of(""), _BATCH):
+            is_spared = sparing(json.loads(profile[0])["include"] if profile else ())
+            for batch in queue_batches(db, host):
                 searched += len(batch)
-                for _, _, _, url, hops, _ in (row for row in batch if matches(row[3])):
-                    if not hops or any(each(url) for each in included):
+                for _, _, _, url, hops, _, _ in (row for row in batch if matches(row[3])):
+                    if is_spared(url, hops):
                         spared += 1
                     elif (dropped := dropped + 1) <= SAMPLES:
                         samples.append(url)
@@ -108,17 +103,6 @@ class BuiltinWatch:
             captured=captured_matches(self._folder / CRAWL_LOG, matches, host, PREVIEW_SECONDS),
             spared=spared,
         )
-
-
-def _batches(db: sqlite3.Connection, host: str, after: Place, size: int) -> Iterator[list[_Row]]:
-    later = "host = :only AND (rank, id) > (:rank, :id)" if host else "(host, rank, id) > (:host, :rank, :id)"
-    query = f"SELECT host, rank, id, url, hops, via FROM queue WHERE {later} ORDER BY host, rank, id LIMIT :size"
-    while True:
-        place = dict(zip(("host", "rank", "id"), after, strict=True))
-        if not (batch := db.execute(query, {**place, "only": host, "size": size}).fetchall()):
-            return
-        yield batch
-        after = batch[-1][:3]
 
 
 def _queued(db: sqlite3.Connection, host: str) -> int:
@@ -133,7 +117,7 @@ def _written(place: Place) -> str:
 def _place_of(written: str) -> Place:
     match written.split():
         case []:
-            return "", -1, 0
+            return START
         case [host, rank, number] if all(each.isdecimal() and len(each) < 19 for each in (rank, number)):
             return host, int(rank), int(number)
     raise Invalid("That is not a place in the queue. Start again from its first page.")
