@@ -18,7 +18,9 @@ from harvestry_common.crawl_views import (
 from harvestry_common.identity import Identity
 from harvestry_common.plugins import load_plugin
 from harvestry_common.profile import Profile
+from harvestry_common.proxies import Proxy
 from harvestry_common.restrictions import Restrictions
+from harvestry_common.site_logins import Login
 
 HARVESTERS = "harvestry.harvesters"
 
@@ -55,6 +57,9 @@ class Crawl:
     """Addresses that are not public are refused unless they are in one of these."""
     hosts: Mapping[str, str] = field(default_factory=dict)
     """Host names and the addresses to use for them in place of DNS."""
+    proxy: Proxy | None = None
+    logins: tuple[Login, ...] = ()
+    """Never to be written down."""
     min_free_bytes: int = 0
     """The crawl waits, and says so, while its disk has less than this free."""
     warc_bytes: int = 10**9

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
-from harvest_agent.builtin import failures
+from harvest_agent.builtin import failures, retries
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Attempt
@@ -20,15 +20,12 @@ from harvest_agent.harvester import Turns
 from harvestry_common.profile import Profile
 from harvestry_common.urls import host_of, origin_of
 
-RETRY_PAUSES = (1.0, 2.0)
-MAX_RETRY_AFTER = 300
 OUTAGE_SECONDS = 600
 """How long a server that has answered before may be unreachable, and how long it is then left alone."""
 LONG_WAIT_SECONDS = 30
 """A wait for a turn that is worth explaining."""
 
 _HOSTS_SHOWN = 2000
-_PASSING_STATUSES = (429, 502, 503, 504)
 
 
 @dataclass(slots=True)
@@ -47,6 +44,7 @@ class Dispatcher:
         self._exclusions = exclusions
         self._politeness = politeness_for(profile)
         self._obey_robots = profile.robots == "obey"
+        self._retries = profile.retries
         self._frontier = frontier
         self._robots = robots
         self._hosts: dict[str, _Host] = {}
@@ -178,11 +176,12 @@ class Dispatcher:
         if isinstance(result, Response):
             self._answered.add(origin)
             self._down_since.pop(origin, None)
-            if result.status in _PASSING_STATUSES:
-                pause = max(pause, min(result.retry_after, MAX_RETRY_AFTER))
-        trouble = self._passing_trouble(attempt, origin) if candidate.tries <= len(RETRY_PAUSES) else None
+            if asked := retries.rest_asked_for(result):
+                pause = max(pause, asked)
+                self._setback = (f"Waiting, as {host.name} asked with HTTP {result.status}.", now + pause)
+        trouble = self._passing_trouble(attempt, origin) if candidate.tries <= self._retries else None
         if trouble:
-            pause = max(pause, RETRY_PAUSES[candidate.tries - 1])
+            pause = max(pause, retries.back_off(result, candidate.tries))
             self._setback = (f"Waiting to try {host.name} again: {trouble}.", now + pause)
             host.held.append(candidate)
             host.awaiting_robots &= not candidate.robots_of
@@ -207,7 +206,9 @@ class Dispatcher:
             # Waiting out a second time-out is worth it only for a server that is known to be alive.
             slow = result in (failures.TIMED_OUT, failures.CONNECT_TIMED_OUT) and self._has_answered(origin)
             return result.cause if result.worth_retrying or slow else None
-        if result.status in _PASSING_STATUSES or (attempt.candidate.robots_of and result.status >= 500):
+        if result.status in retries.PASSING_STATUSES or (
+            attempt.candidate.robots_of and result.status >= 500
+        ):
             return failures.http_status(result.status).cause
         return "the response broke off" if result.exchange.truncated == "disconnect" else None
 

@@ -1,6 +1,6 @@
 """Why a URL gave no document: as a status in crawl.log, and in words for a curator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.client import responses
 
 from harvestry_common.rulebook import Refusal
@@ -55,6 +55,24 @@ NOT_HTTP = Failure(-3, "the server's answer was not HTTP", "Check the port, and 
 CONNECT_TIMED_OUT = Failure(-4, "the connection timed out", UNREACHABLE.remedy, of_server=True)
 TIMED_OUT = Failure(-4, "the request timed out", _LATER)
 UNFETCHABLE = Failure(-7, "the address cannot be fetched", "Check it for stray characters.")
+PROXY_UNREACHABLE = Failure(
+    -2,
+    "the proxy could not be reached",
+    "The operator should check the proxy setting, that the proxy is up, and any certificate that it has.",
+    worth_retrying=True,
+    of_server=True,
+)
+NAME_NOT_FOUND_FOR_PROXY = replace(
+    NAME_NOT_FOUND,
+    remedy="Check its spelling. If only the proxy can look up names, the operator can set proxy_finds_names.",
+)
+UNTRUSTED = Failure(
+    -2,
+    "the server's certificate is bad, so the password was not sent",
+    "If you are sure of the server, allow the login with any certificate.",
+)
+LOGIN_PUT_OFF = Failure(-2, "its login page is unavailable", _LATER, worth_retrying=True)
+LOGOUT = Failure(-5001, "it would end the login's session", "If it would not, make it a seed.", rule="logout")
 FORBIDDEN_BY_ROBOTS = Failure(
     -9998,
     "robots.txt forbids it",
@@ -78,6 +96,19 @@ def address_not_allowed(address: str) -> Failure:
     )
 
 
+def proxy_refusal(status: int) -> Failure:
+    if status == 407:
+        remedy = "The operator should check the user name and password in the proxy setting."
+    elif status >= 500:
+        remedy = _LATER
+    else:
+        remedy = "Ask the proxy's administrator to let this address through."
+    # Only a refusal may be of one URL alone.
+    return Failure(
+        -2, f"the proxy answered HTTP {status}", remedy, worth_retrying=status >= 500, of_server=status == 407
+    )
+
+
 def robots_unavailable(cause: str) -> Failure:
     return Failure(
         -61,
@@ -90,7 +121,9 @@ def http_status(status: int) -> Failure:
     if status in (404, 410):
         remedy = "Check the address: the page may have moved."
     elif status in (401, 403, 407, 451):
-        remedy = "The site needs a login or turns crawlers away: ask its owner to let Harvestry in."
+        remedy = (
+            "The site needs a login or turns crawlers away: add one, or ask its owner to let Harvestry in."
+        )
     elif status == 429:
         remedy = "Harvest again later, with “Politeness” set to Polite (politeness=polite)."
     elif status >= 500:

@@ -1,39 +1,31 @@
 """Many HTTP transfers at once on libcurl, keeping the bytes as they were sent and received."""
 
-import errno
-import socket
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import Any
 
 import pycurl
 
-from harvest_agent.builtin import failures
+from harvest_agent.builtin import handles
+from harvest_agent.builtin.certificates import Certificates
+from harvest_agent.builtin.cookies import Jar
 from harvest_agent.builtin.failures import Failure
+from harvest_agent.builtin.forgiving import ForgivingReader
 from harvest_agent.builtin.frontier import Candidate
-from harvest_agent.builtin.guard import is_allowed
-from harvest_agent.builtin.response import Response, parse_fields
+from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.robots import PRODUCT
-from harvest_agent.builtin.throttle import Hold, Throttle
+from harvest_agent.builtin.routes import Route, Router
+from harvest_agent.builtin.throttle import Throttle
+from harvest_agent.builtin.transfer import PLAIN, Allowance, Extras, Transfer
 from harvest_agent.harvester import Crawl
-from harvestry_common.warc.writer import Exchange, Truncation
+from harvestry_common.urls import host_of, origin_of
 
-MAX_TRANSFERS = 32
-CONNECT_SECONDS = 10
-SILENCE_SECONDS = 20
-# A transfer has this long, and a second more for every so many bytes: enough for a film, not for a drip.
-TRANSFER_SECONDS, BYTES_PER_EXTRA_SECOND = 1200, 10_000
-MAX_ROBOTS_BYTES = 1024 * 1024
-
-_IN_MEMORY = 512 * 1024
-_ABORT = 0
-# Gzip alone, because every WARC tool can read it back.
-_ACCEPT = ("Accept: text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Encoding: gzip")
+_KEPT_CONNECTIONS = 128
+_GLANCE = 0.005
 
 
 def software() -> str:
@@ -54,139 +46,22 @@ class Attempt:
     """The part of `seconds` for which the throttle held it up."""
 
 
-@dataclass(slots=True)
-class Allowance:
-    """The bytes that all transfers together may still take."""
-
-    left: float
-
-
-class _Transfer:
-    """Receives libcurl's callbacks, which must not raise."""
-
-    def __init__(
-        self, candidate: Candidate, crawl: Crawl, allowance: Allowance, spool: Path, hold: Hold
-    ) -> None:
-        self.candidate = candidate
-        self.hold = hold
-        self.began = datetime.now(UTC)
-        self.started = self.heard = time.monotonic()
-        self.body = SpooledTemporaryFile(_IN_MEMORY, dir=str(spool))  # noqa: SIM115
-        self.size = 0
-        self.request = b""
-        self.head: list[bytes] = []
-        self.status = 0
-        self.cut: Truncation | None = None
-        self.disk_error: OSError | None = None
-        self.refused_address = ""
-        self.dialled = False
-        self._networks = crawl.allow_networks
-        self._allowance = allowance
-
-    def open_socket(self, purpose: int, address: Any) -> socket.socket | int:
-        # Every connection passes here with the address that it will use, whatever DNS or a redirect said.
-        if not is_allowed(address.addr[0], self._networks):
-            self.refused_address = address.addr[0]
-            return pycurl.SOCKET_BAD
-        self.dialled = True
-        try:
-            return self.hold.throttle.fitted(
-                socket.socket(address.family, address.socktype, address.protocol)
-            )
-        except OSError:
-            return pycurl.SOCKET_BAD
-
-    def trace(self, kind: int, data: bytes) -> None:
-        if kind == pycurl.INFOTYPE_HEADER_OUT:
-            # libcurl sends the request again if a kept connection turns out to be closed.
-            self.request = data if self.request.endswith(b"\r\n\r\n") else self.request + data
-            self.heard = time.monotonic()
-
-    def header_line(self, line: bytes) -> None:
-        if self.status:
-            # A trailer, which the raw body holds too.
-            return
-        self.heard = time.monotonic()
-        self.hold.throttle.received += len(line)
-        self.head.append(line)
-        if line in (b"\r\n", b"\n"):
-            code = b"".join(self.head[0].split()[1:2])[:3]
-            if code.isdigit() and int(code) >= 200:
-                self.status = int(code)
-                self._allowance.left -= sum(map(len, self.head))
-            else:
-                # An interim response, such as 103 Early Hints. Readers expect one response in a record.
-                self.head.clear()
-
-    def body_bytes(self, data: bytes) -> int | None:
-        self.heard = time.monotonic()
-        if not self.hold.admits(len(data)):
-            return pycurl.WRITEFUNC_PAUSE
-        room = MAX_ROBOTS_BYTES - self.size if self.candidate.robots_of else self._allowance.left
-        if len(data) > room:
-            data = data[: max(0, int(room))]
-            self.cut = "length"
-        try:
-            self.body.write(data)
-        except OSError as error:
-            self.disk_error = error
-            return _ABORT
-        self.size += len(data)
-        self._allowance.left -= len(data)
-        return _ABORT if self.cut else None
-
-    def is_overdue(self, now: float) -> bool:
-        if self.hold.paused_at:
-            return False
-        allowed = TRANSFER_SECONDS + self.size / BYTES_PER_EXTRA_SECOND + self.hold.seconds
-        return now - self.heard > SILENCE_SECONDS or now - self.started > allowed
-
-    def response(self, address: str, error: int) -> Response:
-        fields = parse_fields(self.head[1:-1])
-        exchange = Exchange(
-            url=self.candidate.url,
-            began=self.began,
-            address=address,
-            request=self.request,
-            head=b"".join(self.head),
-            body=self.body,
-            chunked=self.size > 0 and "chunked" in fields.get("transfer-encoding", "").lower(),
-            truncated=self.cut or ("disconnect" if error else None),
-        )
-        return Response(self.status, fields, exchange, self.size)
-
-    def failure(self, error: int, os_error: int) -> Failure:
-        if self.cut or error == pycurl.E_OPERATION_TIMEDOUT:
-            return failures.TIMED_OUT if self.request else failures.CONNECT_TIMED_OUT
-        if self.refused_address and not self.dialled and not self.request:
-            return failures.address_not_allowed(self.refused_address)
-        match error:
-            case pycurl.E_COULDNT_RESOLVE_HOST:
-                return failures.NAME_NOT_FOUND
-            case pycurl.E_COULDNT_CONNECT:
-                return failures.REFUSED if os_error == errno.ECONNREFUSED else failures.UNREACHABLE
-            case pycurl.E_SSL_CONNECT_ERROR | pycurl.E_PEER_FAILED_VERIFICATION:
-                return failures.TLS
-            case pycurl.E_URL_MALFORMAT:
-                return failures.UNFETCHABLE
-            case 0 | pycurl.E_GOT_NOTHING | pycurl.E_RECV_ERROR | pycurl.E_SEND_ERROR | pycurl.E_PARTIAL_FILE:
-                return failures.DROPPED
-        return failures.NOT_HTTP
-
-
 class Fetcher:
     def __init__(self, crawl: Crawl, user_agent: str, allowance: Allowance, spool: Path) -> None:
         self._crawl = crawl
         self._allowance = allowance
         self._spool = spool
         self.throttle = Throttle()
+        self.cookies = Jar()
         self._multi = pycurl.CurlMulti()
-        self._multi.setopt(pycurl.M_MAXCONNECTS, 4 * MAX_TRANSFERS)
-        self._cookies = pycurl.CurlShare()
-        self._cookies.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
-        self._options = _options(crawl, user_agent)
+        self._multi.setopt(pycurl.M_MAXCONNECTS, max(_KEPT_CONNECTIONS, crawl.profile.connections))
+        self._options = handles.options_for(crawl, user_agent)
+        self._certificates = Certificates()
+        self._router = Router(crawl, crawl.proxy) if crawl.proxy else None
         self._idle: list[pycurl.Curl] = []
-        self._transfers: dict[pycurl.Curl, _Transfer] = {}
+        self._transfers: dict[pycurl.Curl, Transfer] = {}
+        self._unrouted: dict[pycurl.Curl, Future[Route | Failure]] = {}
+        self._readers: dict[pycurl.Curl, ForgivingReader] = {}
 
     def __len__(self) -> int:
         return len(self._transfers)
@@ -194,31 +69,34 @@ class Fetcher:
     def under_way(self) -> Iterator[tuple[str, float, int]]:
         """Each URL, with its seconds and bytes so far."""
         now = time.monotonic()
-        return ((each.candidate.url, now - each.started, each.size) for each in self._transfers.values())
+        shown = (each for each in self._transfers.values() if not each.extras.auxiliary)
+        return ((each.candidate.url, now - each.started, each.size) for each in shown)
 
-    def start(self, candidate: Candidate) -> None:
-        curl = self._idle.pop() if self._idle else self._new_handle()
-        transfer = _Transfer(candidate, self._crawl, self._allowance, self._spool, self.throttle.begin(curl))
-        curl.setopt(pycurl.URL, candidate.url)
-        downgrade = candidate.via.startswith("https:") and candidate.url.startswith("http:")
-        referer = [f"Referer: {candidate.via}"] if candidate.via and not downgrade else []
-        curl.setopt(pycurl.HTTPHEADER, [*_ACCEPT, *referer])
-        curl.setopt(pycurl.OPENSOCKETFUNCTION, transfer.open_socket)
-        curl.setopt(pycurl.DEBUGFUNCTION, transfer.trace)
-        curl.setopt(pycurl.HEADERFUNCTION, transfer.header_line)
-        curl.setopt(pycurl.WRITEFUNCTION, transfer.body_bytes)
+    def start(self, candidate: Candidate, extras: Extras = PLAIN) -> None:
+        curl = self._idle.pop() if self._idle else handles.new_handle(self._options, self.cookies.share)
+        self._transfers[curl] = self._transfer(curl, candidate, extras)
+        if self._router:
+            self._unrouted[curl] = self._router.route_to(host_of(candidate.url))
+        else:
+            self._send(curl)
+
+    def _transfer(self, curl: pycurl.Curl, candidate: Candidate, extras: Extras) -> Transfer:
+        hold = self.throttle.begin(curl)
+        return Transfer(candidate, extras, self._crawl, self._allowance, self._spool, hold)
+
+    def _send(self, curl: pycurl.Curl) -> None:
+        transfer = self._transfers[curl]
+        if transfer.candidate.url.startswith("https:"):
+            transfer.certificate_fault = self._certificates.fault_of(origin_of(transfer.candidate.url))
+        handles.prepare(curl, transfer, self._crawl.proxy)
         self._multi.add_handle(curl)
-        self._transfers[curl] = transfer
-
-    def _new_handle(self) -> pycurl.Curl:
-        curl = pycurl.Curl()
-        curl.setopt(pycurl.SHARE, self._cookies)
-        for option, value in self._options.items():
-            curl.setopt(option, value)
-        return curl
 
     def poll(self, seconds: float) -> list[Attempt]:
         """Wait at most `seconds` for news, move every transfer along, and return those that ended."""
+        ended = []
+        if self._unrouted or self._readers:
+            ended = self._send_routed() + self._read_by_hand()
+            seconds = 0 if ended else min(seconds, _GLANCE)
         if self.throttle.paused:
             seconds = self.throttle.resume(seconds)
         if seconds > 0 and (due := self._multi.timeout()) != 0:
@@ -229,8 +107,53 @@ class Fetcher:
                 time.sleep(min(seconds, 0.01))
         self._multi.perform()
         _, succeeded, failed = self._multi.info_read()
-        ended = [self._end(curl, 0) for curl in succeeded]
-        return ended + [self._end(curl, error) for curl, error, _ in failed]
+        for curl in succeeded:
+            if curl in self._readers:
+                self._readers[curl].connected = True
+            else:
+                ended.append(self._end(curl, 0))
+        for curl, error, message in failed:
+            if not self._try_another_way(curl, error, message):
+                ended.append(self._end(curl, error))
+        return ended
+
+    def _send_routed(self) -> list[Attempt]:
+        ended = []
+        for curl in [curl for curl, route in self._unrouted.items() if route.done()]:
+            if isinstance(route := self._unrouted[curl].result(), Failure):
+                ended.append(self._refuse(curl, route))
+            else:
+                del self._unrouted[curl]
+                self._transfers[curl].route = route
+                self._send(curl)
+        return ended
+
+    def _read_by_hand(self) -> list[Attempt]:
+        endings = [(curl, reader.advance(curl)) for curl, reader in self._readers.items() if reader.connected]
+        return [self._end(curl, error) for curl, error in endings if error is not None]
+
+    def _try_another_way(self, curl: pycurl.Curl, error: int, message: str) -> bool:
+        """Without checking the certificate, or with a more forgiving reader, if either would help."""
+        first = self._transfers[curl]
+        if curl in self._readers:
+            return False
+        if distrusted := first.met_bad_certificate(error):
+            code = curl.getinfo(pycurl.SSL_VERIFYRESULT)
+            self._certificates.note(origin_of(first.candidate.url), code, message)
+            if first.extras.post is not None and not first.extras.any_certificate:
+                return False
+        elif not first.baffled_libcurl(error):
+            return False
+        self._multi.remove_handle(curl)
+        self.throttle.end(first.hold)
+        first.discard()
+        second = self._transfers[curl] = self._transfer(curl, first.candidate, first.extras)
+        second.route = first.route
+        if not distrusted:
+            self._readers[curl] = ForgivingReader(second, first.request)
+            curl.setopt(pycurl.CONNECT_ONLY, 1)
+        self._send(curl)
+        return True
 
     def cut_overdue(self, *, everything: bool = False) -> list[Attempt]:
         now = time.monotonic()
@@ -243,63 +166,48 @@ class Fetcher:
 
     def cut_refused(self, failure_of: Callable[[str], Failure | None]) -> list[Attempt]:
         """End the transfers that are no longer allowed, keeping nothing of them."""
-        attempts = []
-        for curl, transfer in list(self._transfers.items()):
-            if failure := failure_of(transfer.candidate.url):
-                attempts.append(replace(self._end(curl, pycurl.E_ABORTED_BY_CALLBACK), result=failure))
-                transfer.body.close()
-        return attempts
+        verdicts = [(curl, failure_of(each.candidate.url)) for curl, each in self._transfers.items()]
+        return [self._refuse(curl, failure) for curl, failure in verdicts if failure]
+
+    def _refuse(self, curl: pycurl.Curl, failure: Failure) -> Attempt:
+        transfer = self._transfers[curl]
+        attempt = self._end(curl, pycurl.E_ABORTED_BY_CALLBACK)
+        transfer.body.close()
+        return replace(attempt, result=failure)
 
     def _end(self, curl: pycurl.Curl, error: int) -> Attempt:
         transfer = self._transfers[curl]
         self.throttle.end(transfer.hold)
         if transfer.disk_error:
             raise transfer.disk_error
-        result: Response | Failure
         if transfer.status:
             result = transfer.response(curl.getinfo(pycurl.PRIMARY_IP), error)
+            if "set-cookie" in transfer.fields:
+                self.cookies.changed = True
         else:
-            result = transfer.failure(error, curl.getinfo(pycurl.OS_ERRNO))
-            transfer.body.close()
-        self._multi.remove_handle(curl)
+            tunnel_status = curl.getinfo(pycurl.HTTP_CONNECTCODE)
+            result = transfer.failure(error, curl.getinfo(pycurl.OS_ERRNO), tunnel_status)
+        if isinstance(result, Failure):
+            transfer.discard()
+        if not self._unrouted.pop(curl, None):
+            self._multi.remove_handle(curl)
         del self._transfers[curl]
-        self._idle.append(curl)
+        if self._readers.pop(curl, None) or transfer.extras.post is not None:
+            # It has options that the next request must not inherit.
+            curl.close()
+        else:
+            self._idle.append(curl)
         seconds = time.monotonic() - transfer.started
         return Attempt(transfer.candidate, transfer.began, seconds, result, transfer.hold.seconds)
 
     def close(self) -> None:
-        for curl in self._transfers:
+        for curl in self._transfers.keys() - self._unrouted.keys():
             self._multi.remove_handle(curl)
         for curl in [*self._transfers, *self._idle]:
             curl.close()
         self._multi.close()
-        self._cookies.close()
+        self.cookies.close()
+        if self._router:
+            self._router.close()
         for transfer in self._transfers.values():
             transfer.body.close()
-
-
-def _options(crawl: Crawl, user_agent: str) -> dict[int, Any]:
-    addresses = {name: f"[{address}]" if ":" in address else address for name, address in crawl.hosts.items()}
-    return {
-        # HTTP/2 has no bytes on the wire that a WARC record could hold.
-        pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
-        pycurl.HTTP_TRANSFER_DECODING: 0,
-        pycurl.HTTP_CONTENT_DECODING: 0,
-        # The only way to see the request as it was sent.
-        pycurl.VERBOSE: 1,
-        pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
-        pycurl.PATH_AS_IS: 1,
-        pycurl.USERAGENT: user_agent,
-        pycurl.COOKIEFILE: "",
-        # A proxy named in the environment would hide the real address from the guard.
-        pycurl.PROXY: "",
-        pycurl.CONNECT_TO: [f"{name}::{address}:" for name, address in addresses.items()],
-        pycurl.CONNECTTIMEOUT: CONNECT_SECONDS,
-        pycurl.NOSIGNAL: 1,
-        pycurl.BUFFERSIZE: 128 * 1024,
-        # Neglected sites are the ones most in need of archiving.
-        pycurl.SSL_VERIFYPEER: 0,
-        pycurl.SSL_VERIFYHOST: 0,
-        pycurl.SSLVERSION: pycurl.SSLVERSION_TLSv1_0,
-        pycurl.SSL_CIPHER_LIST: "DEFAULT:@SECLEVEL=0",
-    }

@@ -38,11 +38,13 @@ def seed_networks(seeds: Iterable[str]) -> tuple[Network, ...]:
     """The addresses of seeds that `parse_seed` gave, less the public ones, which need no listing."""
     hosts = dict.fromkeys(host_of(seed).strip("[]") for seed in seeds)
     with ThreadPoolExecutor(16) as pool:
-        found = [_destination(address) for addresses in pool.map(_addresses, hosts) for address in addresses]
+        found = [
+            _destination(address) for addresses in pool.map(addresses_of, hosts) for address in addresses
+        ]
     return tuple(dict.fromkeys(ip_network(address) for address in found if not _is_public(address)))
 
 
-def _addresses(host: str) -> list[str]:
+def addresses_of(host: str) -> list[str]:
     if f".{host}".endswith(".localhost"):
         # libcurl answers for these names itself, as browsers do.
         return ["127.0.0.1", "::1"]

@@ -153,7 +153,7 @@ def _explain(ending: Ending, limit: str, state: State, ledger: Ledger) -> str:
         headline = "Nothing was captured." + ("" if ending is Ending.FINISHED else f" {headline}")
     elif tally.unanswered:
         headline += f" {tally.unanswered:,} of its URLs gave no response; crawl.log lists them."
-    return " ".join([headline, *ledger.seeds.remarks()])
+    return " ".join([headline, *ledger.remarks.told(), *ledger.seeds.remarks()])
 
 
 def _free_bytes(folder: Path) -> int:

@@ -15,6 +15,7 @@ from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate, Fate, Frontier
 from harvest_agent.builtin.logs import Log, crawl_line, left_out_line
+from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.seeds import Seeds
 from harvest_agent.builtin.state import CRAWL_LOG, LEFT_OUT_LOG, State
@@ -38,6 +39,7 @@ class Ledger:
         self._unsynced: dict[Path, Written] = {}
         self._excluded = Excluded(state.db)
         self.exclusions = exclusions
+        self.remarks = Remarks(state.db)
         self.seeds = Seeds(state, exclusions)
         for number, url in enumerate(state.seeds):
             if self._frontier.fate_of(url) is None:
@@ -51,6 +53,8 @@ class Ledger:
         tally.lengths[written.path.name] = written.end
         self._unsynced[written.path] = written
         tally.downloaded += 1
+        if response.why_cut or response.exchange.fields:
+            self.remarks.note_response(response)
         tally.bytes += len(response.exchange.head) + response.size
         note = ""
         if candidate.robots_of:
@@ -60,7 +64,7 @@ class Ledger:
             tally.captured += response.ok
             tally.failed += response.status >= 400
             # What the limit on bytes cut short is still owed, should the limit be raised.
-            if response.exchange.truncated != "length":
+            if not response.owed:
                 self._frontier.done(candidate)
             note = self._follow(candidate, response)
         seed = self._state.seeds[candidate.seed]
@@ -208,5 +212,5 @@ class Ledger:
     def _still_left_out(self, line: str) -> bool:
         url, _, reason = line.rpartition("\t")
         url = url.partition("\t")[0]
-        refused_in_turn = reason.startswith(("robots:", "address:"))
+        refused_in_turn = reason.startswith(("robots:", "address:", "logout:"))
         return refused_in_turn or self._frontier.fate_of(url) is not Fate.TAKEN

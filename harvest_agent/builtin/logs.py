@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from harvest_agent.builtin import certificates
 from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, Candidate
 from harvest_agent.builtin.response import Response
@@ -60,6 +61,8 @@ def crawl_line(
             size = str(response.size)
             media_type = response.media_type if _MEDIA_TYPE.fullmatch(response.media_type) else media_type
             notes.append(_TRUNCATION_NOTES.get(response.exchange.truncated or "", ""))
+            if fault := response.exchange.fields.get(certificates.FIELD):
+                notes.append(f"cert={fault}")
     if candidate.tries > 1:
         notes.append(f"{candidate.tries}t")
     hops = _GUESS.sub("X", candidate.hops).replace(FRAME, EMBED)

@@ -9,11 +9,12 @@ from harvest_agent.builtin import failures, robots
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.extract import outlinks
 from harvest_agent.builtin.failures import Failure
-from harvest_agent.builtin.fetch import Allowance, Fetcher, user_agent_for
+from harvest_agent.builtin.fetch import Fetcher, user_agent_for
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
 from harvest_agent.builtin.politeness import POLITENESS
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.scope import Scope, folder_of
+from harvest_agent.builtin.transfer import Allowance
 from harvest_agent.harvester import Crawl, Directions
 from harvestry_common.urls import MAX_URL_LENGTH, host_of, origin_of
 from wsdl.probes import Finding, Hop, Reach

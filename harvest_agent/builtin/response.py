@@ -30,6 +30,10 @@ class Response:
     exchange: Exchange
     size: int
     """Of the body, as received."""
+    owed: bool = False
+    """The harvest's limit on bytes cut it short, so it is fetched again if that is raised."""
+    why_cut: str = ""
+    """If a bound on single files cut it short, the end of a sentence that says so."""
 
     @property
     def ok(self) -> bool:
@@ -52,7 +56,7 @@ class Response:
     def retry_after(self) -> float:
         """The seconds for which the server asks to be left alone, or 0."""
         value = self.fields.get("retry-after", "")
-        if value.isdecimal():
+        if value.isascii() and value.replace(".", "", 1).isdecimal():
             return float(value)
         try:
             time = parsedate_to_datetime(value)

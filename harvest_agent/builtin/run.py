@@ -9,11 +9,12 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 from harvest_agent.builtin.appetite import Appetite
-from harvest_agent.builtin.fetch import MAX_TRANSFERS, Allowance, Attempt, Fetcher, software, user_agent_for
+from harvest_agent.builtin.fetch import Attempt, Fetcher, software, user_agent_for
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.moment import MomentWriter
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.state import PRIVATE, State
+from harvest_agent.builtin.transfer import Allowance
 from harvest_agent.harvester import Control, Crawl, Directions, Ending, Wish
 from harvestry_common.errors import NoSpace
 from harvestry_common.profile import Profile
@@ -42,7 +43,8 @@ class Run:
         self._control = control
         user_agent = user_agent_for(crawl)
         self._allowance = Allowance((profile.max_bytes or math.inf) - self._tally.bytes)
-        self._fetcher = Fetcher(crawl, user_agent, self._allowance, state.folder / PRIVATE)
+        self._fetcher = self._open_fetcher(user_agent)
+        self._fetcher.cookies.load(state.db)
         self._throttle = self._fetcher.throttle
         self._appetite = Appetite(time.monotonic())
         self._writer = WarcWriter(
@@ -70,6 +72,14 @@ class Run:
         self.limit = ""
         """The setting that ended the crawl, if one did."""
 
+    def _open_fetcher(self, user_agent: str) -> Fetcher:
+        basics = (self._crawl, user_agent, self._allowance, self._state.folder / PRIVATE)
+        if not self._crawl.logins:
+            return Fetcher(*basics)
+        from harvest_agent.builtin.logged_in import LoggedInFetcher
+
+        return LoggedInFetcher(*basics, self._ledger.exclusions.failure_of, self._ledger.remarks.note_login)
+
     def crawl(self) -> Ending:
         """Return with everything committed, and the last WARC still to be closed."""
         with ExitStack() as stack:
@@ -83,6 +93,7 @@ class Run:
             deadline = time.monotonic() + 1
             while self._unwritten and (left := deadline - time.monotonic()) > 0:
                 self._settle(left)
+            self._fetcher.cookies.save(self._state.db)
             self._ledger.checkpoint()
             return ending
 
@@ -154,6 +165,7 @@ class Run:
         self._reported = now
         self._follow_directions()
         self._moment.write(self._fetcher.under_way(), self._dispatcher.rests())
+        self._fetcher.cookies.save(self._state.db)
         low = shutil.disk_usage(self._state.folder).free < self._crawl.min_free_bytes
         interval = CHECKPOINT_SECONDS if self._state.db.in_transaction else _IDLE_CHECKPOINT_SECONDS
         if low or now - self._checkpointed >= interval:
@@ -174,7 +186,7 @@ class Run:
         return (
             not (self.limit or self._superseded)
             and self._allowance.left > 0
-            and len(self._fetcher) < MAX_TRANSFERS
+            and len(self._fetcher) < self._profile.connections
             and len(self._unwritten) < _MAX_UNWRITTEN
             and self._tally.documents + under_way < (self._profile.max_documents or math.inf)
         )
@@ -213,7 +225,7 @@ class Run:
             if not isinstance(result, Response):
                 if not again:
                     self._ledger.enter_failure(attempt.candidate, result, attempt)
-            elif again or (result.exchange.truncated == "length" and not result.size):
+            elif again or (result.owed and not result.size):
                 # An empty shell would replay worse than nothing. Its URL stays in the queue.
                 result.exchange.body.close()
             else:

@@ -7,7 +7,7 @@ import re
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
@@ -46,6 +46,8 @@ class Exchange:
     """Seekable, with any chunk framing and content encoding still on."""
     chunked: bool = False
     truncated: Truncation | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """More for the WARC header of both records."""
 
     def raw_blocks(self) -> Iterator[bytes]:
         self.body.seek(0)
@@ -128,6 +130,7 @@ class WarcWriter:
             "WARC-Target-URI": exchange.url,
             "WARC-IP-Address": exchange.address,
             "WARC-Warcinfo-ID": self._warcinfo_id,
+            **exchange.fields,
         }
         response = {
             "WARC-Type": "response",

@@ -1,6 +1,6 @@
 import pytest
 
-from harvest_agent.builtin import dispatch
+from harvest_agent.builtin import retries
 from tests.sites import Site
 
 
@@ -18,4 +18,4 @@ def other_site():
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(dispatch, "RETRY_PAUSES", (0.01, 0.01))
+    monkeypatch.setattr(retries, "FIRST_PAUSE", 0.005)

@@ -1,6 +1,5 @@
 import pytest
 
-from harvest_agent.builtin import fetch
 from harvest_agent.harvester import Ending
 from tests.harvest_agent.builtin.crawling import harvest
 from tests.sites import closed_port
@@ -26,11 +25,10 @@ def test_a_refused_connection_which_leaves_no_warc(tmp_path, robots):
     assert not list(tmp_path.glob("*.warc*"))
 
 
-def test_a_server_that_never_answers_is_waited_for_only_once(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(fetch, "SILENCE_SECONDS", 0.3)
+def test_a_server_that_never_answers_is_waited_for_only_once(site, tmp_path):
     site.gate("/robots.txt")
 
-    assert "timed out" in why_nothing(tmp_path, site.url())
+    assert "timed out" in why_nothing(tmp_path, site.url(), timeout=1)
     assert site.requested_paths == ["/robots.txt"]
 
 

@@ -8,7 +8,7 @@ import zlib
 import brotlicffi
 import pytest
 
-from harvest_agent.builtin import extract, fetch
+from harvest_agent.builtin import extract
 from harvest_agent.harvester import Ending
 from tests.harvest_agent.builtin.crawling import chain_of_pages, harvest
 from tests.sites import response
@@ -180,11 +180,10 @@ def test_a_response_that_always_breaks_off_is_kept_and_marked(site, tmp_path, se
     assert (record.block, record.fields["WARC-Truncated"]) == (sent, "disconnect")
 
 
-def test_a_response_that_falls_silent_is_kept_and_marked(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(fetch, "SILENCE_SECONDS", 1)
+def test_a_response_that_falls_silent_is_kept_and_marked(site, tmp_path):
     site.raw("/", UNSIZED + b"so far", close=False)
 
-    record = harvest(tmp_path, site.url()).response(site.url())
+    record = harvest(tmp_path, site.url(), timeout=1).response(site.url())
 
     assert (record.block, record.fields["WARC-Truncated"]) == (UNSIZED + b"so far", "time")
 

@@ -1,0 +1,53 @@
+"""What fetching has to tell the curator when the crawl ends: about logins, certificates and cut files."""
+
+import sqlite3
+
+from harvest_agent.builtin import certificates
+from harvest_agent.builtin.response import Response
+from harvestry_common.site_logins import Login
+from harvestry_common.urls import origin_of
+
+LOGIN, CERTIFICATE, CUT = "login", "certificate", "cut"
+
+_SHOWN = 3
+_MORE = {
+    LOGIN: "More is said of {:,} other logins than there is room for.",
+    CERTIFICATE: "{:,} more of the servers had a bad certificate: look for “cert=” in crawl.log.",
+    CUT: "{:,} more of the files were cut short: look for “Trunc” in crawl.log.",
+}
+
+
+class Remarks:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._last_distrusted = ""
+
+    def note_response(self, response: Response) -> None:
+        url = response.exchange.url
+        if response.why_cut:
+            self._note(CUT, url, f"{url[:150]} was cut short, {response.why_cut}")
+        fault = response.exchange.fields.get(certificates.FIELD)
+        if fault and (origin := origin_of(url)) != self._last_distrusted:
+            self._last_distrusted = origin
+            text = f"The certificate of {origin} {certificates.FAULTS[fault]}; it was harvested all the same."
+            self._note(CERTIFICATE, origin, text)
+
+    def note_login(self, login: Login, text: str, bad: bool) -> None:
+        self._note(LOGIN, f"{login.site} {login.page}", text, grave=bad)
+
+    def _note(self, kind: str, subject: str, text: str, *, grave: bool = False) -> None:
+        """Replaces what was said of the subject. Grave remarks are told first."""
+        self._db.execute("REPLACE INTO remarks VALUES (?, ?, ?, ?)", (kind, subject, text, grave))
+
+    def _count(self, kind: str) -> int:
+        count: int = self._db.execute("SELECT count(*) FROM remarks WHERE kind = ?", (kind,)).fetchone()[0]
+        return count
+
+    def told(self) -> list[str]:
+        told = []
+        for kind, more in _MORE.items():
+            query = "SELECT text FROM remarks WHERE kind = ? ORDER BY grave DESC, subject LIMIT ?"
+            told += [text for (text,) in self._db.execute(query, (kind, _SHOWN))]
+            if (others := self._count(kind) - _SHOWN) > 0:
+                told.append(more.format(others))
+        return told
