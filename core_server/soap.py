@@ -9,6 +9,7 @@ from uuid import UUID
 from core_server.core import Core
 from core_server.harvests import coordination
 from core_server.restrictions.editions import current_restrictions, current_version
+from core_server.scheduling.sharing import sharing_for
 from harvestry_common import restrictions_file
 from harvestry_common.errors import Forbidden, NotAuthenticated
 from wsdl.coordinator import Coordinator, Instructions, Registration
@@ -49,7 +50,8 @@ class _Operations:
     def heartbeat(self, identity: UUID, status: AgentStatus) -> Instructions:
         with self.core.database.writing() as session:
             orders = coordination.heartbeat(session, self.core.settings, self.name, identity, status)
-            return Instructions(orders=orders, restrictions=current_version(session))
+            sharing = sharing_for(session, self.core.settings, status.bandwidth_table)
+            return Instructions(orders=orders, restrictions=current_version(session), bandwidth=sharing)
 
     def get_restrictions(self) -> Attachment:
         with self.core.database.reading() as session:

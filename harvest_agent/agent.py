@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from uuid import UUID, uuid4
 
+from harvest_agent.bandwidth import Bandwidth
 from harvest_agent.crawling import Crawling
 from harvest_agent.delivery import Delivery
 from harvest_agent.harvester import Directions
@@ -39,6 +40,7 @@ class Agent:
         self.closing = threading.Event()
         self.lists = Lists(settings.folder, core)
         self.probes = Probes(settings, self.closing, self.lists)
+        self.bandwidth = Bandwidth(settings, self._bandwidth_uses)
         self._core = core
         self._reserve = Reserve(settings.folder / "reserve")
         self._folder = settings.folder / "jobs"
@@ -106,6 +108,7 @@ class Agent:
             urls_per_second=urls_per_second,
             waiting=waiting,
             jobs=reports,
+            bandwidth_table=self.bandwidth.version,
             machine=self._readings.latest(),
         )
 
@@ -173,11 +176,17 @@ class Agent:
         threading.Thread(target=deliver, daemon=True).start()
         return job
 
+    def _bandwidth_uses(self) -> dict[UUID, int | None]:
+        jobs = self._jobs.copy()
+        return {attempt: job.bandwidth_use() for attempt, job in jobs.items() if job.wants_bandwidth}
+
     def _directions_for(self, job: Job) -> Directions:
         record = job.record
+        job.share = self.bandwidth.share_of(record.attempt)
         return Directions(
             restrictions=self.lists.for_crawling() if record.plan.restrictions else self.lists.current,
             exclusions=tuple(record.excluded_since),
+            bytes_per_second=job.share,
         )
 
     def _attempt(self, turn: Callable[[], None], known_trouble: str, record: JobRecord) -> str:

@@ -93,9 +93,9 @@ class Progress:
     waiting: str = ""
     """Why nothing is being fetched, when that is more than the usual pause between requests."""
     bytes_per_second: int = 0
-    """Over the last few seconds, unfinished files included."""
-    appetite: int = 0
-    """The most bytes a second that it has use for, so that others get the rest. 0 for all that it can get."""
+    """Over about the last second, unfinished files included. The rest of its share goes to other harvests."""
+    held_back: bool = False
+    """It would use more than its share of the bandwidth."""
     amendment: int = 0
     """That of the directions whose profile the crawl obeys, its queue included."""
 

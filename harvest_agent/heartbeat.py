@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from contextlib import suppress
 from importlib.metadata import version
 
@@ -13,6 +14,7 @@ from wsdl.coordinator import Coordinator, Registration
 
 # The core often starts a moment after its agents, which is not worth a warning.
 QUIET_TRIES = 10
+SOONEST_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +50,25 @@ def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> Non
             if str(error) != reported and not patient:
                 reported = str(error)
                 log.warning("%s Trying again.", error, exc_info=not isinstance(error, HarvestryError))
-        stop.wait(
-            settings.heartbeat_seconds if registered else min(settings.heartbeat_seconds, 0.1 * failures)
-        )
+        if not failures:
+            _wait_for_news(agent, stop)
+        else:
+            stop.wait(
+                settings.heartbeat_seconds if registered else min(settings.heartbeat_seconds, 0.1 * failures)
+            )
+
+
+def _wait_for_news(agent: Agent, stop: threading.Event) -> None:
+    """A heartbeat comes early when other agents can use bandwidth that is free here, or must give it back."""
+    due = time.monotonic() + agent.settings.heartbeat_seconds
+    while not stop.wait(SOONEST_SECONDS) and time.monotonic() < due and not agent.bandwidth.has_news():
+        pass
 
 
 def _beat(agent: Agent, core: Coordinator) -> None:
+    hear_sharing = agent.bandwidth.reporting()
     instructions = core.heartbeat(agent.identity, agent.status())
+    hear_sharing(instructions.bandwidth)
     # The agent's status says if this fails, and orders to stop must be obeyed all the same.
     with suppress(Unavailable):
         agent.lists.bring_to(instructions.restrictions)

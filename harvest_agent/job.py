@@ -23,6 +23,8 @@ class Job:
         self.record = record
         self.closing = closing
         self.crawling = False
+        self.share = 0
+        """Of the bandwidth, in bytes a second."""
         self.crawl_trouble = ""
         self.delivery_trouble = ""
         self._lock = threading.RLock()
@@ -69,6 +71,17 @@ class Job:
                 return None
         return child.exit_code
 
+    @property
+    def wants_bandwidth(self) -> bool:
+        return self.record.wanted is Wanted.RUN and self.record.ending is None
+
+    def bandwidth_use(self) -> int | None:
+        """In bytes a second. None while its share holds it back."""
+        if not self.crawling:
+            return 0
+        progress = self.folder.read_progress()
+        return None if progress.held_back else progress.bytes_per_second
+
     def report(self) -> JobReport:
         record = self.record
         progress = record.totals or self.folder.read_progress()
@@ -99,6 +112,9 @@ class Job:
             saved=progress.saved,
             digests_trouble=record.digests_trouble[:MAX_TEXT],
             seconds=progress.seconds,
+            bytes_per_second=progress.bytes_per_second if self.crawling else 0,
+            share=self.share if phase is Phase.CRAWLING else 0,
+            held_back=progress.held_back and self.crawling,
             waiting=f"{crawl_waiting} {self.delivery_trouble}".strip()[:MAX_TEXT],
             amendment=progress.amendment,
             ending=record.ending,

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from harvest_agent.agent import Agent
 from harvest_agent.watching import log_so_far, searching, watch_of
+from harvestry_common.bandwidth.shares import Sharing
 from harvestry_common.crawl_views import (
     Activity,
     CountedBy,
@@ -36,6 +37,9 @@ class AgentOperations:
 
     def give_order(self, order: Order) -> JobReport:
         return self.agent.obey(order)
+
+    def share_bandwidth(self, sharing: Sharing) -> None:
+        self.agent.bandwidth.hear(sharing)
 
     def get_status(self) -> AgentStatus:
         return self.agent.status()

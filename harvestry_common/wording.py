@@ -11,6 +11,10 @@ def size(count: float) -> str:
     return f"{count:,.1f} {unit}"
 
 
+def rate(bytes_per_second: float) -> str:
+    return f"{size(bytes_per_second)}/s"
+
+
 def duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from uuid import UUID
 
+from harvestry_common.bandwidth.shares import Sharing
 from wsdl.contract import Contract
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
@@ -27,6 +28,7 @@ class Instructions:
     orders: list[Order]
     restrictions: str = ""
     """The version of the core's lists. An agent that has another calls `get_restrictions`."""
+    bandwidth: Sharing | None = None
 
 
 class Coordinator(Protocol):

@@ -3,6 +3,7 @@
 from typing import Protocol
 from uuid import UUID
 
+from harvestry_common.bandwidth.shares import Sharing
 from harvestry_common.crawl_views import (
     Activity,
     CountedBy,
@@ -21,6 +22,9 @@ from wsdl.probes import ProbePlan, ProbeReport
 class HarvestAgent(Protocol):
     def give_order(self, order: Order) -> JobReport:
         """Start, pause, resume, stop or abort a job. An order that is repeated or late changes nothing."""
+
+    def share_bandwidth(self, sharing: Sharing) -> None:
+        """The bandwidth table, or what the running harvests use, has changed."""
 
     def get_status(self) -> AgentStatus:
         """What the next heartbeat would say."""

@@ -113,6 +113,11 @@ class JobReport:
     digests_trouble: str = ""
     """Why the crawl runs without the digests that the store made for it."""
     seconds: float = 0.0
+    bytes_per_second: int = 0
+    share: int = 0
+    """The bytes a second that it may use of the bandwidth table's limit. 0 while there is none."""
+    held_back: bool = False
+    """It would use more than that."""
     waiting: str = ""
     amendment: int = 0
     """The number of the amended settings that the crawl obeys."""
@@ -146,3 +151,5 @@ class AgentStatus:
     """Why the agent wants no more jobs for now."""
     jobs: list[JobReport]
     machine: MachineState | None = None
+    bandwidth_table: str = ""
+    """The version that it has. If the core has another, the reply carries that."""

@@ -26,6 +26,7 @@ from harvestry_common.profile import make_profile
 from wsdl.coordinator import Registration
 from wsdl.jobs import AgentStatus, Destination, JobPlan, JobReport, Order, Phase, Setting, Wanted
 
+_BANDWIDTH = ("bytes_per_second", "share", "held_back")
 _FIGURES = (
     "done",
     "downloaded",
@@ -170,7 +171,7 @@ def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
         # The database was restored to an earlier day, and the agent would ignore its numbers.
         attempt.sequence = report.sequence + 1
     attempt.phase, attempt.sequence_seen, attempt.waiting = report.phase, report.sequence, report.waiting
-    for figure in _FIGURES:
+    for figure in (*_FIGURES, *_BANDWIDTH):
         setattr(attempt, figure, getattr(report, figure))
     attempt.digests_trouble, attempt.missing_since = report.digests_trouble or attempt.digests_trouble, None
     take_applied(attempt, report.amendment)

@@ -73,6 +73,8 @@ class Harvest(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     due_at: Mapped[datetime] = mapped_column(default=now)
     priority: Mapped[int] = mapped_column(default=Priority.NORMAL.value)
+    bandwidth_percent: Mapped[int] = mapped_column(default=0)
+    """0 for an equal share."""
     deferred: Mapped[bool] = mapped_column(default=False)
     """The harvest gate keeps it in the queue, and `explanation` says why."""
     not_before: Mapped[datetime | None]
@@ -160,6 +162,9 @@ class Attempt(Base):
     revisits: Mapped[int] = mapped_column(BigInteger, default=0)
     saved: Mapped[int] = mapped_column(BigInteger, default=0)
     seconds: Mapped[float] = mapped_column(default=0)
+    bytes_per_second: Mapped[int] = mapped_column(BigInteger, default=0)
+    share: Mapped[int] = mapped_column(BigInteger, default=0)
+    held_back: Mapped[bool] = mapped_column(default=False)
     waiting: Mapped[str] = mapped_column(default="")
     ending: Mapped[JobEnding | None]
     explanation: Mapped[str] = mapped_column(default="")

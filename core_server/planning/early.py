@@ -9,6 +9,7 @@ from core_server.agents.availability import lack_of_room, out_of_service
 from core_server.agents.halts import halts_in_force
 from core_server.agents.models import Agent
 from core_server.agents.services import known_agents
+from core_server.bandwidth.table import allows_early_starts
 from core_server.columns import now
 from core_server.database import Database
 from core_server.harvests.control import crawls_by_agent
@@ -28,7 +29,8 @@ CANDIDATES_PER_TURN = 50
 def start_early(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
         hours = parameters(session).early_start_hours
-        idle = _idle_agents(session, silence) if hours and not halts_in_force(session) else []
+        allowed = hours and not halts_in_force(session) and allows_early_starts(session)
+        idle = _idle_agents(session, silence) if allowed else []
         candidates = _candidates(hours).where(_for_any_of(idle)).limit(CANDIDATES_PER_TURN)
         chosen = []
         for harvest in session.scalars(candidates).all() if idle else ():

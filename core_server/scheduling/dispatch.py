@@ -20,6 +20,7 @@ from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.harvests.transitions import lock_harvest
 from core_server.scheduling.capacity import crawls_by_agent, free_agents, vacancy_for
 from core_server.scheduling.deferring import RECHECK, SCHEDULER, Rechecks, defer
+from core_server.scheduling.sharing import admission
 
 DUE_PER_TURN = 100
 
@@ -38,7 +39,7 @@ def dispatch(
 def _give_out(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
         ready = or_(Harvest.not_before.is_(None), Harvest.not_before <= now())
-        due = select(Harvest.id).where(
+        due = select(Harvest.id, Harvest.bandwidth_percent).where(
             Harvest.state == State.QUEUED, ~Harvest.deferred, ready, Harvest.not_held()
         )
         if not (free := free_agents(session, silence)):
@@ -48,7 +49,11 @@ def _give_out(database: Database, silence: timedelta) -> None:
             due = due.where(
                 (Harvest.agency_id + 0).in_({each.id for agent in free for each in agent.agencies})
             )
-        harvest_ids = session.scalars(due.order_by(*Harvest.queue_order()).limit(DUE_PER_TURN)).all()
+        first = session.execute(due.order_by(*Harvest.queue_order()).limit(DUE_PER_TURN)).all()
+        if not first:
+            return
+        room = admission(session)
+        harvest_ids = [each for each, percent in first if not room.refusal(percent)]
     for harvest_id in harvest_ids:
         with database.reading() as session:
             harvest = session.get(Harvest, harvest_id)
@@ -74,6 +79,9 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
     agent = fetch(session, Agent, agent_id, lock=True)
     withdrawn = agent.drained_at or agent.forgotten or halt_on_starting(session)
     if withdrawn or lack_of_room(agent, crawls_by_agent(session).get(agent.id, 0)):
+        return None
+    percent = session.scalar(select(Harvest.bandwidth_percent).where(Harvest.id == harvest_id))
+    if admission(session, lock=True).refusal(percent or 0):
         return None
     running = LIFECYCLE[Action.START].target
     still_queued = update(Harvest).where(

@@ -2,6 +2,7 @@ from functools import partial
 
 from core_server.columns import now
 from core_server.core import Core
+from core_server.scheduling.announcer import Announcer
 from core_server.scheduling.deferring import Rechecks
 from core_server.scheduling.dispatch import dispatch
 from core_server.scheduling.messenger import Messenger
@@ -12,4 +13,5 @@ def duties(core: Core) -> list[Duty]:
     return [
         Duty(partial(dispatch, core.database, core.settings.silence, since=now(), rechecks=Rechecks()), 0.2),
         Duty(Messenger(core).deliver_orders, 0.2),
+        Duty(Announcer(core).announce, 0.2),
     ]

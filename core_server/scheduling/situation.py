@@ -11,6 +11,7 @@ from core_server.harvests.control import is_stranded
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest
 from core_server.scheduling.capacity import vacancy_for
+from core_server.scheduling.sharing import admission
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.steps import steps_of
 from harvestry_common import wording
@@ -75,7 +76,9 @@ def _in_the_queue(session: Session, harvest: Harvest, silence: timedelta) -> Sit
     known = session.info.setdefault("vacancies", {})
     if (key := (harvester, harvest.agency_id)) not in known:
         known[key] = vacancy_for(session, harvester, harvest.agency, silence).reason
-    reason = known[key]
+    if "admission" not in session.info:
+        session.info["admission"] = admission(session)
+    reason = known[key] or session.info["admission"].refusal(harvest.bandwidth_percent)
     return Situation(
         f"{reason or 'It starts in its turn.'} {harvest.explanation}".strip(), trouble=bool(reason)
     )

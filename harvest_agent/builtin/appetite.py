@@ -1,44 +1,33 @@
-"""How fast a crawl downloads, and how much more it could use. What it cannot use goes to other harvests."""
+"""How fast a crawl downloads, and whether it could use more. What it cannot use goes to other harvests."""
 
-import math
 from collections import deque
-from itertools import pairwise
+from dataclasses import replace
 
-MEMORY_SECONDS = 10.0
-HUNGRY_SECONDS, HUNGRY_PART = 2.0, 0.7
-"""A crawl that uses this part of its share for this long is held back by it."""
+from harvest_agent.harvester import Directions, Progress
 
-_HEADROOM = 2
+MEMORY_SECONDS = 0.9
+HELD_BACK_PART = 0.92
+"""A crawl that uses this part of its share is held back by it."""
 
 
 class Appetite:
     def __init__(self, now: float) -> None:
-        self._samples = deque([(now, 0)])
-        # A crawl has to show that it needs little.
-        self._hungry_at = now
+        self._samples = deque([(now, 0, 0.0)])
+        self._bytes_per_second = 0
+        self._held_back = False
 
-    def note(self, now: float, received: int, share: int) -> None:
-        """Call about twice a second."""
-        self._samples.append((now, received))
+    def note(self, now: float, received: int, directions: Directions | None) -> None:
+        """Call about twice a second, with the directions that have applied since the last call."""
+        share = directions.bytes_per_second if directions else 0
+        last, _, offered = self._samples[-1]
+        offered += share * (now - last)
+        self._samples.append((now, received, offered))
         while now - self._samples[1][0] >= MEMORY_SECONDS:
             self._samples.popleft()
-        if share and self.rate(HUNGRY_SECONDS) >= HUNGRY_PART * share:
-            self._hungry_at = now
+        then, received_then, offered_then = self._samples[0]
+        used = received - received_then
+        self._bytes_per_second = int(used / max(now - then, 0.5))
+        self._held_back = bool(share and used) and used >= HELD_BACK_PART * (offered - offered_then)
 
-    def rate(self, seconds: float = MEMORY_SECONDS) -> int:
-        """The mean of about the last `seconds`."""
-        now, received = self._samples[-1]
-        then, before = next(each for each in self._samples if now - each[0] <= seconds + 0.5)
-        return int((received - before) / max(now - then, 1))
-
-    def wanted(self, max_rate: int) -> int:
-        """0 for as much as it can get."""
-        if self._samples[-1][0] - self._hungry_at < MEMORY_SECONDS:
-            return max_rate
-        peak = max(
-            (after - before) / max(end - start, 0.5)
-            for (start, before), (end, after) in pairwise(self._samples)
-        )
-        # In steps, or every heartbeat would change every harvest's share.
-        wanted: int = 2 ** math.ceil(math.log2(max(_HEADROOM * peak, 1)))
-        return min(wanted, max_rate or wanted)
+    def added_to(self, progress: Progress) -> Progress:
+        return replace(progress, bytes_per_second=self._bytes_per_second, held_back=self._held_back)

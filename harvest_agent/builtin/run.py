@@ -6,7 +6,6 @@ import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 
 from harvest_agent.builtin.appetite import Appetite
 from harvest_agent.builtin.fetch import Attempt, Fetcher, software, user_agent_for
@@ -163,6 +162,7 @@ class Run:
 
     def _keep_house(self, now: float) -> None:
         self._reported = now
+        self._appetite.note(now, self._throttle.received, self._directions)
         self._follow_directions()
         self._moment.write(self._fetcher.under_way(), self._dispatcher.rests())
         self._fetcher.cookies.save(self._state.db)
@@ -174,9 +174,7 @@ class Run:
         if low:
             raise NoSpace("The disk has less free space than it must keep.")
         progress = self._tally.progress("" if self._fetcher else self._dispatcher.setback)
-        self._appetite.note(now, self._throttle.received, self._throttle.rate)
-        appetite = self._appetite.wanted(self._profile.max_rate)
-        self._control.report(replace(progress, bytes_per_second=self._appetite.rate(), appetite=appetite))
+        self._control.report(self._appetite.added_to(progress))
         # Polled first, so that time spent here is not taken for a server's silence.
         self._receive(self._fetcher.poll(0))
         self._receive(self._fetcher.cut_overdue())
