@@ -12,7 +12,7 @@ from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import Database, fetch
-from core_server.monitoring.alerts import announce, is_news, open_alerts, tell_managers
+from core_server.monitoring.alerts import is_news, open_alerts, record, tell_managers
 from core_server.monitoring.judging import Verdict, judge_machine, judge_silence
 from core_server.scheduling.draining import harvests_on, is_empty
 from core_server.system.parameters import parameters
@@ -51,9 +51,9 @@ class Watch:
     ) -> list[Callable[[], None]]:
         standing = alerts.get(agent.id, {})
         news: list[Callable[[], None]] = [
-            partial(announce, session, agent, gauge, verdict, standing.get(gauge))
+            partial(record, session, agent, gauge, verdict, standing.get(gauge))
             for gauge, verdict in self._verdicts(session, agent, present).items()
-            if verdict and is_news(verdict, standing.get(gauge))
+            if is_news(verdict, standing.get(gauge))
         ]
         awaited = agent.drained_at and not agent.emptied and not agent.is_silent(self._silence)
         if awaited and is_empty(session, agent, self._silence):
@@ -62,15 +62,17 @@ class Watch:
 
     def _verdicts(self, session: Session, agent: Agent, present: datetime) -> dict[Gauge, Verdict | None]:
         if agent.forgotten:
-            return dict.fromkeys(Gauge, Verdict(None, "The agent was forgotten."))
+            return dict.fromkeys(Gauge, Verdict(None, "The agent was forgotten.", is_final=True))
         silent = agent.is_silent(self._silence)
         harvests = len(harvests_on(session, agent)) if silent else 0
         if silent and agent.drained_at and not harvests:
-            return dict.fromkeys(Gauge, Verdict(None, "The agent is drained, and has stopped."))
+            return dict.fromkeys(
+                Gauge, Verdict(None, "The agent is drained, and has stopped.", is_final=True)
+            )
         limits = parameters(session)
         unheard = present - max(agent.heard_at, self._listening_since)
-        machine = {} if silent else judge_machine(session, agent, limits)
-        return {Gauge.SILENCE: judge_silence(agent, unheard, self._silence, limits, harvests), **machine}
+        verdicts = dict.fromkeys(Gauge) | ({} if silent else judge_machine(session, agent, limits))
+        return verdicts | {Gauge.SILENCE: judge_silence(agent, unheard, self._silence, limits, harvests)}
 
 
 def _announce_empty(session: Session, agent: Agent) -> None:

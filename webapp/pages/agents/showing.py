@@ -5,7 +5,7 @@ from functools import partial
 from core_server.agents.history import history_of_agent, history_of_all
 from core_server.agents.services import get_agent, list_agents
 from core_server.authority import Privilege
-from core_server.monitoring.alerts import alerts_of, open_alerts
+from core_server.monitoring.alerts import ADVICE, alerts_of, open_alerts
 from core_server.scheduling import draining
 from core_server.scheduling.capacity import crawls_by_agent
 from core_server.scheduling.halting import history_of_halts
@@ -31,6 +31,7 @@ def agents(visit: Visit) -> Reply:
             agents=list_agents(session, actor),
             crawls=crawls_by_agent(session),
             alerts=open_alerts(session, actor),
+            advice=ADVICE,
             notices=notices_for(session, actor, zone, silence),
             is_empty=partial(draining.is_empty, session, silence=silence),
             charts=chart(history_of_all(session, actor, span), span, THROUGHPUT, zone, parameters(session)),
@@ -56,6 +57,7 @@ def overview(visit: Visit, agent_id: int) -> Reply:
             agent=agent,
             crawls=crawls_by_agent(session).get(agent.id, 0),
             alerts=open_alerts(session, actor).get(agent.id, {}),
+            advice=ADVICE,
             notices=notices_for(session, actor, zone, silence),
             empty=draining.is_empty(session, agent, silence),
             harvests=harvests,
