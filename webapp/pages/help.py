@@ -26,6 +26,7 @@ CHAPTERS = (
     "groups",
     "schedules",
     "harvests",
+    "watching",
     "profiles",
     "tray",
     "reports",

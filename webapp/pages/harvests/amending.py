@@ -16,8 +16,9 @@ from core_server.harvests.limits import LIMITS, outlook_of
 from core_server.harvests.models import Amendment, Attempt, Harvest
 from core_server.harvests.watching import whereabouts
 from core_server.selection import keeping
-from harvestry_common.crawl_views import NotWatchable
+from harvestry_common.crawl_views import NotWatchable, QueuePage, QueueQuery
 from harvestry_common.errors import Invalid
+from harvestry_common.log_search import SAMPLES
 from webapp.forms import options, showing_errors
 from webapp.pages.harvests.frame import from_afar, harvest_tab
 from webapp.profile_words import as_typed
@@ -150,13 +151,10 @@ def change_limit(visit: Visit, harvest_id: int) -> Reply:
     if visit.submitted:
         with showing_errors(form):
             return _amend(visit, harvest_id, amending.change_limit, setting, typed)
-    trouble = None
-    if (
-        "value" in visit.query
-        and (where := whereabouts(visit.core, visit.actor, harvest_id))
-        and where.on_agent
-    ):
-        _, trouble = from_afar(where.activity, None)
+    queue, trouble = QueuePage(), None
+    where = whereabouts(visit.core, visit.actor, harvest_id) if "value" in visit.query else None
+    if where and where.on_agent:
+        queue, trouble = from_afar(partial(where.queue, QueueQuery()), queue)
     with visit.reading() as session:
         harvest, attempt = _to_amend(visit, session, harvest_id)
         settings, proposed = amending.wanted_settings(attempt) if attempt else {}, None
@@ -174,6 +172,7 @@ def change_limit(visit: Visit, harvest_id: int) -> Reply:
             settings=settings,
             proposed=proposed,
             outlook_of=outlook_of,
+            queued=queue.urls[:SAMPLES],
             trouble=trouble,
             impossible=isinstance(trouble, NotWatchable),
         )
