@@ -76,7 +76,7 @@ def prepare_digests(result: Result, earlier: Sequence[EarlierResult]) -> StoreJo
                 path=result.other(each.result).digests,
                 originals=each.result in pinned,
                 captures=each.captures,
-                listings=each.listings,
+                dates=each.dates,
             )
             for each in earlier
             if (each.result in pinned or each.captures) and _has_digests(result.other(each.result))
@@ -109,16 +109,21 @@ def resolve_revisits(crawled: Result, holder: Result, files: Sequence[StoredFile
         return Resolution()
     needed, unresolved = set(), 0
     try:
+        if not crawled.digests_for_crawl.exists() and not any(_revisits(holder, files)):
+            return Resolution()
         with closing(DigestFile(crawled.digests_for_crawl)) as digests:
-            for entry in _entries(holder, files):
-                if entry.mime == REVISIT:
-                    source = digests.source_of(comparable(entry.digest))
-                    needed.add(source)
-                    unresolved += source is None
+            for entry in _revisits(holder, files):
+                source = digests.source_of(comparable(entry.digest))
+                needed.add(source)
+                unresolved += source is None
     except (Malformed, FileNotFoundError) as error:
         log.warning("The result %s is taken to need all that it pinned. %s", holder.id, error)
         return Resolution(pinned)
     return Resolution([each for each in pinned if str(each) in needed], unresolved)
+
+
+def _revisits(holder: Result, files: Sequence[StoredFile]) -> Iterator[Entry]:
+    return (entry for entry in _entries(holder, files) if entry.mime == REVISIT)
 
 
 def _entries(holder: Result, files: Sequence[StoredFile]) -> Iterator[Entry]:

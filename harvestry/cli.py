@@ -102,11 +102,17 @@ def crawl(
     seeds: Seeds,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the WARC files and crawl.log.")],
     assignments: Assignments = None,
+    earlier: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR", help="An earlier crawl's folder: refer to what it holds. May be repeated."
+        ),
+    ] = None,
 ) -> None:
     """Run the harvester alone. Run it again after an interruption, and it continues."""
     from harvestry.commands import crawl
 
-    crawl.run(seeds, out, assignments or [])
+    crawl.run(seeds, out, assignments or [], earlier or ())
 
 
 @app.command()

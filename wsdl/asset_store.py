@@ -67,8 +67,8 @@ class EarlierResult:
     """Its payloads may be referred to, so it is pinned."""
     captures: bool = False
     """For a feed harvest: when it captured each URL, and what it still owed."""
-    listings: bool = False
-    """The child sitemaps that it read need not be read again until they change."""
+    dates: bool = False
+    """The pages and sitemaps that it took need not be taken again until they are listed with a later date."""
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def earlier_results(session: Session, attempt: Attempt, most: int = MOST_RECALLE
             result=result,
             originals=refers and not purging and place < MOST_PINNED,
             captures=feed,
-            listings=feed and (rejected_at is None or started_at > rejected_at),
+            dates=feed and (rejected_at is None or started_at > rejected_at),
         )
         for place, (result, purging, started_at) in enumerate(rows)
     ]

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harvest_agent.builtin.counts import write_reports
+from harvest_agent.builtin.earlier import Earlier
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.run import Run
@@ -55,13 +56,13 @@ class BuiltinHarvester:
     def _harvest(self, crawl: Crawl, folder: Path, control: Control) -> Outcome:
         directions = control.directions()
         crawl = replace(crawl, profile=directions.profile or crawl.profile)
-        with closing(State.open(folder)) as state:
+        with closing(State.open(folder)) as state, closing(Earlier(crawl.earlier)) as earlier:
             state.check_seeds(crawl.seeds)
             if (outcome := state.outcome) and not _limit_was_raised(outcome, state.profile, crawl.profile):
                 return outcome
             state.repair()
             state.begin(crawl)
-            ledger = Ledger(state, Exclusions(crawl.exclusions))
+            ledger = Ledger(state, Exclusions(crawl.exclusions), earlier)
             ledger.follow_exclude()
             state.amend(crawl.profile, directions.amendment)
             run = Run(crawl, state, ledger, control)
@@ -72,7 +73,8 @@ class BuiltinHarvester:
                 rule = run.limit if ending is Ending.LIMIT else "stopped"
                 ledger.close_left_out_log(f"{rule}: was still queued when the crawl ended")
                 write_reports(state.db, folder)
-                state.end(ending, explanation)
+                of_feeds = ledger.feeds.close() if ledger.feeds else ""
+                state.end(ending, " ".join(filter(None, (explanation, of_feeds, earlier.trouble))))
             return state.outcome or Outcome(
                 ending=ending, progress=state.tally.progress(), explanation=explanation
             )

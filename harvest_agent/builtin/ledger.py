@@ -9,9 +9,11 @@ from harvest_agent.builtin import failures, robots
 from harvest_agent.builtin.amending import RULE, Excluded
 from harvest_agent.builtin.counts import count_lines
 from harvest_agent.builtin.dispatch import Dispatcher
+from harvest_agent.builtin.earlier import Earlier
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.extract import outlinks
 from harvest_agent.builtin.failures import Failure
+from harvest_agent.builtin.feeds import Feeds
 from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate, Fate, Frontier
 from harvest_agent.builtin.logs import Log, crawl_line, left_out_line
@@ -29,7 +31,7 @@ logger = logging.getLogger(__name__)
 class Ledger:
     """Nothing here counts until `checkpoint`, and then all of it does."""
 
-    def __init__(self, state: State, exclusions: Exclusions) -> None:
+    def __init__(self, state: State, exclusions: Exclusions, earlier: Earlier) -> None:
         self._state = state
         self._tally = state.tally
         self._frontier = Frontier(state)
@@ -39,6 +41,8 @@ class Ledger:
         self._unsynced: dict[Path, Written] = {}
         self._excluded = Excluded(state.db)
         self.exclusions = exclusions
+        self.earlier = earlier
+        self.feeds = Feeds(state, self._frontier, earlier) if state.profile.mode == "feed" else None
         self.remarks = Remarks(state.db)
         self.seeds = Seeds(state, exclusions)
         for number, url in enumerate(state.seeds):
@@ -53,6 +57,9 @@ class Ledger:
         tally.lengths[written.path.name] = written.end
         self._unsynced[written.path] = written
         tally.downloaded += 1
+        if written.saved:
+            tally.revisits += 1
+            tally.saved += written.saved
         if response.why_cut or response.exchange.fields:
             self.remarks.note_response(response)
         tally.bytes += len(response.exchange.head) + response.size
@@ -67,6 +74,8 @@ class Ledger:
             if not response.owed:
                 self._frontier.done(candidate)
             note = self._follow(candidate, response)
+        if written.saved:
+            note = f"{note},duplicate:digest".lstrip(",")
         seed = self._state.seeds[candidate.seed]
         line = crawl_line(candidate, response.status, seed, attempt, written.payload_digest, note)
         self._crawl_log.lines.append(line)
@@ -75,6 +84,8 @@ class Ledger:
         if not candidate.robots_of:
             self._frontier.done(candidate)
             self.seeds.note_trouble(candidate, failure)
+            if self.feeds:
+                self.feeds.debts.note_failure(candidate, failure)
             if failure.rule in RULES:
                 # So that it is judged again if it is met after the rule has been lifted.
                 self._frontier.seal(candidate.url, Fate.LEFT_OUT)
@@ -95,8 +106,11 @@ class Ledger:
 
     def _follow(self, candidate: Candidate, response: Response) -> str:
         """Offer the response's links to the scope, and return a note for the log."""
+        passed_over: list[tuple[str, str]] = []
         try:
             found = list(outlinks(candidate, response))
+            if self.feeds:
+                found, passed_over = self.feeds.sift(candidate, response, found)
         except OSError:
             raise
         except Exception as error:
@@ -107,7 +121,19 @@ class Ledger:
             self.seeds.note_trouble(candidate, failures.http_status(response.status))
         for hop, urls in found:
             self._offer(candidate, hop, urls)
+        for url, reason in passed_over:
+            if self._frontier.fate_of(url) is None:
+                self._frontier.seal(url, Fate.LEFT_OUT)
+                self._leave_out(Candidate(url, via=candidate.url), reason)
         return ""
+
+    def take_up_debts(self) -> bool:
+        """Once the queue is empty: offer more of what earlier feed harvests owed, if there is any."""
+        if not self.feeds or (debts := self.feeds.debts.next_batch()) is None:
+            return False
+        for each in debts:
+            self._offer(Candidate(each.via, each.hops[:-1], seed=each.seed), each.hops[-1], [each.url])
+        return True
 
     def _offer(self, source: Candidate, hop: str, urls: Iterable[str]) -> None:
         hops = source.hops + hop

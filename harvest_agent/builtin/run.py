@@ -52,6 +52,7 @@ class Run:
             tag=self._tally.tag,
             serial=self._tally.warcs,
             max_bytes=crawl.warc_bytes,
+            originals=ledger.earlier.originals if profile.deduplicate else None,
             info={
                 "software": software(),
                 "isPartOf": " ".join(crawl.name.split()),
@@ -114,7 +115,7 @@ class Run:
         if self._superseded:
             return Ending.SUSPENDED
         if not busy and not self._tally.queued:
-            return Ending.FINISHED
+            return None if self._ledger.take_up_debts() else Ending.FINISHED
         self.limit = self._limit_reached()
         if self.limit and not busy:
             # A higher limit may have come since the last look.

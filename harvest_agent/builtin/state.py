@@ -56,6 +56,8 @@ class Tally:
     queued: int = 0
     bytes: int = 0
     seconds: float = 0.0
+    revisits: int = 0
+    saved: int = 0
     taken_after_all: int = 0
     """Lines of left-out.log that have since become untrue."""
     amendment: int = 0
@@ -70,6 +72,8 @@ class Tally:
             queued=self.queued,
             bytes=self.bytes,
             seconds=self.seconds,
+            revisits=self.revisits,
+            saved=self.saved,
             waiting=waiting,
             amendment=self.amendment,
         )

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import FrameType
@@ -14,6 +14,8 @@ from rich.filesize import decimal
 from harvest_agent.builtin.guard import seed_networks
 from harvest_agent.builtin.state import PRIVATE, State, state_file
 from harvest_agent.harvester import Crawl, Directions, Ending, Outcome, Progress, Wish, open_harvester
+from harvestry.commands.archive_files import counted
+from harvestry.commands.earlier_folders import checked_folders, digests_for
 from harvestry_common.errors import Conflict, HarvestryError
 from harvestry_common.files import lock, make_folder
 from harvestry_common.profile import Profile, parse_assignments
@@ -26,16 +28,23 @@ _FIXED_SETTINGS = (
 )
 
 
-def run(seeds: list[str], out: Path, assignments: list[str]) -> None:
+def run(seeds: list[str], out: Path, assignments: list[str], folders: Sequence[Path] = ()) -> None:
     urls = tuple(dict.fromkeys(map(parse_seed, seeds)))
     asked = parse_assignments(assignments)
     harvester = open_harvester(asked.harvester)
+    folders = checked_folders(folders, out)
     make_folder(out / PRIVATE)
     with lock(
         out / PRIVATE / "lock", f"Another crawl is using {out}. Wait for it, or choose another folder."
     ):
         profile, earlier = _take_up(out, urls, asked)
-        crawl = Crawl(name=host_of(urls[0]), seeds=urls, profile=profile, allow_networks=seed_networks(urls))
+        crawl = Crawl(
+            name=host_of(urls[0]),
+            seeds=urls,
+            profile=profile,
+            allow_networks=seed_networks(urls),
+            earlier=digests_for(folders, out),
+        )
         with _watching() as terminal:
             outcome = harvester.harvest(crawl, out, terminal)
     if outcome.ending is Ending.SUSPENDED:
@@ -47,6 +56,11 @@ def run(seeds: list[str], out: Path, assignments: list[str]) -> None:
         _say(f"The crawl in {out} has already ended. To crawl the site afresh, choose another folder.")
     _say(outcome.explanation)
     _say(f"{_totals(outcome.progress)} in {outcome.progress.seconds:,.1f} s. The files are in {out}.")
+    if (progress := outcome.progress).revisits:
+        _say(
+            f"{counted(progress.revisits, 'revisit')} saved {decimal(progress.saved)}. "
+            "Keep the earlier crawls: replay needs their files too."
+        )
 
 
 def _take_up(out: Path, seeds: tuple[str, ...], asked: Profile) -> tuple[Profile, Outcome | None]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harvestry_common.earlier.digest_file import SCHEMA, fingerprint, read_only
-from harvestry_common.earlier.feed_log import Listing, Opening, read_feed_log
+from harvestry_common.earlier.feed_log import Dated, Ending, read_feed_log
 from harvestry_common.errors import NoSpace
 from harvestry_common.files import rename_durably
 from harvestry_common.warc.digests import comparable
@@ -41,7 +41,7 @@ class Part:
     path: Path
     originals: bool
     captures: bool
-    listings: bool
+    dates: bool
 
 
 def sighting_of(record: Record) -> Sighting | None:
@@ -64,7 +64,7 @@ def sighting_of(record: Record) -> Sighting | None:
 def sightings_in(warcs: Iterable[Path], progress: Progress | None = None) -> Iterator[Sighting]:
     """Of the records that can be read to their ends."""
     for warc in warcs:
-        for item in scan(warc, sighting_of, progress):
+        for item in scan(warc, sighting_of, progress, requests=False):
             if isinstance(item, Scanned) and item.finding:
                 yield item.finding
 
@@ -79,16 +79,16 @@ def compile_digests(path: Path, sightings: Iterable[Sighting], feed_log: Path | 
             if succeeded and (time := _seconds(date)):
                 db.execute(f"INSERT INTO captures VALUES (?, ?) {_LATEST}", (fingerprint(url), time))
         for line in read_feed_log(feed_log) if feed_log else ():
-            if isinstance(line, Opening):
+            if isinstance(line, Ending):
                 db.execute("INSERT INTO feed_logs VALUES (?, ?)", line)
-            elif isinstance(line, Listing):
-                db.execute("REPLACE INTO listings VALUES (?, ?, ?)", line)
+            elif isinstance(line, Dated):
+                db.execute("REPLACE INTO dates VALUES (fingerprint(?), ?, ?)", line)
             else:
                 db.execute("INSERT OR IGNORE INTO owed VALUES (?, ?, ?, ?, ?)", line)
 
 
-def merge_digests(path: Path, parts: Sequence[Part]) -> int:
-    """Give the newest part first: its originals are preferred. Returns the number of originals."""
+def merge_digests(path: Path, parts: Sequence[Part]) -> None:
+    """Give the newest part first: its originals are preferred."""
     with _making(path) as db:
         owing = True
         for number, part in enumerate(parts):
@@ -100,25 +100,24 @@ def merge_digests(path: Path, parts: Sequence[Part]) -> int:
                     (number,),
                 )
             if part.captures:
-                owing = owing and _merge_debts(db, part)
+                owing = owing and _merge_debts(db)
                 db.execute(f"INSERT INTO captures SELECT * FROM part.captures WHERE true {_LATEST}")
+            if part.dates:
+                db.execute("INSERT OR IGNORE INTO dates SELECT * FROM part.dates")
             db.commit()
             db.execute("DETACH part")
-        return int(db.execute("SELECT count(*) FROM originals").fetchone()[0])
 
 
-def _merge_debts(db: sqlite3.Connection, part: Part) -> bool:
+def _merge_debts(db: sqlite3.Connection) -> bool:
     """Returns whether older parts may owe what this one does not know of."""
-    if not (opening := db.execute("SELECT continues FROM part.feed_logs").fetchone()):
+    if not (ending := db.execute("SELECT continues FROM part.feed_logs").fetchone()):
         return True
-    if part.listings:
-        db.execute("INSERT OR IGNORE INTO listings SELECT * FROM part.listings")
     # So far, the captures are those of later harvests, which settle a debt.
     db.execute(
         "INSERT OR IGNORE INTO owed SELECT * FROM part.owed "
         "WHERE fingerprint(url) NOT IN (SELECT fingerprint FROM main.captures) ORDER BY rowid"
     )
-    return not opening[0]
+    return not ending[0]
 
 
 @contextmanager

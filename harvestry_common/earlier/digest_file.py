@@ -6,7 +6,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from harvestry_common.earlier.feed_log import Listing, Owed
+from harvestry_common.earlier.feed_log import Dated, Owed
 from harvestry_common.errors import Malformed
 from harvestry_common.files import check_format
 from harvestry_common.warc.revisits import Original
@@ -22,7 +22,7 @@ SCHEMA = f"""
     CREATE TABLE sources (number INTEGER PRIMARY KEY, name TEXT NOT NULL);
     CREATE TABLE captures (fingerprint INTEGER PRIMARY KEY, time REAL NOT NULL);
     CREATE TABLE feed_logs (time REAL NOT NULL, continues INTEGER NOT NULL);
-    CREATE TABLE listings (url TEXT PRIMARY KEY, modified REAL NOT NULL, read REAL NOT NULL) WITHOUT ROWID;
+    CREATE TABLE dates (fingerprint INTEGER PRIMARY KEY, modified REAL NOT NULL, taken REAL NOT NULL);
     CREATE TABLE owed (
         url TEXT NOT NULL UNIQUE, hops TEXT NOT NULL, via TEXT NOT NULL, seed TEXT NOT NULL,
         failures INTEGER NOT NULL
@@ -77,18 +77,19 @@ class DigestFile:
         rows = self._query("SELECT time FROM captures WHERE fingerprint = ?", fingerprint(url))
         return float(rows[0][0]) if rows else None
 
-    def listing(self, url: str) -> Listing | None:
-        rows = self._query("SELECT url, modified, read FROM listings WHERE url = ?", url)
-        return Listing(*rows[0]) if rows else None
+    def dated(self, url: str) -> Dated | None:
+        rows = self._query("SELECT modified, taken FROM dates WHERE fingerprint = ?", fingerprint(url))
+        return Dated(url, *rows[0]) if rows else None
 
     def owed(self, after: int, count: int) -> list[tuple[int, Owed]]:
         """With the number to go on after."""
         rows = self._query("SELECT rowid, * FROM owed WHERE rowid > ? ORDER BY rowid LIMIT ?", after, count)
         return [(number, Owed(*rest)) for number, *rest in rows]
 
-    def failures_of(self, url: str) -> int:
+    def failures_of(self, url: str) -> int | None:
+        """None if it is not owed."""
         rows = self._query("SELECT failures FROM owed WHERE url = ?", url)
-        return int(rows[0][0]) if rows else 0
+        return int(rows[0][0]) if rows else None
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:

@@ -1,0 +1,107 @@
+import random
+
+import pytest
+
+from harvestry.commands import crawl
+from harvestry.commands.earlier_folders import digests_for
+from harvestry_common.errors import Invalid, NotFound
+from harvestry_common.warc.validation import faults_in
+from tests.harvest_agent.builtin.crawling import Harvest, harvest, records_in
+from tests.harvestry.commanding import QUICK
+from tests.sites import Site
+
+FILM, POSTER = (random.Random(seed).randbytes(50_000) for seed in range(2))
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        site.page("/", images=["/film", "/poster"])
+        site.file("/film", FILM)
+        site.file("/poster", POSTER)
+        yield site
+
+
+@pytest.fixture
+def first(site, tmp_path):
+    crawl.run([site.url()], tmp_path / "first", [QUICK])
+    return tmp_path / "first"
+
+
+def revisits(folder):
+    return {record.url: record for record in records_in(folder) if record.type == "revisit"}
+
+
+def test_what_an_earlier_crawl_holds_becomes_a_revisit_whatever_its_url(site, first, tmp_path, capsys):
+    site.page("/", images=["/film?w=2", "/poster"])
+    site.file("/film?w=2", FILM)
+    site.file("/poster", POSTER[::-1])
+
+    crawl.run([site.url()], tmp_path / "second", [QUICK], [first])
+
+    ((url, revisit),) = revisits(tmp_path / "second").items()
+    original = Harvest(first).response(site.url("/film")).fields
+    assert url == site.url("/film?w=2")
+    assert [revisit.fields[f"WARC-Refers-To{end}"] for end in ("", "-Target-URI", "-Date")] == [
+        original[f"WARC-{name}"] for name in ("Record-ID", "Target-URI", "Date")
+    ]
+    assert Harvest(tmp_path / "second").logged(url)[11] == "duplicate:digest"
+    assert "1 revisit saved 50.0 kB" in capsys.readouterr().err
+    assert not [fault for warc in tmp_path.glob("second/*.warc.gz") for fault in faults_in(warc)]
+
+
+def test_a_revisit_never_refers_to_a_revisit(site, first, tmp_path):
+    crawl.run([site.url()], tmp_path / "second", [QUICK], [first])
+    crawl.run([site.url()], tmp_path / "third", [QUICK], [tmp_path / "second"])
+
+    assert len(revisits(tmp_path / "second")) == 2
+    assert not revisits(tmp_path / "third")
+
+
+def test_deduplication_can_be_turned_off(site, first, tmp_path):
+    crawl.run([site.url()], tmp_path / "second", [QUICK, "deduplicate=no"], [first])
+
+    assert not revisits(tmp_path / "second")
+
+
+def test_nothing_refers_to_a_truncated_or_damaged_record(site, first, tmp_path):
+    crawl.run([site.url()], tmp_path / "cut", [QUICK, "max_file_size=20000"])
+    site.file("/film", FILM[:20_000])
+    (warc,) = first.glob("*.warc.gz")
+    warc.write_bytes(warc.read_bytes().replace(POSTER[9000:9016], bytes(16)))
+
+    crawl.run([site.url()], tmp_path / "second", [QUICK], [first, tmp_path / "cut"])
+
+    assert not revisits(tmp_path / "second")
+
+
+def test_a_continued_crawl_remembers_its_earlier_crawls(site, first, tmp_path):
+    crawl.run([site.url()], tmp_path / "second", [QUICK, "max_documents=1"], [first])
+    crawl.run([site.url()], tmp_path / "second", ["max_documents=10"])
+
+    assert len(revisits(tmp_path / "second")) == 2
+
+
+def test_a_damaged_digest_file_costs_space_and_no_capture(site, first, tmp_path):
+    (tmp_path / "state").mkdir()
+    digests = digests_for([first], tmp_path)
+    digests.write_bytes(digests.read_bytes()[:5000])
+
+    second = harvest(tmp_path / "second", site.url(), earlier=digests)
+
+    assert {"/film", "/poster"} < set(second.paths)
+    assert second.outcome.explanation.endswith("The crawl went on without it.")
+
+
+def test_a_wrong_folder_is_refused_before_anything_is_fetched(site, tmp_path):
+    out = tmp_path / "out"
+    for folder, error, words in [
+        (tmp_path / "missing", NotFound, "There is no folder"),
+        (tmp_path, NotFound, "holds no"),
+        (out, Invalid, "own folder"),
+    ]:
+        with pytest.raises(error, match=words):
+            crawl.run([site.url()], out, [QUICK], [folder])
+
+    assert not site.requests
+    assert not out.exists()
