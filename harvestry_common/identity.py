@@ -2,12 +2,21 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from urllib.parse import quote
 
+PRODUCT = "Harvestry"
+"""The name by which robots.txt addresses the crawler."""
 MAX_NAME_LENGTH = 120
 
 # Brackets would end the header's comment, and a semicolon the part. Quotes break many servers' logs.
 _HARMLESS = str.maketrans({"(": "[", ")": "]", ";": ",", '"': "'", "\\": "/"})
+
+
+@cache
+def software() -> str:
+    return f"{PRODUCT}/{version('harvestry')}"
 
 
 @dataclass(frozen=True, kw_only=True)

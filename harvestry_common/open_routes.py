@@ -6,6 +6,7 @@ OPEN_ROUTES = frozenset(
         "GET /services/{name}?wsdl",
         "GET /login",
         "POST /login",
+        "GET /about/{key}",
         "GET /static/{name}",
     }
 )

@@ -26,6 +26,7 @@ SECTIONS = {
         Place("Targets", "/targets", "targets"),
         Place("Groups", "/groups", "groups"),
         Place("Seed problems", "/targets/checks", "checking"),
+        Place("Is it listed?", "/listed", "restrictions"),
         Place("Import", "/imports", "importing", Privilege.CREATE_TARGET),
     ],
     "Harvests": [
@@ -49,6 +50,9 @@ SECTIONS = {
         Place("Templates", "/templates", "letters", Privilege.MANAGE_TEMPLATES),
         Place("Reasons", "/reasons", "system", Privilege.MANAGE_REASONS),
         Place("Flags", "/flags", "system", Privilege.MANAGE_FLAGS),
+        Place(
+            "Restrictions", "/restrictions", "restrictions", Privilege.MANAGE_RESTRICTIONS, everywhere=True
+        ),
         Place("Parameters", "/parameters", "system", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
         Place("Outbox", "/outbox", "tray", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
         Place("Agents", "/agents", "agents", Privilege.MANAGE_AGENTS, everywhere=True),

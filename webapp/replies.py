@@ -13,6 +13,11 @@ class Content:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
+def download(body: bytes, content_type: str, name: str) -> Content:
+    """`name` is the program's own, never a user's."""
+    return Content(body, content_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
 @dataclass(frozen=True)
 class Redirect:
     path: str

@@ -10,8 +10,11 @@ from core_server.authorisations.models import Permission
 from core_server.authority import Actor, Privilege
 from core_server.groups.models import Membership
 from core_server.paging import Page, page_of
+from core_server.restrictions.editions import current_rulebook
+from core_server.restrictions.listed import listed_refusal
 from core_server.targets.gates import harvest_refusal
 from core_server.targets.models import SCHEDULABLE, SUB_GROUP, Seed, Target
+from harvestry_common.rulebook import Rulebook
 
 _WITH_PERMISSIONS = (
     selectinload(Target.seeds).selectinload(Seed.permissions).joinedload(Permission.authorisation)
@@ -26,9 +29,9 @@ class Selection:
 
 def members_to_harvest(session: Session, group: Target, agency_id: int) -> Selection:
     """For one package, which also takes in the members of the groups inside it."""
-    selection = Selection()
+    selection, rulebook = Selection(), current_rulebook(session)
     for member in _members_below(session, group, lambda inner: not _bar(inner, agency_id), seeds=True):
-        if reason := why_left_out(member, agency_id):
+        if reason := why_left_out(member, agency_id, rulebook):
             selection.left_out.append((member, reason))
         elif not member.is_group:
             selection.targets.append(member)
@@ -43,8 +46,10 @@ def units_of(session: Session, target: Target, agency_id: int) -> list[Target]:
     return [member for member in below if not _is_divided(member) and not _bar(member, agency_id)]
 
 
-def why_left_out(member: Target, agency_id: int) -> str | None:
-    return _bar(member, agency_id) or (None if member.is_group else harvest_refusal(member))
+def why_left_out(member: Target, agency_id: int, rulebook: Rulebook) -> str | None:
+    if (bar := _bar(member, agency_id)) or member.is_group:
+        return bar
+    return listed_refusal(rulebook, [seed.url for seed in member.active_seeds]) or harvest_refusal(member)
 
 
 def _is_divided(target: Target) -> bool:

@@ -12,6 +12,8 @@ from core_server.database import fetch
 from core_server.groups.members import members_to_harvest
 from core_server.harvests.freezing import Material, material_of
 from core_server.harvests.models import Harvest
+from core_server.restrictions.editions import current_rulebook
+from core_server.restrictions.listed import listed_refusal
 from core_server.schedules.models import Schedule
 from core_server.targets.gates import harvest_refusal
 from core_server.targets.models import SCHEDULABLE, Target, TargetState
@@ -58,6 +60,8 @@ def _material_refusal(session: Session, target: Target) -> str | None:
     if not material.seeds:
         reasons = " ".join(f"{each['name']}: {each['reason']}" for each in material.left_out[:5])
         return f"No member of {target.name} can be harvested. {reasons}".strip()
+    if refusal := listed_refusal(current_rulebook(session), material.seeds):
+        return refusal
     if _bytes_to_send(material, target.settings) > MOST_BYTES:
         remedy = "Harvest it as many packages, or divide it." if target.is_group else "Divide it."
         return (

@@ -3,25 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from ipaddress import ip_address
-from typing import Any
 from urllib.parse import urlsplit
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.accounts.models import Agency, User
+from core_server.profiles.choosing import default_profile
 from core_server.settings import CoreSettings
 from core_server.system.parameters import parameters
 from core_server.targets.models import Target
-from harvestry_common.errors import NotFound
 from harvestry_common.identity import Identity
+from harvestry_common.profile import make_profile
 
 
 def public_address(session: Session, settings: CoreSettings) -> str:
     return (parameters(session).public_address or settings.url).rstrip("/")
 
 
-def is_local(url: str) -> bool:
+def _is_local(url: str) -> bool:
     """Whether it is plain from the address that no site's owner can open it."""
     host = urlsplit(url).hostname or ""
     try:
@@ -49,21 +49,37 @@ class Notice:
     institution: str
     purpose: str
     contact: str
-    details: Mapping[str, Any]
+    details: Mapping[str, str]
+    """The agency's own, shown in place of a missing `contact`."""
+    obeys_robots: bool
 
 
-def notice_at(session: Session, key: str) -> Notice:
+def _details_of(agency: Agency) -> dict[str, str]:
+    details = {"Email": agency.email, "Phone": agency.phone, "Website": agency.url}
+    return {label: value for label, value in details.items() if value}
+
+
+def notice_at(session: Session, key: str) -> Notice | None:
     target = session.scalar(select(Target).where(Target.public_key == key))
     agency = target.agency if target else session.scalar(select(Agency).where(Agency.public_key == key))
     if agency is None:
-        raise NotFound(
-            "There is no page at this address. Check that it was copied whole from the user agent."
-        )
+        return None
     return Notice(
-        institution=(target and target.settings.get("institution")) or agency.name,
+        institution=agency.name,
         purpose=(target and target.purpose) or agency.purpose,
         contact=agency.owners_contact,
-        details={}
-        if agency.owners_contact
-        else {name: value for name in ("email", "phone", "url") if (value := getattr(agency, name))},
+        details=_details_of(agency),
+        obeys_robots=make_profile((target or default_profile(session, agency.id)).settings).robots == "obey",
     )
+
+
+def shortcomings(session: Session, settings: CoreSettings, agency: Agency) -> list[str]:
+    """What would keep a site's owner from reaching the agency."""
+    found = []
+    if _is_local(address := public_address(session, settings)):
+        found.append(
+            f"Site owners cannot open {address}. Set the parameter “Public address for site owners”."
+        )
+    if not agency.owners_contact and not _details_of(agency):
+        found.append("The public page names nobody to contact. Edit the agency, and say how to opt out.")
+    return found

@@ -31,7 +31,7 @@ _UNSEPARATED = "\0"
 _ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A")
 
 
-def read_text(content: bytes, mapping: Mapping[str, str]) -> Sheet:
+def decode(content: bytes) -> charset_normalizer.CharsetMatch:
     readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
     decoded = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     # Exports of fixed width leave a few NULs, and what is not text has many.
@@ -40,12 +40,17 @@ def read_text(content: bytes, mapping: Mapping[str, str]) -> Sheet:
             "This file is neither an xlsx workbook nor text in UTF-8, Windows-1252 or UTF-16 with a byte "
             "order mark. Save it as xlsx or as “CSV UTF-8”."
         )
+    return decoded
+
+
+def read_text(content: bytes, mapping: Mapping[str, str], most_rows: int) -> Sheet:
+    decoded = decode(content)
     lines = re.findall(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", str(decoded).replace("\0", ""))
     if lines and (declared := re.fullmatch(r'(?i)"?sep=([^"\r\n])"?[,;\s]*', lines[0])):
         separator, lines[0] = declared[1], "\n"
     else:
         separator = _separator(lines, mapping)
-    sheet = Sheet(separator=separator.strip(_UNSEPARATED))
+    sheet = Sheet(separator=separator.strip(_UNSEPARATED), most_rows=most_rows)
     if decoded.encoding == "cp1252":
         sheet.notes.append("The file is read as Windows-1252. If accents look wrong, save it as “CSV UTF-8”.")
     for row in _rows(lines, separator):

@@ -14,6 +14,8 @@ from core_server.importing.holdings import Holdings
 from core_server.importing.references import GroupChoice, Named, References, owner_called, remembering
 from core_server.importing.tables import Table
 from core_server.planning.services import MOST_SCHEDULES
+from core_server.restrictions.editions import current_rulebook
+from core_server.restrictions.listed import listed_warning
 from core_server.schedules.timetables import Timetable, describe
 from core_server.targets.addresses import check_seed_count
 from harvestry_common.errors import Invalid
@@ -134,6 +136,7 @@ class _Drafting:
         self._holdings = Holdings(session, agency.id, entries)
         self._references = References(session, actor, agency)
         self._covering = self._references.covering(url for each in entries for url in each.seeds)
+        self._rulebook = current_rulebook(session)
         self._first_with_seed: dict[str, Entry] = {}
 
     def draft(self, entry: Entry, owner: User) -> Draft:
@@ -163,6 +166,8 @@ class _Drafting:
                 )
         self._resolve(draft)
         self._warn_of_sharing(entry)
+        if warning := listed_warning(self._rulebook, list(entry.seeds)):
+            self._warnings.append(Remark(row, warning))
         return draft
 
     def _resolve(self, draft: Draft) -> None:

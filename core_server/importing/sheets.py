@@ -51,11 +51,12 @@ class Sheet:
     separator: str = ""
     """Between the cells of a text file."""
     notes: list[str] = field(default_factory=list)
+    most_rows: int = MAX_ROWS
 
     @property
     def is_full(self) -> bool:
         """Reading on is pointless: it will be refused."""
-        return len(self.rows) > MAX_ROWS + TOP_ROWS
+        return len(self.rows) > self.most_rows + TOP_ROWS
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Table:
 
 def read_table(content: bytes, mapping: Mapping[str, str], sheet_name: str = "") -> Table:
     chosen = checked_mapping(mapping)
-    sheets = [each for each in _sheets(content, chosen) if each.rows]
+    sheets = [each for each in read_sheets(content, chosen) if each.rows]
     if not sheets:
         raise Invalid("This file is empty. It needs a row for each target.")
     names = [each.name for each in sheets if each.name]
@@ -76,17 +76,17 @@ def read_table(content: bytes, mapping: Mapping[str, str], sheet_name: str = "")
     return table
 
 
-def _sheets(content: bytes, chosen: Mapping[str, str]) -> list[Sheet]:
+def read_sheets(content: bytes, chosen: Mapping[str, str], most_rows: int = MAX_ROWS) -> list[Sheet]:
     if len(content) > MAX_BYTES:
         raise TooLarge(f"An import takes a file of at most {wording.size(MAX_BYTES)}. Split it into parts.")
     if content.startswith(b"PK\x03\x04"):
         # Loading openpyxl takes a tenth of a second.
         from core_server.importing.workbooks import read_workbook
 
-        return read_workbook(content)
+        return read_workbook(content, most_rows)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise Malformed("This is an old xls workbook, or one with a password. Save it as xlsx, without one.")
-    return [read_text(content, chosen)]
+    return [read_text(content, chosen, most_rows)]
 
 
 def _has_address(row: Row) -> bool:
@@ -110,7 +110,7 @@ def _table(sheet: Sheet, names: Sequence[str], chosen: Mapping[str, str]) -> Tab
         row
         for row in sheet.rows
         if (header is None or (row.number > header.number and row.cells != header.cells))
-        and not _is_remark(row)
+        and not is_remark(row)
     ]
     table = Table(sheet, names, header, [], rows, list(sheet.notes))
     if header and rows and _is_total(rows[-1]):
@@ -152,7 +152,7 @@ def _is_plain_title(column: Column, chosen: Mapping[str, str]) -> bool:
     return key_of(column.heading) == "title" and not mapped
 
 
-def _is_remark(row: Row) -> bool:
+def is_remark(row: Row) -> bool:
     """A comment, or the fence around text that was copied from a document."""
     first = row[min(row.cells)].text
     return (
@@ -175,7 +175,7 @@ def _header(top: Sequence[Row], chosen: Mapping[str, str]) -> Row | None:
         row
         for row in wordy
         if (first is None or row.number < first)
-        and not _is_remark(row)
+        and not is_remark(row)
         and (known(row) or not any(re.search(r"\w\.\w|:/|//|@", cell.text) for cell in row.cells.values()))
     ]
     return max(reversed(above), key=lambda row: (len(known(row)), len(row.cells)), default=None)

@@ -37,11 +37,11 @@ MAX_MERGED_CELLS = 200_000
 _UNSAVED = "holds a formula whose result was not saved. Open the file in a spreadsheet, and save it again."
 
 
-def read_workbook(content: bytes) -> list[Sheet]:
+def read_workbook(content: bytes, most_rows: int) -> list[Sheet]:
     """The sheets that are not hidden."""
     try:
         book = load_workbook(_unpacked(content), read_only=True, data_only=True, keep_links=False)
-        return [_sheet(each) for each in book.worksheets if each.sheet_state == "visible"]
+        return [_sheet(each, most_rows) for each in book.worksheets if each.sheet_state == "visible"]
     except HarvestryError:
         raise
     except Exception as error:
@@ -95,8 +95,8 @@ class _Parser(WorkSheetParser):
         """It would warn of each."""
 
 
-def _sheet(source: Any) -> Sheet:
-    book, sheet = source.parent, Sheet(source.title)
+def _sheet(source: Any, most_rows: int) -> Sheet:
+    book, sheet = source.parent, Sheet(source.title, most_rows=most_rows)
     formulas: list[tuple[Row, int, str]] = []
     with source._get_source() as xml:
         parser: Any = _Parser(

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from core_server.authority import Actor, Privilege
 from core_server.restrictions.models import Edition, Entry, Kind, TrapList
+from harvestry_common import restrictions_file
 from harvestry_common.restrictions import Ban, Restrictions, SlowDown, Trap
 from harvestry_common.rulebook import Rulebook
 
@@ -48,6 +49,11 @@ def current_restrictions(session: Session) -> Restrictions:
         ],
         traps=[trap for each in trap_lists for trap in traps_of(each)],
     )
+
+
+def export_restrictions(session: Session, actor: Actor) -> bytes:
+    require_keeper(actor)
+    return restrictions_file.encode(current_restrictions(session))
 
 
 def current_rulebook(session: Session) -> Rulebook:

@@ -1,6 +1,6 @@
 """Keeping the do-not-harvest list and the slow-down list."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,18 +10,17 @@ from sqlalchemy.orm import Session
 from core_server import text
 from core_server.audit.editing import amend
 from core_server.audit.models import AuditEntry
+from core_server.audit.services import plain
 from core_server.authority import Actor
 from core_server.paging import Page, page_of
+from core_server.restrictions.drafts import Terms, read_pattern
 from core_server.restrictions.editions import begin_change, require_keeper
 from core_server.restrictions.models import Entry, Kind, TrapList
 from harvestry_common.errors import Invalid, NotFound
-from harvestry_common.restrictions import LONGEST_REST, SHORTEST_REST
 from harvestry_common.url_patterns import Pattern
 
 MAX_ENTRIES = 20_000
-REASON_LENGTH = 500
 
-_LONGEST_HOST = 253
 _AT_A_TIME = 500
 
 
@@ -43,6 +42,11 @@ def list_entries(
     return page_of(session, query.order_by(Entry.id.desc()), page)
 
 
+def all_entries(session: Session, actor: Actor, kind: Kind) -> Sequence[Entry]:
+    require_keeper(actor)
+    return session.scalars(select(Entry).where(Entry.kind == kind).order_by(Entry.id)).all()
+
+
 def get_entry(session: Session, actor: Actor, entry_id: int) -> Entry:
     require_keeper(actor)
     if entry := session.get(Entry, entry_id):
@@ -55,22 +59,26 @@ def entries_between(session: Session, actor: Actor, kind: Kind, first: int, last
     return session.scalars(select(Entry).where(Entry.kind == kind, Entry.id.between(first, last))).all()
 
 
-def add_entries(
-    session: Session, actor: Actor, kind: Kind, patterns: Sequence[str], *, reason: str, seconds: float = 0
-) -> Added:
+def add_entries(session: Session, actor: Actor, kind: Kind, patterns: Sequence[str], terms: Terms) -> Added:
     """`patterns` are lines as pasted. One that cannot be read refuses them all."""
     require_keeper(actor)
-    if len(patterns) > MAX_ENTRIES:
+    if sum(1 for each in patterns if each.strip()) > MAX_ENTRIES:
         raise _too_many(kind)
-    parsed = dict.fromkeys(_read_lines(kind, patterns))
+    parsed = list(_read_lines(kind, patterns))
     if not parsed:
         raise Invalid("Give at least one site, such as example.org.", field="patterns")
-    terms = _terms(kind, reason, seconds)
+    return add_checked(session, actor, kind, dict.fromkeys(parsed, terms.checked(kind)))
+
+
+def add_checked(
+    session: Session, actor: Actor, kind: Kind, drafts: Mapping[Pattern, dict[str, Any]]
+) -> Added:
+    """Each pattern is from `read_pattern`, and has what `Terms.checked` gave."""
     begin_change(session, actor)
     listed = set(session.scalars(select(Entry.pattern).where(Entry.kind == kind)))
     entries = [
         Entry(kind=kind, pattern=str(each), host=each.host, added_by=actor.name, **terms)
-        for each in parsed
+        for each, terms in drafts.items()
         if str(each) not in listed
     ]
     if len(listed) + len(entries) > MAX_ENTRIES:
@@ -80,7 +88,7 @@ def add_entries(
     session.add_all(entries)
     session.flush()
     _audit_each(session, actor, "create", entries)
-    return Added(entries, len(parsed) - len(entries))
+    return Added(entries, len(drafts) - len(entries))
 
 
 def change_entry(
@@ -89,14 +97,13 @@ def change_entry(
     entry_id: int,
     *,
     pattern: str,
-    reason: str,
-    seconds: float = 0,
+    terms: Terms,
     revision: int | None = None,
 ) -> None:
     begin_change(session, actor)
     entry = get_entry(session, actor, entry_id)
     try:
-        parsed = _read(entry.kind, pattern)
+        parsed = read_pattern(entry.kind, pattern)
     except Invalid as error:
         raise Invalid(str(error), field="pattern") from None
     near = select(Entry.pattern).where(
@@ -104,7 +111,7 @@ def change_entry(
     )
     if str(parsed) in session.scalars(near).all():
         raise Invalid(f"{parsed} is on the list already. Edit that entry instead.", field="pattern")
-    values = {"pattern": str(parsed), **_terms(entry.kind, reason, seconds)}
+    values = {"pattern": str(parsed), **terms.checked(entry.kind)}
     amend(session, actor, entry, values, f"Changed {entry} on the {entry.kind.list_name}.", revision=revision)
     entry.host = parsed.host
     _index(entry)
@@ -129,34 +136,13 @@ def history_of_lists(session: Session, actor: Actor, page: int = 1) -> Page[Audi
     return page_of(session, select(AuditEntry).where(ours).order_by(AuditEntry.id.desc()), page)
 
 
-def _read(kind: Kind, typed: str) -> Pattern:
-    pattern = Pattern.parse(typed)
-    if len(pattern.host) > _LONGEST_HOST:
-        raise Invalid(f"A host name has at most {_LONGEST_HOST} characters. Check the address.")
-    if any(mark in pattern.host for mark in ",;") or "" in pattern.host.split("."):
-        raise Invalid(f"{pattern} is no host name. Put each site on a line of its own, without commas.")
-    if kind is Kind.SLOW_DOWN and (pattern.path or pattern.port):
-        whole = Pattern(pattern.host, subdomains=pattern.subdomains)
-        raise Invalid(f"A slow-down holds for a whole host, so write {whole} without a port or a folder.")
-    return pattern
-
-
 def _read_lines(kind: Kind, lines: Iterable[str]) -> Iterable[Pattern]:
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():
-                yield _read(kind, line)
+                yield read_pattern(kind, line)
         except Invalid as error:
             raise Invalid(f"Line {number:,}: {error}", field="patterns") from None
-
-
-def _terms(kind: Kind, reason: str, seconds: float) -> dict[str, Any]:
-    reason = text.line(reason, field="reason", called="the reason", required=True, limit=REASON_LENGTH)
-    if kind is Kind.BAN:
-        return {"reason": reason}
-    if not SHORTEST_REST <= seconds <= LONGEST_REST:
-        raise Invalid(f"Give a rest of {SHORTEST_REST} to {LONGEST_REST} seconds.", field="seconds")
-    return {"reason": reason, "seconds": seconds}
 
 
 def _too_many(kind: Kind) -> Invalid:
@@ -174,7 +160,7 @@ def _audit_each(session: Session, actor: Actor, action: str, entries: Sequence[E
     """In one statement, as thousands may be pasted at once."""
     rows = []
     for entry in entries:
-        held = {"pattern": entry.pattern, "reason": entry.reason, "seconds": entry.seconds}
+        held = {name: plain(getattr(entry, name)) for name in ("pattern", "reason", "dated", "seconds")}
         adding = action == "create"
         deed = f"Added {entry} to" if adding else f"Removed {entry} from"
         rows.append(

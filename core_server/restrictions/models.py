@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 from uuid import UUID, uuid4
 
@@ -28,6 +28,8 @@ class Entry(Revised, Base):
     seconds: Mapped[float] = mapped_column(default=0)
     """Of a slow-down: the rest between requests."""
     reason: Mapped[str] = mapped_column(String(500))
+    dated: Mapped[date]
+    """When the owner asked, or the decision was made."""
     search_text: Mapped[str] = mapped_column(deferred=True)
     added_at: Mapped[datetime] = mapped_column(default=now)
     added_by: Mapped[str] = mapped_column(String(255))

@@ -19,6 +19,8 @@ from core_server.authorisations.services import (
 from core_server.authority import Actor, InAgency, Privilege
 from core_server.harvests.models import Harvest
 from core_server.harvests.starting import harvest_now
+from core_server.restrictions.editions import current_rulebook
+from core_server.restrictions.listed import listed_refusal
 from core_server.selection.lifecycle import move_target
 from core_server.selection.seeds import set_links
 from core_server.selection.targets import amend_record, create_target
@@ -56,6 +58,8 @@ def harvest_seeds(session: Session, actor: Actor, request: HarvestRequest) -> Ha
     if request.trust_seeds:
         actor.require_everywhere(Privilege.MANAGE_AGENTS)
     seeds = clean_seeds(request.seeds)
+    if refusal := listed_refusal(current_rulebook(session), seeds):
+        raise Invalid(refusal, field="seeds")
     hold_names(session, user_of(session, actor).agency_id)
     links = _permissions_for(session, actor, seeds, request.permission)
     if known := own_target(session, actor, request.name, seeds):

@@ -59,7 +59,7 @@ def test_of_all_pages_only_those_on_the_list_answer_without_a_login(system):
     answering = set()
     for route in ROUTES:
         path = re.sub(r"\{\w+:int\}", "1", route.path).replace("{folder}/{name}", "logs/crawl.log")
-        url = f"{system.urls['core']}{path.replace('{name}', 'harvestry.css')}"
+        url = f"{system.urls['core']}{path.replace('{name}', 'harvestry.css').replace('{key}', 'any')}"
         response = requests.request(route.method, url, allow_redirects=False)
         if not (response.status_code == 303 and response.headers["Location"].startswith("/login")):
             answering.add(str(route))

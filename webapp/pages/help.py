@@ -28,6 +28,7 @@ CHAPTERS = (
     "harvests",
     "watching",
     "profiles",
+    "restrictions",
     "tray",
     "reports",
     "people",

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from core_server.authority import Privilege
 from core_server.groups.members import list_members, why_left_out
 from core_server.groups.models import Membership
+from core_server.restrictions.editions import current_rulebook
 from core_server.selection.groups import add_members, get_group, group_to_fill, remove_members
 from core_server.targets.finding import TargetFilter, list_targets
 from harvestry_common import wording
@@ -22,7 +23,8 @@ def members(visit: Visit, group_id: int) -> Reply:
     with visit.reading() as session:
         group = get_group(session, visit.actor, group_id)
         page = list_members(session, visit.actor, group, visit.query.number("page", 1))
-        reasons = {each.id: why_left_out(each, group.agency_id) for each in page.rows}
+        rulebook = current_rulebook(session)
+        reasons = {each.id: why_left_out(each, group.agency_id, rulebook) for each in page.rows}
         return visit.page("groups/members.html", target=group, page=page, reasons=reasons)
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from wtforms import EmailField, IntegerField, SelectField, StringField, TextAreaField
+from wtforms import BooleanField, EmailField, IntegerField, SelectField, StringField, TextAreaField
 from wtforms.validators import InputRequired, Optional
 
 from core_server.accounts import history
 from core_server.administration import agencies
 from core_server.authority import Privilege
+from core_server.harvests.introducing import identity_of, shortcomings
+from harvestry_common.identity import software
 from webapp.forms import RecordForm, form_page, options, showing_errors
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
@@ -57,11 +59,24 @@ class AgencyForm(RecordForm):
     email = EmailField("Email")
     url = StringField("Website", render_kw={"inputmode": "url"})
     logo_url = StringField("Address of its logo", render_kw={"inputmode": "url"})
+    purpose = TextAreaField(
+        "Why it harvests",
+        description="Shown on the public page that its user agent names, unless a target has its own text.",
+        render_kw={"rows": 4},
+    )
+    owners_contact = TextAreaField(
+        "How to opt out",
+        description="Whom site owners should write to. If empty, the page gives the agency's email, phone "
+        "and website.",
+        render_kw={"rows": 3},
+    )
+    names_curator = BooleanField("The user agent also gives the full name of the harvest's owner")
 
     sections: ClassVar[Mapping[str, Sequence[str]]] = {
         "Agency": ("name", "time_zone", "default_type"),
         "Storage": ("yearly_budget", "keep_archived_days"),
         "Contact details, for letters": ("address", "phone", "fax", "email", "url", "logo_url"),
+        "For site owners": ("purpose", "owners_contact", "names_curator"),
     }
 
     def offer_zones(self) -> None:
@@ -93,7 +108,13 @@ def new_agency(visit: Visit) -> Reply:
 @routes.get("/agencies/{agency_id:int}")
 def show_agency(visit: Visit, agency_id: int) -> Reply:
     with visit.reading() as session:
-        return visit.page("people/agency.html", agency=agencies.get_agency(session, visit.actor, agency_id))
+        agency = agencies.get_agency(session, visit.actor, agency_id)
+        return visit.page(
+            "people/agency.html",
+            agency=agency,
+            user_agent=identity_of(session, visit.core.settings, agency).user_agent(software()),
+            shortcomings=shortcomings(session, visit.core.settings, agency),
+        )
 
 
 @routes.get("/agencies/{agency_id:int}/history")

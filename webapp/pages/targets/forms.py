@@ -67,6 +67,10 @@ class DetailsForm(RecordForm):
     reference = StringField("Reference number", description="Its number in your catalogue.")
     may_start_early = BooleanField("An idle agent may start its scheduled harvests early")
     note_to_archivists = note_field("Note to archivists")
+    purpose = note_field(
+        "Purpose of its harvests",
+        "Public: it is on the page that the user agent names. If empty, the agency's text is shown.",
+    )
 
     dc_type = SelectField("Type", default="")
 
@@ -78,6 +82,7 @@ class DetailsForm(RecordForm):
     SHARED_SECTIONS: ClassVar[Mapping[str, Sequence[str]]] = {
         "Dublin Core": [f"dc_{name}" for name in DUBLIN_CORE],
         "Access": ["access_zone", "displayed", "display_note"],
+        "For site owners": ["purpose"],
     }
 
     def __init__(self, submitted: Any, target: Target | None) -> None:

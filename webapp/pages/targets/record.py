@@ -13,6 +13,8 @@ from core_server.groups.members import groups_holding
 from core_server.harvests.finding import list_harvests
 from core_server.harvests.lifecycle import State
 from core_server.planning.services import schedules_of
+from core_server.restrictions.editions import current_rulebook
+from core_server.restrictions.listed import listed_warning
 from core_server.schedules.timetables import describe
 from core_server.scheduling.situation import situation_of
 from core_server.selection.deleting import deletion_refusal
@@ -21,6 +23,7 @@ from core_server.targets.finding import TargetFilter, get_target, list_targets
 from core_server.targets.gates import approval_refusal, harvest_refusal
 from core_server.targets.lifecycle import UNDECIDED, actions_open
 from core_server.targets.models import SCHEDULABLE, Target
+from harvestry_common.urls import host_of
 from webapp.pages.targets.forms import ELEMENTS, ZONES
 from webapp.profile_words import LABELS, describe_settings
 from webapp.rendering import TEMPLATES
@@ -36,6 +39,7 @@ GROUPS_FOUND = 10
 
 # Other features' tabs extend targets/record.html, and give it only the target.
 TEMPLATES.globals.update(target_actions=actions_open, SCHEDULABLE=SCHEDULABLE)
+TEMPLATES.globals.update(listed_warning=listed_warning, host_of=host_of)
 
 
 def overview_of(session: Session, actor: Actor, target: Target) -> dict[str, Any]:
@@ -49,6 +53,7 @@ def overview_of(session: Session, actor: Actor, target: Target) -> dict[str, Any
         "holders": _holders(session, actor, target),
         "may_delete": actor.may(target.to_delete, over=target) and not deletion_refusal(session, target),
         "zones": ZONES,
+        "rulebook": current_rulebook(session),
     }
 
 

@@ -8,6 +8,7 @@ from wtforms.validators import InputRequired
 from core_server.authorisations.services import quick_picks, search_permissions
 from core_server.authority import Actor, Privilege
 from core_server.paging import page_of
+from core_server.restrictions.editions import current_rulebook
 from core_server.selection import seeds as services
 from core_server.targets.addresses import targets_sharing
 from core_server.targets.finding import get_target, target_to_change
@@ -64,6 +65,7 @@ def seeds(visit: Visit, target_id: int) -> Reply:
             target=target,
             page=page,
             linked=linked,
+            rulebook=current_rulebook(session),
             offered=list(dict.fromkeys([*quick_picks(session, target.agency_id), *linked])),
             sharing=targets_sharing(
                 session, visit.actor, [seed.url for seed in page.rows], besides=target_id
