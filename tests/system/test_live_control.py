@@ -1,0 +1,169 @@
+"""Looking into a running harvest and amending it, with a real agent."""
+
+import signal
+from contextlib import closing
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from tests.curator import text_of
+from tests.system.services import Services
+from tests.system.town import Town
+from tests.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def services(tmp_path_factory):
+    with closing(Services(tmp_path_factory.mktemp("live"))) as started:
+        started.start("core", "store", "one")
+        yield started
+
+
+@pytest.fixture
+def town():
+    with Town() as site:
+        yield site
+
+
+class Watcher:
+    """A curator with a harvest of the town, which has come as far as the mayor's page."""
+
+    def __init__(self, services, town, **settings):
+        self.curator = services.curator()
+        self.id = self.curator.start_harvest(town.url(), host_connections="1", **settings)
+        self.home = f"/harvests/{self.id}"
+        assert town.mayor.reached.wait(90)
+        eventually(lambda: "404" in self.read("/counts", "#counts", by="status"))
+
+    def read(self, tab, part, **query):
+        return text_of(self.curator.get(self.home + tab, params=query), part)
+
+    def rows(self, tab, part, **query):
+        page = LexborHTMLParser(self.curator.get(self.home + tab, params=query).text)
+        return [
+            [" ".join(cell.text(separator=" ").split()) for cell in row.css("td")]
+            for row in page.css(f"{part} tbody tr")
+        ]
+
+    def queued(self, **query):
+        return [row[0].split()[0] for row in self.rows("/queued", "#queued", **query)]
+
+    def amend(self, what, **fields):
+        self.curator.press(f"{self.home}/amendments/{what}", **fields)
+
+    def wait_until_applied(self):
+        eventually(lambda: self.rows("/amendments", "#amendments")[0][3].startswith("Applied"))
+
+    def captured(self):
+        self.curator.wait_for(self.id, "Harvested")
+        return [url for url, _ in self.curator.captures(self.id)]
+
+
+def test_the_queue_the_counts_and_the_logs_are_shown_while_it_runs_and_after(services, town):
+    watcher = Watcher(services, town)
+
+    assert watcher.queued() == [town.url(path) for path in ("/mayor", *town.days, "/news")]
+    assert watcher.queued(q=r"/[12]$", **{"as": "expression"}) == [town.url(day) for day in town.days[:2]]
+    assert watcher.rows("/counts", "#counts")[0][:3] == ["127.0.0.1", "5", "7"]
+    assert watcher.rows("/counts", "#counts", by="status") == [["200", "OK", "3"], ["404", "Not Found", "2"]]
+    assert ["image/png", "1"] in [row[:2] for row in watcher.rows("/counts", "#counts", by="media_type")]
+    eventually(lambda: town.url("/mayor") in watcher.read("", "#progress"))
+    assert "/gone" in watcher.curator.get(f"{watcher.home}/log/download").text
+    assert "is not a regular expression" in watcher.read("/log", "#log", q="(", **{"as": "expression"})
+
+    def search():
+        [missing] = watcher.rows("/log", "#log", q="GONE", status="4xx")
+        [outside] = watcher.rows("/log", "#log", q="county", log="left-out.log")
+        return missing[1:3], outside[0]
+
+    found = (["404", f"{town.url('/gone')} From {town.url()}"], f"{town.county} From {town.url()}")
+    assert search() == found
+    town.mayor.open()
+    assert len(watcher.captured()) == 11
+    assert search() == found
+    assert watcher.rows("/counts", "#counts", by="status") == [["200", "OK", "11"], ["404", "Not Found", "2"]]
+    assert "Only a harvest that is running or paused has a queue" in watcher.read("/queued", "#queued")
+
+
+def test_an_exclusion_is_previewed_obeyed_recorded_and_kept(services, town):
+    watcher = Watcher(services, town)
+    calendar = {"reach": "folder", "text": town.url("/calendar/")}
+
+    preview = watcher.read("/amendments/exclusion", "#preview", **calendar)
+    assert "5 queued URLs would be dropped" in preview and town.url("/calendar/5") in preview
+    assert "1 captured URL would match" in preview
+    assert len(watcher.queued()) == 7
+
+    watcher.amend("exclusion", keep="yes", **calendar)
+    watcher.wait_until_applied()
+    assert watcher.queued() == [town.url("/mayor"), town.url("/news")]
+    town.mayor.open()
+
+    assert watcher.captured() == [
+        town.url(each) for each in ("/", "/calendar/0", "/crest.png", "/mayor", "/news")
+    ]
+    assert [path for path in town.requested_paths if "calendar" in path] == ["/calendar/0"]
+    assert len(watcher.rows("/log", "#log", log="left-out.log", q="exclude")) == 6
+    assert f"Excluded the folder 127.0.0.1:{town.port}/calendar/" in watcher.curator.history(watcher.id)
+    overview = LexborHTMLParser(watcher.curator.get(watcher.home).text)
+    assert "/calendar([/?].*)?" in overview.css_first("main").text()
+    target = overview.css_first("main a[href^='/targets/']").attributes["href"]
+    assert "/calendar([/?].*)?" in text_of(watcher.curator.get(target))
+
+
+def test_a_paused_harvest_takes_in_an_exclusion_and_its_removal_without_fetching(services, town):
+    watcher = Watcher(services, town)
+    watcher.curator.press(f"{watcher.home}/pause")
+    watcher.curator.wait_for(watcher.id, "Nothing is fetched until you resume it")
+    requests = len(town.requests)
+
+    watcher.amend("exclusion", reach="containing", text="CALENDAR")
+    watcher.wait_until_applied()
+    assert len(watcher.queued()) == 2
+    page = LexborHTMLParser(watcher.curator.get(f"{watcher.home}/amendments").text)
+    watcher.curator.press(page.css_first("#exclusions form").attributes["action"])
+    watcher.wait_until_applied()
+
+    assert len(watcher.queued()) == 7
+    assert watcher.rows("/log", "#log", log="left-out.log", q="calendar") == []
+    assert len(town.requests) == requests
+    town.mayor.open()
+    watcher.curator.press(f"{watcher.home}/resume")
+    assert len(watcher.captured()) == 11
+
+
+def test_a_higher_limit_is_previewed_and_lets_the_crawl_go_further(services, town):
+    watcher = Watcher(services, town, max_documents="6")
+    limit = {"setting": "max_documents", "value": "9"}
+
+    preview = watcher.read("/amendments/limit", "#preview", **limit)
+    assert "4 documents of 6 documents" in preview
+    assert "lets in 3 more" in preview
+    watcher.amend("limit", **limit)
+    watcher.wait_until_applied()
+    town.mayor.open()
+
+    assert len(watcher.captured()) == 8
+    assert "limit of 9 documents" in watcher.read("", "main")
+    assert town.requested_paths.count("/mayor") == 1
+
+
+def test_an_agent_that_hangs_is_reported_and_amendments_outlast_restarts(services, town):
+    watcher = Watcher(services, town)
+    watcher.amend("exclusion", reach="containing", text="/calendar/")
+    watcher.wait_until_applied()
+
+    services.running["one"].process.send_signal(signal.SIGSTOP)
+    assert "The queue cannot be shown just now" in watcher.read("/queued", "#queued")
+    services.kill("one")
+    assert "There is no preview" in watcher.read(
+        "/amendments/exclusion", "#preview", reach="containing", text="news"
+    )
+    watcher.amend("exclusion", reach="containing", text="news")
+    assert watcher.rows("/amendments", "#amendments")[0][3] == "Waiting for the agent"
+    services.kill("core")
+    services.start("core", "one")
+    watcher.wait_until_applied()
+    town.mayor.open()
+
+    assert watcher.captured() == [town.url(each) for each in ("/", "/calendar/0", "/crest.png", "/mayor")]
