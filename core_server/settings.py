@@ -73,6 +73,7 @@ class CoreSettings(ServiceSettings):
     store_secret: Secret
     replay_url: ServiceUrl = "http://127.0.0.1:8081"
     agent_secrets: dict[str, Secret] = {}  # noqa: RUF012
+    logins_secret: Secret | None = None
     silent_seconds: float = Field(30, ge=1, le=86400)
     trusted_proxies: list[IPvAnyNetwork] = []  # noqa: RUF012
     authenticator: str = "ldap"

@@ -13,17 +13,20 @@ from harvestry_common.errors import Invalid, NoSpace
 from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, describe_exit, stop_all
 from harvestry_common.profile import from_assignments
+from harvestry_common.site_logins import unseal
 from harvestry_common.url_patterns import Pattern
 from wsdl.jobs import Digests, JobEnding, JobPlan, Wanted
 from wsdl.probes import ProbePlan
 
 CRASHES_ALLOWED = 3
 
+_SECRET_CHANGED = "the agent's secret changed after the harvest began. Harvest again."
 _WISHES = {Wanted.RUN: Wish.RUN, Wanted.PAUSE: Wish.SUSPEND, Wanted.STOP: Wish.STOP}
 
 
 def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: AgentSettings) -> Crawl:
     """Refuses a setting or an exclusion that it cannot read, rather than crawl without it."""
+    secret = settings.secret.get_secret_value()
     return Crawl(
         name=name,
         seeds=tuple(seeds),
@@ -32,6 +35,8 @@ def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: 
         identity=plan.identity,
         allow_networks=tuple(settings.allow_networks),
         hosts={host.lower(): str(address) for host, address in settings.hosts.items()},
+        proxy=settings.outbound_proxy(),
+        logins=tuple(unseal(secret, each, otherwise=_SECRET_CHANGED) for each in plan.logins),
         min_free_bytes=settings.min_free,
         warc_bytes=settings.warc_size,
     )

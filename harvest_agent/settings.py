@@ -2,12 +2,22 @@
 
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, IPvAnyAddress, IPvAnyNetwork
+from pydantic import (
+    BeforeValidator,
+    ByteSize,
+    Field,
+    IPvAnyAddress,
+    IPvAnyNetwork,
+    SecretStr,
+    model_validator,
+)
 from pydantic_settings import SettingsConfigDict
 
 from harvestry_common.amounts import Size
+from harvestry_common.errors import BadSetting
+from harvestry_common.proxies import Proxy, parse_proxy
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
 
 Network = Annotated[IPvAnyNetwork, BeforeValidator(lambda text: ip_network(str(text).strip(), strict=False))]
@@ -24,8 +34,23 @@ class AgentSettings(ServiceSettings):
     slots: int = Field(5, ge=1, le=100)
     allow_networks: list[Network] = []  # noqa: RUF012
     hosts: dict[str, IPvAnyAddress] = {}  # noqa: RUF012
+    proxy: SecretStr = SecretStr("")
+    no_proxy: list[str] = []  # noqa: RUF012
+    proxy_finds_names: bool = False
     min_free: Size = ByteSize(500 * 10**6)
     warc_size: Size = Field(ByteSize(10**9), gt=0)
     monitor: str = "psutil"
     monitor_options: dict[str, Any] = {}  # noqa: RUF012
     heartbeat_seconds: float = Field(2.0, ge=0.1, le=10)
+
+    def outbound_proxy(self) -> Proxy | None:
+        url = self.proxy.get_secret_value()
+        return parse_proxy(url, self.no_proxy, finds_names=self.proxy_finds_names) if url else None
+
+    @model_validator(mode="after")
+    def _has_a_sound_proxy(self) -> Self:
+        try:
+            self.outbound_proxy()
+        except BadSetting as error:
+            raise ValueError(str(error).rstrip(".")) from None
+        return self

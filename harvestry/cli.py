@@ -40,6 +40,25 @@ Assignments = Annotated[
         "max_bytes=2GB, max_time=12h or max_hops=3. docs/crawler.md lists them all.",
     ),
 ]
+LoginUser = Annotated[
+    str | None,
+    typer.Option(
+        metavar="USER",
+        help="Log in to the site. The password is asked for, or read from HARVESTRY_LOGIN_PASSWORD.",
+    ),
+]
+LoginPage = Annotated[
+    str,
+    typer.Option(metavar="URL", help="The page with the login form. Without one, the login is HTTP Basic."),
+]
+LoginFor = Annotated[
+    str,
+    typer.Option(metavar="URL", help="The folder that the login is for, if not the first seed's whole site."),
+]
+LoginWords = Annotated[str, typer.Option(metavar="TEXT", help="Words that the site shows once logged in.")]
+LoginAnyCertificate = Annotated[
+    bool, typer.Option("--login-any-certificate", help="Send the password even if the certificate is bad.")
+]
 
 
 @app.command()
@@ -90,11 +109,18 @@ def harvest(
     archive: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Endorse the result and deposit its package here.")
     ] = None,
+    login: LoginUser = None,
+    login_page: LoginPage = "",
+    login_for: LoginFor = "",
+    login_words: LoginWords = "",
+    login_any_certificate: LoginAnyCertificate = False,
 ) -> None:
     """Harvest through all three services. Run it again after an interruption, and it continues."""
     from harvestry.commands import harvest
+    from harvestry.commands.login_options import login_from
 
-    harvest.run(seeds, data, port, assignments or [], archive)
+    given = login_from(seeds[0], login, login_page, login_for, login_words, login_any_certificate)
+    harvest.run(seeds, data, port, assignments or [], archive, given)
 
 
 @app.command()
@@ -108,11 +134,36 @@ def crawl(
             metavar="DIR", help="An earlier crawl's folder: refer to what it holds. May be repeated."
         ),
     ] = None,
+    login: LoginUser = None,
+    login_page: LoginPage = "",
+    login_for: LoginFor = "",
+    login_words: LoginWords = "",
+    login_any_certificate: LoginAnyCertificate = False,
+    proxy: Annotated[
+        str,
+        typer.Option(
+            metavar="URL",
+            envvar="HARVESTRY_PROXY",
+            help="An HTTP proxy, as http://HOST:PORT. If it needs USER:PASSWORD@, use the variable.",
+        ),
+    ] = "",
+    no_proxy: Annotated[
+        list[str] | None,
+        typer.Option("--no-proxy", metavar="DOMAIN|CIDR", help="Reach this directly. May be repeated."),
+    ] = None,
+    proxy_finds_names: Annotated[
+        bool,
+        typer.Option("--proxy-finds-names", help="Leave to the proxy the names that cannot be found here."),
+    ] = False,
 ) -> None:
     """Run the harvester alone. Run it again after an interruption, and it continues."""
     from harvestry.commands import crawl
+    from harvestry.commands.login_options import login_from
+    from harvestry_common.proxies import parse_proxy
 
-    crawl.run(seeds, out, assignments or [], earlier or ())
+    route = parse_proxy(proxy, no_proxy or [], finds_names=proxy_finds_names) if proxy else None
+    given = login_from(seeds[0], login, login_page, login_for, login_words, login_any_certificate)
+    crawl.run(seeds, out, assignments or [], earlier or (), given, route)
 
 
 @app.command()

@@ -80,6 +80,7 @@ def _write_settings(folder: Path) -> None:
         _settings_file(
             folder / "core.toml",
             f'store_secret = "{store["secret"]}"',
+            f'logins_secret = "{secrets.token_hex(24)}"',
             "",
             "[agent_secrets]",
             f'"{agent["name"]}" = "{agent["secret"]}"',

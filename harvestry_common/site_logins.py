@@ -3,7 +3,6 @@
 import base64
 import hmac
 import json
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
 from harvestry_common.errors import Invalid
@@ -81,33 +80,29 @@ def _address(text: str, name: str) -> str:
         raise Invalid(str(error).replace("seed", "address"), field=name) from None
 
 
-def encrypt(secret: str, text: str) -> str:
+@dataclass(frozen=True)
+class SealedLogin:
+    site: str
+    sealed: str
+    """The whole login as JSON, in a Fernet token."""
+
+
+def seal(secret: str, login: Login) -> SealedLogin:
     from cryptography.fernet import Fernet
 
-    return Fernet(_key(secret)).encrypt(text.encode()).decode()
+    return SealedLogin(login.site, Fernet(_key(secret)).encrypt(json.dumps(asdict(login)).encode()).decode())
 
 
-def decrypt(secret: str, token: str) -> str | None:
-    """None if it was encrypted under another secret, or has been altered."""
+def unseal(secret: str, login: SealedLogin, *, otherwise: str) -> Login:
+    """If the secret is wrong or it was altered, it comes back empty, with `otherwise` as its trouble."""
     from cryptography.fernet import Fernet, InvalidToken
 
     try:
-        return Fernet(_key(secret)).decrypt(token.encode()).decode()
+        return Login(**json.loads(Fernet(_key(secret)).decrypt(login.sealed.encode())))
     except InvalidToken:
-        return None
+        return Login(site=login.site, username="", password="", trouble=otherwise)
 
 
 def _key(secret: str) -> bytes:
     # The secrets are long and random, so they need no stretching.
     return base64.urlsafe_b64encode(hmac.digest(secret.encode(), b"site logins", "sha256"))
-
-
-def seal(secret: str, logins: Iterable[Login]) -> str:
-    """For one agent, under its secret, so that neither the call nor the job's file holds them in clear."""
-    described = [asdict(each) for each in logins]
-    return encrypt(secret, json.dumps(described)) if described else ""
-
-
-def unseal(secret: str, sealed: str) -> tuple[Login, ...] | None:
-    text = decrypt(secret, sealed) if sealed else "[]"
-    return None if text is None else tuple(Login(**each) for each in json.loads(text))

@@ -5,6 +5,7 @@ from enum import StrEnum
 from uuid import UUID
 
 from harvestry_common.identity import Identity
+from harvestry_common.site_logins import SealedLogin
 
 
 class Wanted(StrEnum):
@@ -55,6 +56,8 @@ class JobPlan:
     exclusions: list[str] = field(default_factory=list)
     """URL patterns that the permissions exclude. Nothing that they cover is requested."""
     identity: Identity = field(default_factory=Identity)
+    logins: list[SealedLogin] = field(default_factory=list)
+    """Under the secret of the agent that the plan is for."""
     restrictions: str = ""
     """The version of the core's lists. An agent that has another gets them before it takes the job."""
 

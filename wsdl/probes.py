@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from harvestry_common.identity import Identity
+from harvestry_common.site_logins import SealedLogin
 from wsdl.jobs import Setting
 
 
@@ -13,6 +14,7 @@ class ProbePlan:
     settings: list[Setting]
     exclusions: list[str]
     identity: Identity = field(default_factory=Identity)
+    logins: list[SealedLogin] = field(default_factory=list)
     restrictions: str = ""
     """The version of the core's lists, as in a job's plan."""
 

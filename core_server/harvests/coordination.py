@@ -20,6 +20,7 @@ from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import lock_harvest, take
 from core_server.restrictions.editions import current_version
 from core_server.settings import CoreSettings
+from core_server.site_logins.sealing import logins_to_use, sealed_for
 from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.grants import make_ticket
 from harvestry_common.profile import make_profile
@@ -55,6 +56,7 @@ def _plan_for(attempt: Attempt, settings: CoreSettings) -> JobPlan:
         exclusions=attempt.ran_with["exclusions"],
         trust_seeds=harvest.trust_seeds,
         identity=identity_of(session, settings, harvest.target, harvest.owner),
+        logins=sealed_for(settings, attempt.agent.name, logins_to_use(session, settings, harvest.target)),
         restrictions=current_version(session),
     )
 

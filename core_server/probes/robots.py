@@ -1,7 +1,7 @@
 """Running checks: a few at a time become steps, and a robot has an agent do each."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from uuid import UUID
 
@@ -19,6 +19,7 @@ from core_server.probes.models import FINDINGS, Check, CheckState
 from core_server.probes.services import NO_AGENT, agents_for_checks, obstacle_to_checks
 from core_server.restrictions.editions import current_version
 from core_server.settings import CoreSettings
+from core_server.site_logins.sealing import logins_to_use, sealed_for
 from core_server.targets.models import Target
 from core_server.workflow.models import OPEN, Step
 from core_server.workflow.robots import Assignment, Completed, Underway
@@ -91,12 +92,14 @@ class Probing:
             if check is None:
                 return Completed(_OVERTAKEN)
             plan = plan_for(session, self.core.settings, check.target)
+            logins = logins_to_use(session, self.core.settings, check.target)
             agency = check.target.agency
             agents = self._agents_for(session, agency.id, assignment.job_key)
             trouble = Unavailable(obstacle_to_checks(session, agency, self.core.settings.silence) or NO_AGENT)
         for name, url in agents:
+            its_plan = replace(plan, logins=sealed_for(self.core.settings, name, logins))
             try:
-                report = self._ask(name, url, assignment.job_key, plan)
+                report = self._ask(name, url, assignment.job_key, its_plan)
             except Unavailable as error:
                 trouble = Unavailable(f"Waiting for the agent {name}. {error}")
                 continue

@@ -1,11 +1,14 @@
 """What fetching has to tell the curator when the crawl ends: about logins, certificates and cut files."""
 
+import logging
 import sqlite3
 
 from harvest_agent.builtin import certificates
 from harvest_agent.builtin.response import Response
 from harvestry_common.site_logins import Login
 from harvestry_common.urls import origin_of
+
+logger = logging.getLogger(__name__)
 
 LOGIN, CERTIFICATE, CUT = "login", "certificate", "cut"
 
@@ -34,6 +37,13 @@ class Remarks:
 
     def note_login(self, login: Login, text: str, bad: bool) -> None:
         self._note(LOGIN, f"{login.site} {login.page}", text, grave=bad)
+        if bad:
+            # Whoever is watching need not wait for the end of the crawl.
+            logger.warning("%s", text)
+
+    def logins(self) -> dict[str, bool]:
+        """Those that have been used, and whether each has failed."""
+        return dict(self._db.execute("SELECT subject, grave FROM remarks WHERE kind = ?", (LOGIN,)))
 
     def _note(self, kind: str, subject: str, text: str, *, grave: bool = False) -> None:
         """Replaces what was said of the subject. Grave remarks are told first."""

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.filesize import decimal
 
 from harvest_agent.builtin.guard import seed_networks
+from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.state import PRIVATE, State, state_file
 from harvest_agent.harvester import Crawl, Directions, Ending, Outcome, Progress, Wish, open_harvester
 from harvestry.commands.archive_files import counted
@@ -19,6 +20,8 @@ from harvestry.commands.earlier_folders import checked_folders, digests_for
 from harvestry_common.errors import Conflict, HarvestryError
 from harvestry_common.files import lock, make_folder
 from harvestry_common.profile import Profile, parse_assignments
+from harvestry_common.proxies import Proxy
+from harvestry_common.site_logins import Login
 from harvestry_common.urls import host_of, parse_seed
 
 # URLs already judged by these are not judged again, so a change would leave a crawl of two minds.
@@ -28,7 +31,14 @@ _FIXED_SETTINGS = (
 )
 
 
-def run(seeds: list[str], out: Path, assignments: list[str], folders: Sequence[Path] = ()) -> None:
+def run(
+    seeds: list[str],
+    out: Path,
+    assignments: list[str],
+    folders: Sequence[Path] = (),
+    login: Login | None = None,
+    proxy: Proxy | None = None,
+) -> None:
     urls = tuple(dict.fromkeys(map(parse_seed, seeds)))
     asked = parse_assignments(assignments)
     harvester = open_harvester(asked.harvester)
@@ -37,16 +47,19 @@ def run(seeds: list[str], out: Path, assignments: list[str], folders: Sequence[P
     with lock(
         out / PRIVATE / "lock", f"Another crawl is using {out}. Wait for it, or choose another folder."
     ):
-        profile, earlier = _take_up(out, urls, asked)
+        profile, earlier = _take_up(out, urls, asked, login)
         crawl = Crawl(
             name=host_of(urls[0]),
             seeds=urls,
             profile=profile,
             allow_networks=seed_networks(urls),
+            proxy=proxy,
+            logins=(login,) if login else (),
             earlier=digests_for(folders, out),
         )
         with _watching() as terminal:
             outcome = harvester.harvest(crawl, out, terminal)
+        login_failed = bool(login) and _login_failed(out)
     if outcome.ending is Ending.SUSPENDED:
         _say(f"Interrupted with {_totals(outcome.progress)}. Run the same command again, and it continues.")
         sys.exit(128 + terminal.signal)
@@ -61,12 +74,21 @@ def run(seeds: list[str], out: Path, assignments: list[str], folders: Sequence[P
             f"{counted(progress.revisits, 'revisit')} saved {decimal(progress.saved)}. "
             "Keep the earlier crawls: replay needs their files too."
         )
+    if login_failed:
+        raise HarvestryError("The login failed. Mend it, and crawl again into another folder.")
 
 
-def _take_up(out: Path, seeds: tuple[str, ...], asked: Profile) -> tuple[Profile, Outcome | None]:
+def _login_failed(out: Path) -> bool:
+    with closing(State.open(out)) as state:
+        return any(Remarks(state.db).logins().values())
+
+
+def _take_up(
+    out: Path, seeds: tuple[str, ...], asked: Profile, login: Login | None
+) -> tuple[Profile, Outcome | None]:
     """The settings to go on with, and the outcome of the crawl in `out` if it has ended."""
     with closing(State.open(out)) as state:
-        earlier = state.outcome
+        earlier, logged_in = state.outcome, Remarks(state.db).logins()
     if earlier and not earlier.progress.captured:
         # Nothing is worth protecting, and whoever has mended the cause expects a fresh try.
         state_file(out).unlink()
@@ -74,6 +96,8 @@ def _take_up(out: Path, seeds: tuple[str, ...], asked: Profile) -> tuple[Profile
     if not state.seeds:
         return asked, None
     state.check_seeds(seeds)
+    if logged_in and not login and not (earlier and earlier.ending is not Ending.LIMIT):
+        raise Conflict(f"The crawl in {out} began with a login, which is not stored. Give --login again.")
     changes = {name: value for name, value in asked if name in asked.model_fields_set}
     for name in _FIXED_SETTINGS:
         if changes.get(name, was := getattr(state.profile, name)) != was:

@@ -24,13 +24,16 @@ from harvestry_common.files import lock, make_folder, read_versioned, write_vers
 from harvestry_common.plugins import load_plugin
 from harvestry_common.processes import log_as, stop_event
 from harvestry_common.profile import parse_assignments
+from harvestry_common.site_logins import Login
 
 NOTE_FORMAT = 1
 # An agent that has just been started takes a moment to register.
 PASSING_SECONDS = 8
 
 
-def run(seeds: list[str], data: Path, port: int, assignments: list[str], archive: Path | None) -> None:
+def run(
+    seeds: list[str], data: Path, port: int, assignments: list[str], archive: Path | None, login: Login | None
+) -> None:
     log_as("harvest")
     urls = clean_seeds(seeds)
     profile = parse_assignments(assignments)
@@ -47,12 +50,12 @@ def run(seeds: list[str], data: Path, port: int, assignments: list[str], archive
         with suppress(Busy):
             services.take_charge()
         prepare_database(installation.core)
-        harvest = OperatorHarvest(database, installation.core.silence, archive, _say)
+        harvest = OperatorHarvest(database, installation.core, archive, _say)
         if not (note.exists() and harvest.take_up(UUID(read_versioned(note, NOTE_FORMAT)["uuid"]), profile)):
             # Noted first: a harvest that nothing points to would be made a second time.
             uuid = uuid4()
             write_versioned(note, NOTE_FORMAT, {"uuid": str(uuid)})
-            harvest.begin(uuid, urls, profile)
+            harvest.begin(uuid, urls, profile, login)
         if services.ours:
             services.start(stop)
         report = _follow(harvest, services, stop)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from uuid import UUID
 
@@ -20,10 +19,13 @@ from core_server.harvests.models import Harvest
 from core_server.harvests.starting import planned_settings
 from core_server.review.services import endorse
 from core_server.scheduling.situation import situation_of
+from core_server.selection.logins import set_login
 from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds
+from core_server.settings import CoreSettings
 from harvestry_common import wording
 from harvestry_common.errors import Conflict, Forbidden, HarvestryError, NotFound
 from harvestry_common.profile import Profile, make_profile
+from harvestry_common.site_logins import Login
 
 ASSERTED = Consent(granted_by="The operator", evidence="Asserted by the operator on the command line.")
 
@@ -45,10 +47,11 @@ class Report:
 
 class OperatorHarvest:
     def __init__(
-        self, database: Database, silence: timedelta, archive: Path | None, say: Callable[[str], None]
+        self, database: Database, settings: CoreSettings, archive: Path | None, say: Callable[[str], None]
     ) -> None:
         self._database = database
-        self._silence = silence
+        self._settings = settings
+        self._silence = settings.silence
         self._destination = str(archive.resolve()) if archive else None
         self._say = say
         with database.reading() as session:
@@ -59,7 +62,7 @@ class OperatorHarvest:
                 )
             self._actor = actor_for(admin, via="command line")
 
-    def begin(self, uuid: UUID, seeds: list[str], profile: Profile) -> None:
+    def begin(self, uuid: UUID, seeds: list[str], profile: Profile, login: Login | None) -> None:
         with self._database.writing() as session:
             covered = all(permissions_covering(session, self._actor, seed) for seed in seeds)
             request = HarvestRequest(
@@ -74,6 +77,8 @@ class OperatorHarvest:
                 raise Forbidden(
                     f"The user {ADMIN} may no longer approve and launch. Restore those privileges."
                 )
+            if login:
+                set_login(session, self._actor, self._settings, harvest.target_id, login)
             self._number = harvest.id
         self._say(f"Harvest {self._number} of {seeds[0]} is starting.")
 

@@ -55,6 +55,7 @@ class Library:
         absent = f"http://127.0.0.1:{closed_port()}"
         self.settings = CoreSettings(
             **{"folder": folder, "database": database_url, "store_secret": "s" * 24, "store_url": absent}
+            | {"logins_secret": "l" * 24}
             | settings
         )
         self.core = Core(self.settings)

@@ -28,6 +28,7 @@ CHAPTERS = (
     "harvests",
     "watching",
     "profiles",
+    "logins",
     "restrictions",
     "tray",
     "reports",

@@ -1,0 +1,36 @@
+"""Decrypting a target's logins, and encrypting them again for the one agent that needs them."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core_server.groups.members import members_to_harvest
+from core_server.settings import CoreSettings
+from core_server.site_logins.models import SiteLogin
+from core_server.targets.models import Target
+from harvestry_common.site_logins import Login, SealedLogin, seal, unseal
+
+UNREADABLE = "it cannot be decrypted, as the core's logins_secret has changed. Enter its password again."
+
+
+def opened(settings: CoreSettings, stored: SiteLogin) -> Login:
+    secret = settings.logins_secret.get_secret_value() if settings.logins_secret else ""
+    return unseal(secret, SealedLogin(stored.site, stored.sealed), otherwise=UNREADABLE)
+
+
+def logins_to_use(session: Session, settings: CoreSettings, target: Target) -> list[Login]:
+    """A group uses those of its members, but never another agency's."""
+    query = select(SiteLogin).order_by(SiteLogin.id)
+    if not target.is_group:
+        stored = list(session.scalars(query.where(SiteLogin.target_id == target.id)))
+    elif stored := list(session.scalars(query.join(Target).where(Target.agency_id == target.agency_id))):
+        members = {each.id for each in members_to_harvest(session, target, target.agency_id).targets}
+        stored = [each for each in stored if each.target_id in members]
+    return list(dict.fromkeys(opened(settings, each) for each in stored))
+
+
+def sealed_for(settings: CoreSettings, agent_name: str, logins: Iterable[Login]) -> list[SealedLogin]:
+    secret = settings.agent_secrets.get(agent_name)
+    # An agent whose secret has been withdrawn cannot be called anyway.
+    return [seal(secret.get_secret_value(), each) for each in logins] if secret else []
