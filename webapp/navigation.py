@@ -56,6 +56,7 @@ SECTIONS = {
         Place("Parameters", "/parameters", "system", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
         Place("Outbox", "/outbox", "tray", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
         Place("Agents", "/agents", "agents", Privilege.MANAGE_AGENTS, everywhere=True),
+        Place("Bandwidth", "/bandwidth", "bandwidth", Privilege.MANAGE_AGENTS, everywhere=True),
     ],
 }
 _UNLISTED = [Place("In tray", "/tray", "tray"), Place("Your account", "/account", "people")]

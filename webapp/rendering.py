@@ -67,6 +67,7 @@ TEMPLATES.globals.update(
 )
 TEMPLATES.filters.update(
     size=wording.size,
+    rate=wording.rate,
     duration=wording.duration,
     counted=wording.counted,
     number="{:,}".format,

@@ -20,6 +20,7 @@ ORDER = [
     "harvests",
     "importing",
     "reports",
+    "bandwidth",
     "restrictions",
 ]
 
