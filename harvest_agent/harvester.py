@@ -141,7 +141,10 @@ class Directions:
 
 class Control(Protocol):
     def directions(self) -> Directions:
-        """Ask before the first request, and then about twice a second. The same object until they change."""
+        """Ask before the first request, and then about twice a second. The same object until they change.
+
+        A harvester that goes on fetching without them is told to stop.
+        """
 
     def wish(self) -> Wish:
         """Cheap; ask several times a second."""

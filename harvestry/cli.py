@@ -155,15 +155,26 @@ def crawl(
         bool,
         typer.Option("--proxy-finds-names", help="Leave to the proxy the names that cannot be found here."),
     ] = False,
+    restrictions: Annotated[
+        str, typer.Option(metavar="FILE", help="Do-not-harvest, slow-down and trap lists, as JSON.")
+    ] = "",
+    institution: Annotated[str, typer.Option(metavar="NAME", help="Named in the user agent.")] = "",
+    curator: Annotated[str, typer.Option(metavar="NAME", help="Named in the user agent.")] = "",
+    about: Annotated[
+        str,
+        typer.Option(metavar="URL", help="Your page on the purpose and how to opt out, for the user agent."),
+    ] = "",
 ) -> None:
     """Run the harvester alone. Run it again after an interruption, and it continues."""
     from harvestry.commands import crawl
+    from harvestry.commands.crawl_owners import Courtesies
     from harvestry.commands.login_options import login_from
     from harvestry_common.proxies import parse_proxy
 
     route = parse_proxy(proxy, no_proxy or [], finds_names=proxy_finds_names) if proxy else None
     given = login_from(seeds[0], login, login_page, login_for, login_words, login_any_certificate)
-    crawl.run(seeds, out, assignments or [], earlier or (), given, route)
+    flags = Courtesies(restrictions=restrictions, institution=institution, curator=curator, about=about)
+    crawl.run(seeds, out, assignments or [], earlier or (), given, route, flags)
 
 
 @app.command()

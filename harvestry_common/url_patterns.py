@@ -13,6 +13,9 @@ from urllib.parse import urlsplit
 from harvestry_common.errors import Invalid
 from harvestry_common.urls import parse_seed
 
+_LONGEST_HOST = 253
+_LONGEST_PATTERN = 2000
+
 
 def _parts(url: str) -> tuple[str, int | None, str]:
     parts = urlsplit(url)
@@ -76,3 +79,22 @@ class Pattern:
         return (
             f"{'*.' if self.subdomains else ''}{self.host}{f':{self.port}' if self.port else ''}{self.path}"
         )
+
+
+def parse_listed(typed: str, *, whole_host: bool) -> Pattern:
+    """For the do-not-harvest and slow-down lists, where a slip would leave a site unprotected unnoticed."""
+    if len(typed) > _LONGEST_PATTERN:
+        raise Invalid(f"A site takes at most {_LONGEST_PATTERN:,} characters. Give a folder above it.")
+    if "@" in typed.rpartition("://")[2].partition("/")[0]:
+        raise Invalid("That is a mail address, or holds a login. Give the site alone, such as example.org.")
+    pattern = Pattern.parse(typed)
+    if len(pattern.host) > _LONGEST_HOST:
+        raise Invalid(f"A host name has at most {_LONGEST_HOST} characters. Check the address.")
+    if any(mark in pattern.host for mark in ",;") or "" in pattern.host.split("."):
+        raise Invalid(f"{pattern} is no host name. Put each site on a line of its own, without commas.")
+    if not any(mark in typed for mark in ".:"):
+        raise Invalid(f"“{typed.strip()}” has no domain. Write a site such as example.org.")
+    if whole_host and (pattern.path or pattern.port):
+        whole = Pattern(pattern.host, subdomains=pattern.subdomains)
+        raise Invalid(f"A slow-down holds for a whole host, so write {whole} without a port or a folder.")
+    return pattern

@@ -8,12 +8,9 @@ from core_server import text
 from core_server.restrictions.models import Kind
 from harvestry_common.errors import Invalid
 from harvestry_common.restrictions import LONGEST_REST, SHORTEST_REST
-from harvestry_common.url_patterns import Pattern
+from harvestry_common.url_patterns import Pattern, parse_listed
 
 REASON_LENGTH = 500
-
-_LONGEST_HOST = 253
-_LONGEST_PATTERN = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,22 +32,7 @@ class Terms:
 
 
 def read_pattern(kind: Kind, typed: str) -> Pattern:
-    if len(typed) > _LONGEST_PATTERN:
-        raise Invalid(f"A site takes at most {_LONGEST_PATTERN:,} characters. Give a folder above it.")
-    if "@" in typed.rpartition("://")[2].partition("/")[0]:
-        raise Invalid("That is a mail address, or holds a login. Give the site alone, such as example.org.")
-    pattern = Pattern.parse(typed)
-    if len(pattern.host) > _LONGEST_HOST:
-        raise Invalid(f"A host name has at most {_LONGEST_HOST} characters. Check the address.")
-    if any(mark in pattern.host for mark in ",;") or "" in pattern.host.split("."):
-        raise Invalid(f"{pattern} is no host name. Put each site on a line of its own, without commas.")
-    # Any word would pass for a host, and leave the site that was meant unlisted.
-    if not any(mark in typed for mark in ".:"):
-        raise Invalid(f"“{typed.strip()}” has no domain. Write a site such as example.org.")
-    if kind is Kind.SLOW_DOWN and (pattern.path or pattern.port):
-        whole = Pattern(pattern.host, subdomains=pattern.subdomains)
-        raise Invalid(f"A slow-down holds for a whole host, so write {whole} without a port or a folder.")
-    return pattern
+    return parse_listed(typed, whole_host=kind is Kind.SLOW_DOWN)
 
 
 def read_seconds(typed: str) -> float:

@@ -189,7 +189,10 @@ class Dispatcher:
             down_for = now - self._down_since.setdefault(origin, now)
             if not self._has_answered(origin) or down_for > OUTAGE_SECONDS:
                 self.bar(origin, result)
-        pause = max(pause, self._exclusions.rest_for(host.name))
+        if (slowed := self._exclusions.rest_for(host.name)) > pause:
+            pause = slowed
+            if slowed >= LONG_WAIT_SECONDS:
+                self._setback = (f"Waiting, as {host.name} is on the slow-down list.", now + pause)
         host.connections -= 1
         if self._lender:
             self._lender.give_back(host.name, pause)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
 
 import pycurl
@@ -17,19 +16,15 @@ from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.forgiving import ForgivingReader
 from harvest_agent.builtin.frontier import Candidate
 from harvest_agent.builtin.response import Response
-from harvest_agent.builtin.robots import PRODUCT
 from harvest_agent.builtin.routes import Route, Router
 from harvest_agent.builtin.throttle import Throttle
 from harvest_agent.builtin.transfer import PLAIN, Allowance, Extras, Transfer
 from harvest_agent.harvester import Crawl
+from harvestry_common.identity import software
 from harvestry_common.urls import host_of, origin_of
 
 _KEPT_CONNECTIONS = 128
 _GLANCE = 0.005
-
-
-def software() -> str:
-    return f"{PRODUCT}/{version('harvestry')}"
 
 
 def user_agent_for(crawl: Crawl) -> str:

@@ -12,9 +12,9 @@ from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.scope import Scope
 from harvest_agent.builtin.state import State
+from harvestry_common.identity import PRODUCT
 from harvestry_common.urls import resolve
 
-PRODUCT = "Harvestry"
 MAX_REDIRECTS = 5
 MAX_BYTES = 500 * 1024
 LIFETIME_SECONDS = 24 * 3600

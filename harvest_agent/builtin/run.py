@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 
 from harvest_agent.builtin.appetite import Appetite
-from harvest_agent.builtin.fetch import Attempt, Fetcher, software, user_agent_for
+from harvest_agent.builtin.fetch import Attempt, Fetcher, user_agent_for
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.moment import MomentWriter
 from harvest_agent.builtin.response import Response
@@ -16,6 +16,7 @@ from harvest_agent.builtin.state import PRIVATE, State
 from harvest_agent.builtin.transfer import Allowance
 from harvest_agent.harvester import Control, Crawl, Directions, Ending, Wish
 from harvestry_common.errors import NoSpace
+from harvestry_common.identity import software
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import WarcWriter, Written
 

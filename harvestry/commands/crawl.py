@@ -16,6 +16,7 @@ from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.state import PRIVATE, State, state_file
 from harvest_agent.harvester import Crawl, Directions, Ending, Outcome, Progress, Wish, open_harvester
 from harvestry.commands.archive_files import counted
+from harvestry.commands.crawl_owners import Courtesies, WatchedLists
 from harvestry.commands.earlier_folders import checked_folders, digests_for
 from harvestry_common.errors import Conflict, HarvestryError
 from harvestry_common.files import lock, make_folder
@@ -38,26 +39,31 @@ def run(
     folders: Sequence[Path] = (),
     login: Login | None = None,
     proxy: Proxy | None = None,
+    flags: Courtesies | None = None,
 ) -> None:
     urls = tuple(dict.fromkeys(map(parse_seed, seeds)))
     asked = parse_assignments(assignments)
     harvester = open_harvester(asked.harvester)
     folders = checked_folders(folders, out)
+    courtesies = (flags or Courtesies()).with_those_of(out)
+    identity, lists = courtesies.identity, WatchedLists(courtesies.restrictions, _say)
     make_folder(out / PRIVATE)
     with lock(
         out / PRIVATE / "lock", f"Another crawl is using {out}. Wait for it, or choose another folder."
     ):
         profile, earlier = _take_up(out, urls, asked, login)
+        courtesies.keep_in(out)
         crawl = Crawl(
             name=host_of(urls[0]),
             seeds=urls,
             profile=profile,
+            identity=identity,
             allow_networks=seed_networks(urls),
             proxy=proxy,
             logins=(login,) if login else (),
             earlier=digests_for(folders, out),
         )
-        with _watching() as terminal:
+        with _watching(lists) as terminal:
             outcome = harvester.harvest(crawl, out, terminal)
         login_failed = bool(login) and _login_failed(out)
     if outcome.ending is Ending.SUSPENDED:
@@ -126,15 +132,15 @@ def _say(message: str) -> None:
 class _Terminal:
     """The crawl's control: signals in, a progress bar out."""
 
-    def __init__(self, bar: bars.Progress) -> None:
+    def __init__(self, bar: bars.Progress, lists: WatchedLists) -> None:
         self.signal = 0
         self._bar = bar
         self._task = bar.add_task("Starting", total=None)
         self._waiting = ""
-        self._directions = Directions()
+        self._lists = lists
 
     def directions(self) -> Directions:
-        return self._directions
+        return self._lists.directions()
 
     def interrupt(self, number: int, frame: FrameType | None) -> None:
         self.signal = number
@@ -156,7 +162,7 @@ class _Terminal:
 
 
 @contextmanager
-def _watching() -> Iterator[_Terminal]:
+def _watching(lists: WatchedLists) -> Iterator[_Terminal]:
     bar = bars.Progress(
         bars.BarColumn(20),
         bars.TimeElapsedColumn(),
@@ -166,7 +172,7 @@ def _watching() -> Iterator[_Terminal]:
         refresh_per_second=2,
         disable=not sys.stderr.isatty(),
     )
-    terminal = _Terminal(bar)
+    terminal = _Terminal(bar, lists)
     handlers = {
         number: signal.signal(number, terminal.interrupt) for number in (signal.SIGINT, signal.SIGTERM)
     }

@@ -9,9 +9,9 @@ QUICK = "politeness=none"
 
 
 @contextmanager
-def started(seed, out, *assignments, stderr=subprocess.PIPE):
+def started(seed, out, *assignments, flags=(), stderr=subprocess.PIPE):
     """Leaving the block kills it with SIGKILL."""
-    command = [sys.executable, "-m", "harvestry", "crawl", seed, "--out", out]
+    command = [sys.executable, "-m", "harvestry", "crawl", seed, "--out", out, *flags]
     command += [f"--set={assignment}" for assignment in (QUICK, *assignments)]
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
     with subprocess.Popen(
