@@ -251,6 +251,11 @@ class Catalogue:
         """The revisits whose digests belong to no original."""
         return self._walk("captures", _UNRESOLVED)
 
+    def ambiguous(self) -> Iterator[Capture]:
+        """The revisits whose payloads lie in more than one borrowed record."""
+        second = "SELECT 1 FROM borrowed WHERE digest = captures.digest LIMIT 1 OFFSET 1"
+        return self._walk("captures", f"revisit AND ({second})")
+
     def _walk(self, table: str, condition: str) -> Iterator[Capture]:
         last = self._query(f"SELECT coalesce(max(rowid), 0) FROM {table}")[0][0]
         for start in range(0, last, _ROWS_AT_A_TIME):

@@ -18,12 +18,12 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from digital_asset_store.borrowing import write_originals
 from digital_asset_store.mets import mets_for
+from digital_asset_store.originals import write_originals
 from digital_asset_store.results import Result
 from harvestry_common.files import read_versioned, sha256_of, write_versioned
 from harvestry_common.profile import gather_assignments
-from wsdl.asset_store import StoredFile
+from wsdl.asset_store import StoredFile, originals_name
 from wsdl.packages import PackageDescription
 
 FORMAT = 1
@@ -85,7 +85,7 @@ def _assemble(result: Result, record: PackageRecord) -> list[PackageFile]:
 
     settings = gather_assignments((setting.name, setting.value) for setting in about.settings)
     profile = write("data/profile.json", json.dumps(settings, indent=1) + "\n")
-    content = [profile, *_stored_files(result), *_originals(result, record)]
+    content = [profile, *_stored_files(result), *_originals(result)]
     described = [StoredFile(file.path.removeprefix("data/"), file.size, file.sha256) for file in content]
     mets = mets_for(result.id, about, described, manifest.sealed_at, record.made_at, record.software)
     payload = [write("data/METS.xml", mets), *content]
@@ -112,13 +112,13 @@ def _stored_files(result: Result) -> list[PackageFile]:
     ]
 
 
-def _originals(result: Result, record: PackageRecord) -> list[PackageFile]:
+def _originals(result: Result) -> list[PackageFile]:
     """What makes a deduplicated result complete by itself."""
     if not result.manifest().depends_on:
         return []
-    name = f"originals-{result.id}.warc.gz"
+    name = originals_name(result.id)
     warc, index = result.package_folder / name, result.package_folder / f"{name}.cdxj"
-    write_originals(result, warc, index, record.made_at)
+    write_originals(result, warc, index)
     return [
         PackageFile(f"data/{folder}/{path.name}", path, path.stat().st_size, sha256_of(path))
         for folder, path in (("warcs", warc), ("indexes", index))

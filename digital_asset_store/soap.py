@@ -13,6 +13,7 @@ from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.digests import prepare_digests
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
+from digital_asset_store.originals import originals_of
 from digital_asset_store.purging import purge, release
 from digital_asset_store.results import Result
 from harvestry_common.errors import ChecksumMismatch, Forbidden, Invalid, NotAuthenticated, NotFound
@@ -27,6 +28,7 @@ from wsdl.asset_store import (
     EarlierResult,
     FileContent,
     Holding,
+    Originals,
     ResultSummary,
     ResultTally,
     StoredFile,
@@ -95,6 +97,10 @@ class _Operations:
     def search_log(self, result: UUID, query: LogQuery) -> LogPage:
         holder = self._for_core(result)
         return search_log(holder.path(_whole_file(holder, f"logs/{query.log}").name), query)
+
+    def fetch_originals(self, result: UUID) -> Originals:
+        content = originals_of(self._kept(result))
+        return Originals(content.size or 0, content)
 
     def list_tallies(self, result: UUID, offset: int) -> list[ResultTally]:
         with closing(Catalogue(self._kept(result).catalogue)) as catalogue:

@@ -17,6 +17,10 @@ TALLIES_PER_PAGE = 1000
 DEPENDANTS_NAMED = 20
 
 
+def originals_name(result: UUID) -> str:
+    return f"originals-{result}.warc.gz"
+
+
 class Purged(NotFound):
     code = "purged"
     status = HTTPStatus.GONE
@@ -98,6 +102,12 @@ class FileContent:
     content: Attachment
 
 
+@dataclass(frozen=True)
+class Originals:
+    size: int
+    content: Attachment
+
+
 class JobStatus(StrEnum):
     RUNNING = "running"
     WAITING = "waiting"
@@ -139,6 +149,9 @@ class AssetStore(Protocol):
 
     def search_log(self, result: UUID, query: LogQuery) -> LogPage:
         """The newest lines that match, of logs/crawl.log or logs/left-out.log."""
+
+    def fetch_originals(self, result: UUID) -> Originals:
+        """One WARC file of the records in other results to which this one's revisits refer."""
 
     def list_tallies(self, result: UUID, offset: int) -> list[ResultTally]:
         """Up to 1,000 of an indexed result's totals by host and by media type, from this position on."""

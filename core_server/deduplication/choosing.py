@@ -51,10 +51,13 @@ def earlier_results(session: Session, attempt: Attempt, most: int = MOST_RECALLE
     # A child sitemap may have been settled by captures that have since been rejected.
     rejections = select(func.max(Harvest.closed_at)).where(*same_target, Harvest.state == State.REJECTED)
     rejected_at = session.scalar(rejections) if feed else None
+    # The fault of a result may lie in an original that has decayed since its own check.
+    faulty = select(Result.depends_on).join(Result.harvest).where(*same_target, Result.faults > 0)
+    suspect = {each for needed in session.scalars(faulty) for each in needed}
     return [
         EarlierResult(
             result=result,
-            originals=refers and not purging and place < MOST_PINNED,
+            originals=refers and not purging and place < MOST_PINNED and str(result) not in suspect,
             captures=feed,
             dates=feed and (rejected_at is None or started_at > rejected_at),
         )

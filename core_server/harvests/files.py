@@ -5,7 +5,7 @@ from uuid import UUID
 from core_server.authority import Actor
 from core_server.core import Core
 from core_server.harvests.finding import get_harvest, result_numbered
-from wsdl.asset_store import FileContent, StoredFile
+from wsdl.asset_store import FileContent, Originals, StoredFile, originals_name
 from wsdl.transfers import all_files
 
 
@@ -16,6 +16,12 @@ def _result_id(core: Core, actor: Actor, harvest_id: int, number: int) -> UUID:
 
 def list_files(core: Core, actor: Actor, harvest_id: int, number: int) -> list[StoredFile]:
     return list(all_files(core.store, _result_id(core, actor, harvest_id, number)))
+
+
+def open_originals(core: Core, actor: Actor, harvest_id: int, number: int) -> tuple[str, Originals]:
+    """With the name for the file."""
+    result = _result_id(core, actor, harvest_id, number)
+    return originals_name(result), core.store.fetch_originals(result)
 
 
 def open_file(core: Core, actor: Actor, harvest_id: int, number: int, name: str) -> FileContent:

@@ -4,11 +4,13 @@ import pytest
 
 from harvestry.commands import crawl
 from harvestry.commands.earlier_folders import digests_for
+from harvestry_common.cdxj import entries_in
 from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.warc.validation import faults_in
 from tests.harvest_agent.builtin.crawling import Harvest, harvest, records_in
 from tests.harvestry.commanding import QUICK
 from tests.sites import Site
+from tests.warcs import overwrite
 
 FILM, POSTER = (random.Random(seed).randbytes(50_000) for seed in range(2))
 
@@ -68,7 +70,8 @@ def test_nothing_refers_to_a_truncated_or_damaged_record(site, first, tmp_path):
     crawl.run([site.url()], tmp_path / "cut", [QUICK, "max_file_size=20000"])
     site.file("/film", FILM[:20_000])
     (warc,) = first.glob("*.warc.gz")
-    warc.write_bytes(warc.read_bytes().replace(POSTER[9000:9016], bytes(16)))
+    (poster,) = [entry for entry in entries_in(warc) if entry.url.endswith("/poster")]
+    overwrite(warc, poster.offset + 9000, bytes(16))
 
     crawl.run([site.url()], tmp_path / "second", [QUICK], [first, tmp_path / "cut"])
 

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from core_server.annotations.services import annotations_of
 from core_server.authority import Privilege
+from core_server.deduplication.finding import ties_of
 from core_server.harvests.amending import may_amend
 from core_server.harvests.control import actions_open
 from core_server.harvests.finding import result_numbered
@@ -45,6 +46,7 @@ def harvest_tab(
             for each in annotations_of(session, visit.actor, subject)
             if each.alert
         ],
+        ties=ties_of(session, visit.actor, harvest),
         purge_date=purge_date(session, harvest),
         **values,
     )

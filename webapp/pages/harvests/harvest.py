@@ -1,5 +1,7 @@
 """A harvest's page, with a function for each of its tabs."""
 
+from collections.abc import Iterable
+
 from core_server.annotations.services import annotations_of
 from core_server.audit.services import history_of
 from core_server.harvests import files
@@ -81,11 +83,18 @@ def stored_files(visit: Visit, harvest_id: int) -> Reply:
 @routes.get("/harvests/{harvest_id:int}/results/{number:int}/{folder}/{name}")
 def download(visit: Visit, harvest_id: int, number: int, folder: str, name: str) -> Reply:
     stored = files.open_file(visit.core, visit.actor, harvest_id, number, f"{folder}/{name}")
-    headers = {
-        "Content-Length": str(stored.file.size),
-        "Content-Disposition": f'attachment; filename="{name}"',
-    }
-    return Content(stored.content.blocks, "application/octet-stream", headers=headers)
+    return _attached(name, stored.file.size, stored.content.blocks)
+
+
+@routes.get("/harvests/{harvest_id:int}/results/{number:int}/originals")
+def download_originals(visit: Visit, harvest_id: int, number: int) -> Reply:
+    name, originals = files.open_originals(visit.core, visit.actor, harvest_id, number)
+    return _attached(name, originals.size, originals.content.blocks)
+
+
+def _attached(name: str, size: int, blocks: Iterable[bytes]) -> Reply:
+    headers = {"Content-Length": str(size), "Content-Disposition": f'attachment; filename="{name}"'}
+    return Content(blocks, "application/octet-stream", headers=headers)
 
 
 @routes.get("/harvests/{harvest_id:int}/history")
