@@ -35,6 +35,7 @@ CHAPTERS = (
     "people",
     "system",
     "agents",
+    "bandwidth",
 )
 
 

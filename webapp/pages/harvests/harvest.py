@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from core_server.annotations.services import annotations_of
 from core_server.audit.services import history_of
+from core_server.bandwidth.table import all_windows
 from core_server.harvests import files
 from core_server.harvests.finding import get_harvest, harvest_steps, largest_tallies
 from core_server.harvests.lifecycle import NOT_STARTED, State
@@ -45,6 +46,7 @@ def overview(visit: Visit, harvest_id: int) -> Reply:
             steps=harvest_steps(session, harvest),
             seeds=harvest.seeds if begun else [seed.url for seed in harvest.target.active_seeds],
             settings=describe_settings(harvest.settings if begun else planned_settings(harvest)),
+            limited=bool(all_windows(session)),
             flags=flags_of(session, harvest.agency_id),
             hosts=largest_tallies(session, result, TallyKind.HOST) if result else [],
             formats=largest_tallies(session, result, TallyKind.FORMAT) if result else [],
