@@ -1,78 +1,173 @@
 """The URLs that a response leads to."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse
 
-from w3lib.encoding import html_to_unicode
-
-from harvest_agent.builtin.frontier import EMBED, FRAME, LINK, REDIRECT, Candidate
+from harvest_agent.builtin.documents import Kind, kind_of, pieces_of, text_of
+from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, LINK, LISTING, REDIRECT, Candidate
+from harvest_agent.builtin.resolving import resolve_all
 from harvest_agent.builtin.response import Response
-from harvest_agent.builtin.scope import folder_of
+from harvestry_common.links import PartlyRead, hls, listings, scripts, xml
 from harvestry_common.links.css import css_links
-from harvestry_common.links.html import html_links, refresh_spans
-from harvestry_common.urls import resolve, with_query_in
+from harvestry_common.links.html import refresh_spans
+from harvestry_common.links.pages import PageLinks, header_page, page_links
+from harvestry_common.links.pdf import pdf_links
+from harvestry_common.urls import origin_of, resolve
 
-MAX_PARSED_BYTES = 16 * 1024 * 1024
+MAX_PARSED_BYTES = 256 * 1024 * 1024
+MAX_HELD_BYTES = 16 * 1024 * 1024
+"""Of a style sheet or playlist, which is read in one piece."""
+MAX_PDF_BYTES = 1024 * 1024 * 1024
 
-_HTML = ("text/html", "application/xhtml+xml")
-_SPACE = "".join(map(chr, range(0x21)))
-_LONGEST_REMEMBERED = 300
+Outlinks = Iterator[tuple[str, list[str]]]
+
+_BATCH = 1000
+_OVERLAP = 32 * 1024
+_CHUNK_OF_A_BUNDLE = re.compile(r"\.\.?/.*\.(?:m?js|css|wasm)")
 
 
-def outlinks(candidate: Candidate, response: Response) -> Iterator[tuple[str, Iterable[str]]]:
-    """Each kind of hop, with the absolute URLs that it reaches."""
+def outlinks(
+    candidate: Candidate,
+    response: Response,
+    *,
+    guess: bool = False,
+    is_taken: Callable[[str], bool] | None = None,
+) -> Outlinks:
+    """Each kind of hop, with absolute URLs that it reaches. May end by raising `PartlyRead`.
+
+    Sitemaps and feeds are read only given `is_taken`, which is asked about an entry after that is yielded.
+    """
     url = candidate.url
     if location := response.location:
         yield REDIRECT, resolve_all(url, [location])
-    elif response.ok and response.media_type == "text/css":
-        encoding, text = _decoded(response)
-        yield EMBED, resolve_all(url, css_links(text), encoding)
-    elif response.ok and _is_html(response):
-        encoding, text = _decoded(response)
-        page = html_links(text)
+    if not response.ok:
+        return
+    kind = kind_of(candidate, response)
+    # A page in place of an image or a script is most often an error page that says 200. A browser
+    # would not show it, and its relative requisites would each bring another such page.
+    misplaced = kind is Kind.HTML and candidate.hops.rstrip(REDIRECT).endswith((EMBED, LISTING))
+    if "link" in response.fields and not misplaced:
+        yield from _of_page(candidate, url, "utf-8", header_page(response.url_fields("link")))
+    match kind:
+        case Kind.HTML if misplaced:
+            if not candidate.is_guess:
+                yield from (each for each in _in_markup(kind, candidate, response, False) if each[0] == LINK)
+        case Kind.HTML | Kind.SVG:
+            yield from _in_markup(kind, candidate, response, guess)
+        case Kind.CSS | Kind.PLAYLIST:
+            yield from _in_list_of_requisites(kind, url, response)
+        case Kind.SCRIPT | Kind.JSON:
+            yield from _in_script(kind, candidate, response, guess)
+        case Kind.PDF:
+            yield from _in_batches(LINK, url, pdf_links(pieces_of(response, MAX_PDF_BYTES)))
+        case Kind.LISTING if is_taken:
+            yield from _in_listing(url, response, is_taken)
+    if kind in (Kind.SVG, Kind.XML, Kind.LISTING):
+        yield EMBED, resolve_all(url, xml.style_sheets(response.content(4096)))
+
+
+def _in_markup(kind: Kind, candidate: Candidate, response: Response, guess: bool) -> Outlinks:
+    url = candidate.url
+    encoding, text = text_of(kind, response, pieces_of(response, MAX_PARSED_BYTES))
+    header = response.url_field("refresh") or ""
+    refreshes = (
+        resolve_all(url, [header[start:end] for start, end in refresh_spans(header)]) if header else []
+    )
+    has_icon = refreshed = False
+    for page in page_links(text, guess=guess):
         base = (page.base and resolve(url, page.base)) or url
-        # A page in place of an image or a script is most often an error page that says 200. A browser
-        # would not show it, and its relative requisites would each bring another such page.
-        if not candidate.hops.rstrip(REDIRECT).endswith(EMBED):
-            header = response.url_field("refresh") or ""
-            targets = resolve_all(url, [header[start:end] for start, end in refresh_spans(header)])
-            targets += resolve_all(base, page.refreshes, encoding)
+        if refreshes or page.refreshes:
+            refreshes += resolve_all(base, page.refreshes, encoding)
             # Browsers follow only the first, and a page that merely reloads itself leads nowhere.
-            yield REDIRECT, [target for target in targets[:1] if target != url]
-            yield FRAME, resolve_all(base, page.frames, encoding)
-            yield EMBED, resolve_all(base, page.embeds, encoding) + resolve_all(base, page.styled)
-        yield LINK, resolve_all(base, page.links, encoding)
+            if not refreshed and refreshes and refreshes[0] != url:
+                yield REDIRECT, refreshes[:1]
+            yield LINK, refreshes[not refreshed :]
+            refreshed, refreshes = True, []
+        has_icon = has_icon or bool(page.icons)
+        yield from _of_page(candidate, base, encoding, page)
+    if guess and kind is Kind.HTML and not has_icon and is_front_page(candidate):
+        yield GUESSED + EMBED, [f"{origin_of(url)}/favicon.ico"]
 
 
-def _is_html(response: Response) -> bool:
-    if response.media_type:
-        return response.media_type in _HTML
-    return response.content(512).lstrip().startswith(b"<")
+def is_front_page(candidate: Candidate) -> bool:
+    return candidate.is_seed or (candidate.url.count("/") == 3 and candidate.url.endswith("/"))
 
 
-def _decoded(response: Response) -> tuple[str, str]:
-    """The character set, and the text."""
-    content = response.content(MAX_PARSED_BYTES)
-    return html_to_unicode(response.fields.get("content-type"), content, url=response.exchange.url)
+def _of_page(candidate: Candidate, base: str, encoding: str, page: PageLinks) -> Outlinks:
+    for hop, links, charset in (
+        (FRAME, page.frames, encoding),
+        (EMBED, page.embeds + page.icons, encoding),
+        (EMBED, page.styled + page.modules, "utf-8"),
+        # A seed's feeds may lie anywhere. Those of other pages, such as their comments, only in scope.
+        (LISTING if candidate.is_seed else LINK, page.feeds, encoding),
+        (LINK, page.links, encoding),
+    ):
+        if links:
+            yield hop, resolve_all(base, links, charset)
+    if page.guesses:
+        # A site may answer every wrong guess with the same page, whose relative guesses would then be new.
+        guesses = (each for each in page.guesses if not candidate.is_guess or not _is_relative(each))
+        yield from _guessed(resolve_all(base, guesses, encoding))
 
 
-def resolve_all(base: str, links: Iterable[str], encoding: str = "utf-8") -> list[str]:
-    """What `resolve` gives for each link, once each. A folder's pages share most links, and so the work."""
-    folder = folder_of(base)
-    urls = []
-    # The "#" stays, because a space before it belongs to the URL.
-    for link in dict.fromkeys([link[: link.find("#") + 1] or link for link in links]):
-        link = with_query_in(encoding, link)
-        url = _resolve_in(folder, link) if len(link) <= _LONGEST_REMEMBERED else ""
-        if url == "":
-            url = resolve(base, link)
-        if url:
-            urls.append(url)
-    return list(dict.fromkeys(urls))
+def _is_relative(link: str) -> bool:
+    return not link.startswith(("/", "http:", "https:"))
 
 
-@lru_cache(maxsize=30_000)
-def _resolve_in(folder: str, link: str) -> str | None:
-    """An empty string if the link has no path of its own, so that the folder alone cannot settle it."""
-    path = link.partition("#")[0].partition("?")[0].strip(_SPACE)
-    return resolve(folder, link) if path and not path.endswith(":") else ""
+def _guessed(urls: list[str]) -> Outlinks:
+    yield GUESSED + EMBED, [url for url in urls if scripts.looks_like_requisite(url.split("/", 3)[3])]
+    yield GUESSED + LINK, [url for url in urls if not scripts.looks_like_requisite(url.split("/", 3)[3])]
+
+
+def _in_list_of_requisites(kind: Kind, url: str, response: Response) -> Outlinks:
+    content = response.content(MAX_HELD_BYTES)
+    cut = len(content) == MAX_HELD_BYTES
+    # A last line that the limit cut short would give part of a URL.
+    content = content[: content.rfind(b"\n") + 1] if cut and kind is Kind.PLAYLIST else content
+    encoding, pieces = text_of(kind, response, iter([content]))
+    text = "".join(pieces)
+    links = css_links(text) if kind is Kind.CSS else (text[a:b] for a, b in hls.playlist_spans(text))
+    yield from _in_batches(EMBED, url, links, encoding)
+    if cut:
+        raise PartlyRead(f"only its first {MAX_HELD_BYTES:,} bytes are searched")
+
+
+def _in_batches(hop: str, base: str, links: Iterable[str], encoding: str = "utf-8") -> Outlinks:
+    batch: list[str] = []
+    try:
+        for link in links:
+            batch.append(link)
+            if len(batch) == _BATCH:
+                yield hop, resolve_all(base, batch, encoding)
+                batch = []
+    except PartlyRead:
+        yield hop, resolve_all(base, batch, encoding)
+        raise
+    yield hop, resolve_all(base, batch, encoding)
+
+
+def _in_script(kind: Kind, candidate: Candidate, response: Response, guess: bool) -> Outlinks:
+    url, tail = candidate.url, ""
+    # A script's strings are read against the page that runs it.
+    page = candidate.via if kind is Kind.SCRIPT and candidate.hops.endswith(EMBED) else url
+    for piece in text_of(kind, response, pieces_of(response, MAX_PARSED_BYTES))[1]:
+        text = tail + piece
+        named = scripts.module_links(text) if kind is Kind.SCRIPT else scripts.manifest_links(text)
+        certain = dict.fromkeys(named)
+        yield EMBED, resolve_all(url, certain)
+        if guess:
+            likely = [link for link in scripts.likely_links(text) if link not in certain]
+            yield from _guessed(resolve_all(url, filter(_CHUNK_OF_A_BUNDLE.fullmatch, likely)))
+            yield from _guessed(resolve_all(page, filterfalse(_CHUNK_OF_A_BUNDLE.fullmatch, likely)))
+        tail = text[-_OVERLAP:]
+
+
+def _in_listing(url: str, response: Response, is_taken: Callable[[str], bool]) -> Outlinks:
+    for entry in listings.each_entry(response.content(listings.MAX_LISTING_BYTES)):
+        # The feed's own logo, or an episode that is only a sound file, belongs to no page.
+        page = resolve(url, entry.url) if entry.url and entry.url not in entry.media else None
+        if page:
+            yield LISTING if entry.is_listing else LINK, [page]
+        if entry.media and (not page or is_taken(page)):
+            yield EMBED, resolve_all(url, entry.media)

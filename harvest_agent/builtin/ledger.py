@@ -1,6 +1,5 @@
 """What follows from each fetch: its line in the log, its share of the totals, and the URLs it leads to."""
 
-import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,10 +10,10 @@ from harvest_agent.builtin.counts import count_lines
 from harvest_agent.builtin.dispatch import Dispatcher
 from harvest_agent.builtin.earlier import Earlier
 from harvest_agent.builtin.exclusions import Exclusions
-from harvest_agent.builtin.extract import outlinks
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.feeds import Feeds
 from harvest_agent.builtin.fetch import Attempt
+from harvest_agent.builtin.finding import Finder
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate, Fate, Frontier
 from harvest_agent.builtin.logs import Log, crawl_line, left_out_line
 from harvest_agent.builtin.remarks import Remarks
@@ -24,8 +23,6 @@ from harvest_agent.builtin.state import CRAWL_LOG, LEFT_OUT_LOG, State
 from harvestry_common.rulebook import RULES
 from harvestry_common.urls import MAX_URL_LENGTH, host_of
 from harvestry_common.warc.writer import Written, finish
-
-logger = logging.getLogger(__name__)
 
 
 class Ledger:
@@ -45,6 +42,7 @@ class Ledger:
         self.feeds = Feeds(state, self._frontier, earlier) if state.profile.mode == "feed" else None
         self.remarks = Remarks(state.db)
         self.seeds = Seeds(state, exclusions)
+        self._finder = Finder(state, self._frontier, self._robots, self.remarks, self.seeds)
         for number, url in enumerate(state.seeds):
             if self._frontier.fate_of(url) is None:
                 self._frontier.add(Candidate(url, seed=number))
@@ -69,7 +67,7 @@ class Ledger:
         else:
             tally.documents += 1
             tally.captured += response.ok
-            tally.failed += response.status >= 400
+            tally.failed += response.status >= 400 and not candidate.is_guess
             # What the limit on bytes cut short is still owed, should the limit be raised.
             if not response.owed:
                 self._frontier.done(candidate)
@@ -91,7 +89,7 @@ class Ledger:
                 self._frontier.seal(candidate.url, Fate.LEFT_OUT)
             if failure.rule:
                 self._leave_out(candidate, f"{failure.rule}: {failure}")
-            else:
+            elif not candidate.is_guess:
                 self._tally.unanswered += 1
                 self._tally.failed += 1
         elif failure.rule in RULES:
@@ -107,25 +105,20 @@ class Ledger:
     def _follow(self, candidate: Candidate, response: Response) -> str:
         """Offer the response's links to the scope, and return a note for the log."""
         passed_over: list[tuple[str, str]] = []
-        try:
-            found = list(outlinks(candidate, response))
-            if self.feeds:
-                found, passed_over = self.feeds.sift(candidate, response, found)
-        except OSError:
-            raise
-        except Exception as error:
-            # The document is safe in the WARC, and one odd page must not end the crawl.
-            logger.warning("The links in %s could not be read: %r", candidate.url, error)
-            return f"err={type(error).__name__}"
-        if not response.ok and not any(hop == REDIRECT and urls for hop, urls in found):
-            self.seeds.note_trouble(candidate, failures.http_status(response.status))
+        found: Iterable[tuple[str, Iterable[str]]] = self._finder.links_in(candidate, response)
+        if self.feeds:
+            found, passed_over = self.feeds.sift(candidate, response, list(found))
+        if not response.ok:
+            found = list(found)
+            if not any(hop == REDIRECT and urls for hop, urls in found):
+                self.seeds.note_trouble(candidate, failures.http_status(response.status))
         for hop, urls in found:
             self._offer(candidate, hop, urls)
         for url, reason in passed_over:
             if self._frontier.fate_of(url) is None:
                 self._frontier.seal(url, Fate.LEFT_OUT)
                 self._leave_out(Candidate(url, via=candidate.url), reason)
-        return ""
+        return self._finder.note
 
     def take_up_debts(self) -> bool:
         """Once the queue is empty: offer more of what earlier feed harvests owed, if there is any."""

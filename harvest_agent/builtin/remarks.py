@@ -10,13 +10,14 @@ from harvestry_common.urls import origin_of
 
 logger = logging.getLogger(__name__)
 
-LOGIN, CERTIFICATE, CUT = "login", "certificate", "cut"
+LOGIN, CERTIFICATE, CUT, UNREAD = "login", "certificate", "cut", "unread"
 
 _SHOWN = 3
 _MORE = {
     LOGIN: "More is said of {:,} other logins than there is room for.",
     CERTIFICATE: "{:,} more of the servers had a bad certificate: look for “cert=” in crawl.log.",
     CUT: "{:,} more of the files were cut short: look for “Trunc” in crawl.log.",
+    UNREAD: "{:,} more of the files may have links that were not found: look for “linksTrunc” in crawl.log.",
 }
 
 
@@ -34,6 +35,9 @@ class Remarks:
             self._last_distrusted = origin
             text = f"The certificate of {origin} {certificates.FAULTS[fault]}; it was harvested all the same."
             self._note(CERTIFICATE, origin, text)
+
+    def note_unread(self, url: str, cause: str) -> None:
+        self._note(UNREAD, url, f"{url[:150]} is captured, but may have links that were not found: {cause}.")
 
     def note_login(self, login: Login, text: str, bad: bool) -> None:
         self._note(LOGIN, f"{login.site} {login.page}", text, grave=bad)

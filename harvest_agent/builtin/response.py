@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from io import BytesIO
 from string import punctuation
 from urllib.parse import quote
 
@@ -12,6 +13,8 @@ import brotlicffi
 from zlib_ng import zlib_ng
 
 from harvestry_common.warc.writer import Exchange
+
+_INFLATED_BLOCK = 128 * 1024
 
 
 def parse_fields(lines: list[bytes]) -> dict[str, str]:
@@ -50,7 +53,12 @@ class Response:
     def url_field(self, name: str) -> str | None:
         """A field that holds a URL, with bytes beyond ASCII escaped as browsers escape them."""
         value = self.fields.get(name)
-        return quote(value, safe=f"{punctuation} ", encoding="latin-1") if value else None
+        return _escaped(value) if value else None
+
+    def url_fields(self, name: str) -> list[str]:
+        """As `url_field`, for one that may be repeated."""
+        fields = (parse_fields([line]) for line in self.exchange.head.splitlines())
+        return [_escaped(each[name]) for each in fields if name in each]
 
     @property
     def retry_after(self) -> float:
@@ -66,30 +74,41 @@ class Response:
 
     def content(self, limit: int) -> bytes:
         """The body decoded, as far as `limit` bytes or the first damage."""
-        content = bytearray()
+        content = BytesIO()
+        for block in self.decoded_blocks():
+            content.write(block[: limit - content.tell()])
+            if content.tell() >= limit:
+                break
+        return content.getvalue()
+
+    def decoded_blocks(self) -> Iterator[bytes]:
+        """As far as the first damage. However much the body inflates, each block is small."""
         coding = self.fields.get("content-encoding", "").lower()
         with suppress(zlib_ng.error, brotlicffi.error):  # type: ignore[arg-type]
-            for block in _decoded(self.exchange.payload_blocks(), coding, limit):
-                content += block
-                if len(content) >= limit:
-                    break
-        del content[limit:]
-        return bytes(content)
+            yield from _decoded(self.exchange.payload_blocks(), coding)
 
 
-def _decoded(blocks: Iterator[bytes], coding: str, limit: int) -> Iterator[bytes]:
-    """No block inflates to much more than `limit`; the caller stops at one that reaches it."""
+def _escaped(value: str) -> str:
+    return quote(value, safe=f"{punctuation} ", encoding="latin-1")
+
+
+def _decoded(blocks: Iterator[bytes], coding: str) -> Iterator[bytes]:
     if coding == "br":
         brotli = brotlicffi.Decompressor()
         for block in blocks:
-            yield brotli.decompress(block, output_buffer_limit=limit)
+            plain = brotli.decompress(block, output_buffer_limit=_INFLATED_BLOCK)
+            while plain:
+                yield plain
+                plain = b"" if brotli.is_finished() else brotli.decompress(b"", _INFLATED_BLOCK)
     elif coding in ("gzip", "x-gzip", "deflate"):
         inflater = None
         for block in blocks:
             # Servers send "deflate" both with zlib's wrapper and without.
             bare = coding == "deflate" and block[0] & 0x0F != zlib_ng.DEFLATED
             inflater = inflater or zlib_ng.decompressobj(-15 if bare else 32 + 15)
-            yield inflater.decompress(block, limit)
+            while not inflater.eof and (plain := inflater.decompress(block, _INFLATED_BLOCK)):
+                yield plain
+                block = inflater.unconsumed_tail
             if inflater.eof:
                 return
     else:

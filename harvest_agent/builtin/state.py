@@ -58,6 +58,8 @@ class Tally:
     seconds: float = 0.0
     revisits: int = 0
     saved: int = 0
+    unproven_guesses: int = 0
+    """Guessed URLs that were taken, and are still queued or have failed."""
     taken_after_all: int = 0
     """Lines of left-out.log that have since become untrue."""
     amendment: int = 0

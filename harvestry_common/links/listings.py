@@ -14,8 +14,8 @@ from urllib.parse import urljoin
 
 from zlib_ng import zlib_ng
 
-from harvestry_common.links import xml
-from harvestry_common.links.html import html_links
+from harvestry_common.links import PartlyRead, xml
+from harvestry_common.links.pages import shown_in
 
 MAX_LISTING_BYTES = 50 * 1024 * 1024
 """As the sitemap protocol allows."""
@@ -62,6 +62,14 @@ def unpacked(content: bytes, limit: int = MAX_LISTING_BYTES) -> bytes:
 
 def listing_entries(content: bytes) -> list[Entry]:
     """Nothing, if it is not a sitemap or feed. A text file is read as a sitemap with a URL on each line."""
+    entries: list[Entry] = []
+    with suppress(PartlyRead):
+        entries.extend(each_entry(content))
+    return entries
+
+
+def each_entry(content: bytes) -> Iterator[Entry]:
+    """As `listing_entries`, but one at a time, and ending in `PartlyRead` if a limit is reached."""
     content = unpacked(content)
     start = content[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")
     entries: Iterator[Entry]
@@ -72,7 +80,11 @@ def listing_entries(content: bytes) -> list[Entry]:
     else:
         lines = _URL_LINE.finditer(content)
         entries = (Entry(line[1].decode("utf-8", "replace").strip(), None, False) for line in lines)
-    return list(islice(entries, MAX_ENTRIES))
+    yield from islice(entries, MAX_ENTRIES)
+    if next(entries, None):
+        raise PartlyRead(f"it lists more than {MAX_ENTRIES:,} entries")
+    if len(content) >= MAX_LISTING_BYTES:
+        raise PartlyRead(f"only its first {MAX_LISTING_BYTES:,} bytes are searched")
 
 
 def _moment(text: str) -> datetime | None:
@@ -140,7 +152,7 @@ def _read_into(record: _Record, element: xml.Element) -> None:
         urls = (attributes.get(each) for each in ("url", "href", "src", "resource"))
         record.media.append(_based(element, next(filter(None, urls), "")))
     if name in _MARKUP and "src=" in text:
-        record.media.extend(_based(element, url) for url in html_links(text).embeds)
+        record.media.extend(_based(element, url) for url in shown_in(text))
 
 
 def _based(element: xml.Element, url: str) -> str:
@@ -151,16 +163,18 @@ def _based(element: xml.Element, url: str) -> str:
 
 
 def _json_entries(content: bytes) -> Iterator[Entry]:
-    # Parsed JSON takes many times the memory of its text.
-    if len(content) > _MAX_JSON_BYTES or b"jsonfeed.org" not in content:
+    if b"jsonfeed.org" not in content:
         return
+    # Parsed JSON takes many times the memory of its text.
+    if len(content) > _MAX_JSON_BYTES:
+        raise PartlyRead(f"a JSON feed is read only if it has at most {_MAX_JSON_BYTES:,} bytes")
     try:
         feed = json.loads(content)
     except (ValueError, RecursionError):
         return
     for item in _objects(feed, "items"):
         attached = [url for each in _objects(item, "attachments") for url in _texts(each, "url")]
-        shown = [url for markup in _texts(item, "content_html") for url in html_links(markup).embeds]
+        shown = [url for markup in _texts(item, "content_html") for url in shown_in(markup)]
         yield from _Record(
             pages=_texts(item, "url"),
             media=[*attached, *_texts(item, "image", "banner_image"), *shown],

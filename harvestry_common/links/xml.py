@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from w3lib.encoding import read_bom, resolve_encoding
 
+from harvestry_common.links import PartlyRead
+
 MAX_ELEMENTS = 2_000_000
 
 _CHUNK = 64 * 1024
@@ -69,7 +71,7 @@ def elements(content: bytes) -> Iterator[Element]:
             yield from reader.ended
             reader.ended.clear()
             if reader.begun > MAX_ELEMENTS:
-                return
+                raise PartlyRead(f"it has more than {MAX_ELEMENTS:,} elements")
         parser.close()
     except etree.XMLSyntaxError:
         # What came before the damage still counts.

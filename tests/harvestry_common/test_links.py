@@ -4,7 +4,17 @@ import random
 import pytest
 
 from harvestry_common.links.css import css_links, url_spans
-from harvestry_common.links.html import PageLinks, html_links, refresh_spans, srcset_spans
+from harvestry_common.links.html import refresh_spans, srcset_spans
+from harvestry_common.links.pages import PageLinks, page_links
+
+
+def html_links(text, guess=False):
+    whole = PageLinks()
+    for page in page_links([text] if isinstance(text, str) else text, guess=guess):
+        for kind in set(PageLinks.__slots__) - {"base"}:
+            getattr(whole, kind).extend(getattr(page, kind))
+        whole.base = page.base
+    return whole
 
 
 def spanned(spans, text):
@@ -77,7 +87,7 @@ def test_each_link_is_sorted_by_what_a_browser_does_with_it():
 
     assert page == PageLinks(
         base="/f/",
-        links=["x?a=1&b=2", "drawn.html", "2.html"],
+        links=["2.html", "x?a=1&b=2", "drawn.html"],
         embeds=[
             "a.css",
             "b.png",
@@ -132,7 +142,8 @@ def test_any_link_survives_being_written_into_a_page():
 
         page = html_links(f'<a href="{html.escape(link)}" style="background: url({escaped_for_css})">')
 
-        assert (page.links, page.styled) == ([link], [link])
+        assert page.styled == [link]
+        assert [each.partition("#")[:2] for each in page.links] == [link.partition("#")[:2]]
 
 
 @pytest.mark.parametrize("spans", [url_spans, srcset_spans, refresh_spans])

@@ -4,7 +4,7 @@ import pytest
 
 from digital_asset_store.replay.rewrite_html import rewrite_html
 from digital_asset_store.replay.rewrite_urls import UrlRewriter, rewrite_css
-from harvestry_common.links.html import html_links
+from harvestry_common.links.pages import page_links
 from harvestry_common.urls import resolve
 
 PAGE = "http://a.test/d/page"
@@ -92,7 +92,7 @@ def test_a_browser_reaches_the_archived_twin_of_every_link(in_place):
     shown_at = archive + (PAGE if in_place else "http://www.a.test/elsewhere/deep/")
 
     def targets(page, url):
-        found = html_links(page)
+        (found,) = page_links([page])
         base = resolve(url, found.base) if found.base else url
         links = found.links + found.embeds + found.styled
         return [resolve(base, link) for link in links if not link.startswith("#")]

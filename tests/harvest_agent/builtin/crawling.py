@@ -16,6 +16,8 @@ from harvest_agent.harvester import Crawl, Directions, Outcome, Wish
 from harvestry_common.profile import make_profile
 
 LISTED = (ip_network("127.0.0.1"),)
+_UNASKED = {"sitemaps": False, "guess_links": False}
+"""So that a test's site is asked only for what it links to."""
 
 
 class Remote:
@@ -108,7 +110,9 @@ class Harvest:
 def harvest(folder, *seeds, control=None, **settings):
     """`settings` are those of Crawl and Profile. By default there are no pauses, and 127.0.0.1 is listed."""
     details = {name: settings.pop(name) for name in list(settings) if name in Crawl.__dataclass_fields__}
-    profile = make_profile({"politeness": "none", **settings})
+    profile = make_profile(
+        {"politeness": "none", **(_UNASKED if settings.get("mode") != "feed" else {}), **settings}
+    )
     crawl = Crawl(**{"name": "test", "allow_networks": LISTED, **details}, seeds=seeds, profile=profile)
     return Harvest(folder, BuiltinHarvester().harvest(crawl, folder, control or Remote()))
 

@@ -4,7 +4,7 @@ import ssl
 import pytest
 import trustme
 
-from harvest_agent.builtin.extract import resolve_all
+from harvest_agent.builtin.resolving import resolve_all
 from harvest_agent.harvester import Ending
 from harvestry_common.urls import resolve
 from tests.harvest_agent.builtin.crawling import chain_of_pages, harvest

@@ -1,0 +1,108 @@
+"""What kind of document a response holds, and its text, in pieces so that a long one is never held whole."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from itertools import chain
+
+from w3lib.encoding import html_to_unicode, http_content_type_encoding
+
+from harvest_agent.builtin.frontier import Candidate
+from harvest_agent.builtin.response import Response
+from harvestry_common.links import PartlyRead, hls, pdf, xml
+from harvestry_common.links.listings import LISTING_ROOTS, unpacked
+
+PIECE = 1024 * 1024
+
+_SNIFFED = 4096
+_BEYOND_ASCII = bytes(range(0x80, 0x100))
+_CSS_CHARSET = re.compile(rb'@charset "([\w-]+)";')
+
+
+class Kind(Enum):
+    HTML = auto()
+    SVG = auto()
+    CSS = auto()
+    SCRIPT = auto()
+    JSON = auto()
+    XML = auto()
+    LISTING = auto()
+    PLAYLIST = auto()
+    PDF = auto()
+
+
+_BY_TYPE = {
+    "text/html": Kind.HTML,
+    "application/xhtml+xml": Kind.HTML,
+    "image/svg+xml": Kind.SVG,
+    "text/css": Kind.CSS,
+    "application/pdf": Kind.PDF,
+}
+_BY_NAME = {
+    "css": Kind.CSS,
+    "js": Kind.SCRIPT,
+    "mjs": Kind.SCRIPT,
+    "json": Kind.JSON,
+    "webmanifest": Kind.JSON,
+}
+_BY_ROOT = {"html": Kind.HTML, "svg": Kind.SVG, **dict.fromkeys(LISTING_ROOTS, Kind.LISTING)}
+
+
+def kind_of(candidate: Candidate, response: Response) -> Kind | None:
+    """By its media type, or where servers often get that wrong, by its first bytes or its name."""
+    media_type = response.media_type
+    if (kind := _BY_TYPE.get(media_type)) and not candidate.is_listing:
+        return kind
+    if media_type.startswith(("image/", "video/", "audio/", "font/")) and "mpegurl" not in media_type:
+        return None
+    start = unpacked(response.content(_SNIFFED), _SNIFFED).lstrip(b"\xef\xbb\xbf \t\r\n")
+    if start.startswith(pdf.SIGNATURE):
+        return Kind.PDF
+    if start.startswith(hls.SIGNATURE):
+        return Kind.PLAYLIST
+    if start.startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
+        kind = _BY_ROOT.get(xml.root_name(start)) or kind
+        if kind is Kind.HTML and media_type and not media_type.endswith(("html", "xml")):
+            return None
+        return kind or (Kind.XML if media_type else Kind.HTML)
+    if candidate.is_listing or (start.startswith(b"{") and b"jsonfeed.org" in start):
+        return Kind.LISTING
+    if media_type.endswith(("javascript", "ecmascript")):
+        return Kind.SCRIPT
+    if media_type.endswith("json"):
+        return Kind.JSON
+    return _BY_NAME.get(candidate.url.partition("?")[0].rpartition(".")[2].lower())
+
+
+def pieces_of(response: Response, limit: int) -> Iterator[bytes]:
+    """The decoded body, about a megabyte at a time."""
+    held: list[bytes] = []
+    size = given = 0
+    for block in response.decoded_blocks():
+        held.append(block[: limit - size])
+        size += len(block)
+        if size > limit:
+            yield b"".join(held)
+            raise PartlyRead(f"only its first {limit:,} bytes are searched")
+        if size - given >= PIECE:
+            yield b"".join(held)
+            held, given = [], size
+    if held:
+        yield b"".join(held)
+
+
+def text_of(kind: Kind, response: Response, pieces: Iterator[bytes]) -> tuple[str, Iterable[str]]:
+    """The character set that a browser would use, and the text."""
+    first = next(pieces, b"")
+    declared = response.fields.get("content-type")
+    if kind is not Kind.HTML and not http_content_type_encoding(declared):
+        own = _CSS_CHARSET.match(first) if kind is Kind.CSS else None
+        declared = None if kind is Kind.SVG else f"text/plain; charset={own[1].decode() if own else 'utf-8'}"
+    if len(first) < PIECE:
+        encoding, text = html_to_unicode(declared, first, url=response.exchange.url)
+        # Nothing follows, but the limit may have been reached.
+        return encoding, chain([text], codecs.iterdecode(pieces, encoding))
+    # Half a character at its end would make UTF-8 look like something else.
+    encoding, _ = html_to_unicode(declared, first.rstrip(_BEYOND_ASCII), url=response.exchange.url)
+    return encoding, codecs.iterdecode(chain([first], pieces), encoding, "replace")
