@@ -39,6 +39,12 @@ def _literally(text: str) -> str:
 
 
 def _address(text: str) -> str:
+    if text.startswith("/"):
+        raise Invalid(
+            "Begin with the host, as in example.org/calendar/. For a folder on any host, exclude the "
+            "addresses containing it.",
+            field="text",
+        )
     if "*" in text.partition("://")[2 if "://" in text else 0].partition("/")[0]:
         raise Invalid(
             r"Name one host. For all of a domain's, use an expression: https?://([^/]*\.)?example\.org/.*",

@@ -1,15 +1,19 @@
 """Looking into a running harvest and amending it, with a real agent."""
 
+import re
 import signal
 from contextlib import closing
 
 import pytest
+from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.curator import text_of
+from tests.curator import PASSWORD, text_of
+from tests.system.browsing import follow, log_in, press
 from tests.system.services import Services
 from tests.system.town import Town
 from tests.waiting import eventually
+from tests.webapp.test_accessibility import AXE, faults_of
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +150,49 @@ def test_a_higher_limit_is_previewed_and_lets_the_crawl_go_further(services, tow
     assert len(watcher.captured()) == 8
     assert "limit of 9 documents" in watcher.read("", "main")
     assert town.requested_paths.count("/mayor") == 1
+
+
+def test_in_a_browser_a_curator_spots_a_calendar_excludes_it_and_raises_a_limit(browser, services, town):
+    watcher = Watcher(services, town, max_documents="5")
+    with browser.new_context(viewport={"width": 1024, "height": 768}) as context:
+        if AXE.exists():
+            context.add_init_script(path=AXE)
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+
+        def shows(part, text):
+            expect(page.locator(part)).to_contain_text(text)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 1024
+            assert not AXE.exists() or faults_of(page) == []
+
+        log_in(page, services.urls["core"] + watcher.home, PASSWORD)
+        shows("#progress", town.url("/mayor"))
+        follow(page, "Counts")
+        shows("#counts", "127.0.0.1")
+        follow(page, "Queued URLs")
+        shows("#queued", town.url("/calendar/5"))
+        page.get_by_role("link", name=re.compile("Exclude folder")).first.click()
+        shows("#preview", "5 queued URLs would be dropped")
+        press(page, "Add the exclusion")
+        shows("#amendments", "Applied")
+
+        follow(page, "Change the document limit")
+        page.get_by_label("New value").fill("many")
+        press(page, "Preview")
+        expect(page.get_by_label("New value")).to_have_attribute("aria-invalid", "true")
+        page.get_by_label("New value").fill("1,000")
+        press(page, "Preview")
+        shows("#preview", "This lets in 995 more documents")
+        press(page, "Change the limit")
+        expect(page.locator("#amendments").get_by_text("Applied", exact=True)).to_have_count(2)
+
+        follow(page, "Log")
+        shows("#log", town.url("/gone"))
+        town.mayor.open()
+        expect(page.locator("#log")).to_contain_text(town.url("/news"))
+        expect(page.locator("#situation")).to_contain_text("Harvested")
+        follow(page, "Left out, and why")
+        shows("#log", town.url("/calendar/6"))
 
 
 def test_an_agent_that_hangs_is_reported_and_amendments_outlast_restarts(services, town):
