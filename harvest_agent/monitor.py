@@ -7,8 +7,7 @@ import time
 from typing import Protocol
 
 from harvest_agent.settings import AgentSettings
-from harvestry_common.errors import BadSetting
-from harvestry_common.plugins import load_plugin, plugin_names
+from harvestry_common.plugins import load_plugin
 from wsdl.jobs import MachineState
 
 __all__ = ["MachineMonitor", "MachineState", "Readings", "open_monitor"]
@@ -29,19 +28,9 @@ class MachineMonitor(Protocol):
 
 
 def open_monitor(settings: AgentSettings) -> MachineMonitor | None:
-    name = settings.monitor
-    if name == "none":
+    if settings.monitor == "none":
         return None
-    if name == "psutil":
-        from harvest_agent.psutil_monitor import PsutilMonitor
-
-        return PsutilMonitor(settings)
-    if name not in (others := plugin_names(MONITORS)):
-        raise BadSetting(
-            f"The setting monitor cannot be {name!r}: no such plug-in is installed. "
-            f"Choose from: {', '.join(['psutil', 'none', *others])}."
-        )
-    monitor: MachineMonitor = load_plugin(MONITORS, name, setting="monitor")(settings)
+    monitor: MachineMonitor = load_plugin(MONITORS, settings.monitor, setting="monitor")(settings)
     return monitor
 
 

@@ -82,7 +82,8 @@ class Agent(Revised, Base):
 
     def drain_notice(self, zone: tzinfo = UTC) -> str:
         assert self.drained_at
-        return _notice(f"{self.name} was drained", self.drained_by, self.drained_at, self.drain_reason, zone)
+        what = f"The agent {self.name} was drained"
+        return _notice(what, self.drained_by, self.drained_at, self.drain_reason, zone)
 
 
 class Sample(Base):

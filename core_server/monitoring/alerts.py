@@ -48,6 +48,10 @@ def alerts_of(session: Session, actor: Actor, agent: Agent) -> Sequence[Alert]:
     return session.scalars(query.limit(MOST_LISTED)).all()
 
 
+def headline(agent: Agent, alert: Alert) -> str:
+    return f"{alert.level.capitalize()}: the agent {agent.name} {_TROUBLE[alert.gauge]}"
+
+
 def is_news(verdict: Verdict | None, alert: Alert | None) -> bool:
     if alert is None:
         return bool(verdict and verdict.level)
@@ -85,8 +89,7 @@ def record(
         )
         alert.level, alert.message = verdict.level, verdict.message
         session.add(alert)
-        title = f"{verdict.level.capitalize()}: the agent {agent.name} {_TROUBLE[gauge]}"
-        tell_managers(session, agent, title, f"{verdict.message} {ADVICE[gauge]}")
+        tell_managers(session, agent, headline(agent, alert), f"{verdict.message} {ADVICE[gauge]}")
 
 
 def _ended_lately(session: Session, agent: Agent, gauge: Gauge) -> bool:

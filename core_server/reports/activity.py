@@ -167,10 +167,10 @@ SYSTEM_ACTIVITY = Report(
         Column("When", Kind.TIME),
         Column("Who", Kind.NAME),
         Column("Activity", Kind.NAME),
-        Column("Record", Kind.NAME),
+        Column("Record", Kind.NAME, is_aside=True),
         Column("Description"),
-        Column("Before"),
-        Column("After"),
+        Column("Before", is_aside=True),
+        Column("After", is_aside=True),
     ),
     _entries,
 )

@@ -67,6 +67,8 @@ class Link:
 class Column:
     heading: str
     kind: Kind = Kind.TEXT
+    is_aside: bool = False
+    """On a page it goes under the column before it, to save width. Files keep it as a column."""
 
 
 @dataclass(frozen=True)

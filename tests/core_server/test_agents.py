@@ -36,7 +36,7 @@ def test_a_drained_agent_finishes_its_harvest_and_takes_no_other_even_after_a_re
     library.register()
     library.dispatch()
 
-    assert library.situation(second).startswith("No agent can take it yet: one was drained by admin on ")
+    assert library.situation(second).startswith("No agent can take it yet: The agent one was drained")
     assert library.situation(second).endswith(": New kernel.")
     assert progress(library) == "It still has 1 harvest."
     library.deliver(first, job)

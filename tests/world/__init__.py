@@ -22,6 +22,7 @@ ORDER = [
     "reports",
     "bandwidth",
     "restrictions",
+    "agents",
 ]
 
 

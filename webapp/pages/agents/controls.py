@@ -1,5 +1,7 @@
 """The system-wide controls, and those of one agent."""
 
+import re
+
 from sqlalchemy import select
 from wtforms import StringField
 
@@ -106,6 +108,13 @@ class AllotmentForm(RecordForm):
     agency_ids = Checkboxes("Allowed agencies", coerce=int, description="With none ticked, it works for all.")
 
 
+def _capacity(typed: str) -> int | None:
+    """What is no number becomes one that the service refuses."""
+    if not typed:
+        return None
+    return int(typed.replace(",", "")) if re.fullmatch(r"[0-9]{1,4}|[0-9],[0-9]{3}", typed) else 0
+
+
 @routes.form("/agents/{agent_id:int}/edit")
 def edit(visit: Visit, agent_id: int) -> Reply:
     with visit.reading() as session:
@@ -118,8 +127,7 @@ def edit(visit: Visit, agent_id: int) -> Reply:
     )
     here = f"/agents/{agent_id}"
     if visit.submitted and form.validate():
-        typed = visit.form.words("capacity").replace(",", "")
-        capacity = (int(typed) if typed.isdecimal() else 0) if typed else None
+        capacity = _capacity(visit.form.words("capacity"))
         with showing_errors(form), visit.writing() as session:
             agencies = form.agency_ids.data or []
             allot(

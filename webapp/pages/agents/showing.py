@@ -5,7 +5,7 @@ from functools import partial
 from core_server.agents.history import history_of_agent, history_of_all
 from core_server.agents.services import get_agent, list_agents
 from core_server.authority import Privilege
-from core_server.monitoring.alerts import ADVICE, alerts_of, open_alerts
+from core_server.monitoring.alerts import ADVICE, alerts_of, headline, open_alerts
 from core_server.scheduling import draining
 from core_server.scheduling.capacity import crawls_by_agent
 from core_server.scheduling.halting import history_of_halts
@@ -32,6 +32,7 @@ def agents(visit: Visit) -> Reply:
             crawls=crawls_by_agent(session),
             alerts=open_alerts(session, actor),
             advice=ADVICE,
+            headline=headline,
             notices=notices_for(session, actor, zone, silence),
             is_empty=partial(draining.is_empty, session, silence=silence),
             charts=chart(history_of_all(session, actor, span), span, THROUGHPUT, zone, parameters(session)),
@@ -58,6 +59,7 @@ def overview(visit: Visit, agent_id: int) -> Reply:
             crawls=crawls_by_agent(session).get(agent.id, 0),
             alerts=open_alerts(session, actor).get(agent.id, {}),
             advice=ADVICE,
+            headline=headline,
             notices=notices_for(session, actor, zone, silence),
             empty=draining.is_empty(session, agent, silence),
             harvests=harvests,
