@@ -1,10 +1,11 @@
 """Keeping the do-not-harvest list and the slow-down list."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, or_, select
 from sqlalchemy.orm import Session
 
 from core_server import text
@@ -36,9 +37,12 @@ def list_entries(
 ) -> Page[Entry]:
     require_keeper(actor)
     query = select(Entry).where(Entry.kind == kind)
-    for word in text.folded(words).split()[:10]:
-        bare = word.rpartition("://")[2].removeprefix("www.").rstrip("/")
-        query = query.where(Entry.search_text.contains(bare, autoescape=True))
+    for word in words.split()[:10]:
+        spellings = {text.folded(word)}
+        # A pasted address finds the entry that it would make.
+        with suppress(Invalid):
+            spellings.add(text.folded(str(Pattern.parse(word))))
+        query = query.where(or_(*(Entry.search_text.contains(it, autoescape=True) for it in spellings)))
     return page_of(session, query.order_by(Entry.id.desc()), page)
 
 

@@ -44,7 +44,7 @@ def add_exclusion(visit: Visit, permission_id: int) -> Reply:
             exclusions.add_exclusion(
                 session, visit.actor, permission_id, form.pattern.data or "", form.reason.data or ""
             )
-            return Redirect(trail[-1][1], "Harvests that start from now on leave it out.")
+            return Redirect(trail[-1][1], "Harvests leave it out. Running ones follow within a minute.")
     return permission_form(
         visit,
         form,

@@ -10,6 +10,8 @@ from core_server.harvests.finding import get_harvest, harvest_steps, largest_tal
 from core_server.harvests.lifecycle import NOT_STARTED, State
 from core_server.harvests.starting import planned_settings
 from core_server.harvests.watching import whereabouts
+from core_server.restrictions.editions import current_rulebook
+from core_server.restrictions.listed import listed_warning
 from core_server.review.services import replay_links
 from core_server.system.choices import flags_of
 from core_server.tallies.models import TallyKind
@@ -38,13 +40,17 @@ def overview(visit: Visit, harvest_id: int) -> Reply:
         harvest = get_harvest(session, visit.actor, harvest_id)
         begun = harvest.state not in NOT_STARTED and harvest.attempts
         result = result_shown(visit, harvest)
+        seeds = harvest.seeds if begun else [seed.url for seed in harvest.target.active_seeds]
+        # A deferred harvest's situation gives the reason already.
+        to_come = harvest.state in NOT_STARTED and not harvest.deferred
         return harvest_tab(
             visit,
             session,
             harvest,
             "overview",
             steps=harvest_steps(session, harvest),
-            seeds=harvest.seeds if begun else [seed.url for seed in harvest.target.active_seeds],
+            seeds=seeds,
+            listed=to_come and listed_warning(current_rulebook(session), seeds),
             settings=describe_settings(harvest.settings if begun else planned_settings(harvest)),
             limited=bool(all_windows(session)),
             flags=flags_of(session, harvest.agency_id),
