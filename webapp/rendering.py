@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from core_server.authority import Privilege
 from harvestry_common import wording
+from webapp import log_words
 from webapp.navigation import place_of, sections_for
 
 STATIC = {each.name: each.read_bytes() for each in (files("webapp") / "static").iterdir()}
@@ -66,6 +67,9 @@ TEMPLATES.globals.update(
     Privilege=Privilege, sections_for=sections_for, place_of=place_of, static_version=STATIC_VERSION
 )
 TEMPLATES.filters.update(
+    status_in_words=log_words.status_in_words,
+    notes_in_words=log_words.notes_in_words,
+    last_hop_in_words=log_words.last_hop_in_words,
     size=wording.size,
     rate=wording.rate,
     duration=wording.duration,

@@ -46,8 +46,19 @@ class Excluded:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         noted = db.execute("SELECT value FROM facts WHERE name = 'excluding'").fetchone()
-        self.expressions: tuple[str, ...] = tuple(json.loads(noted[0])) if noted else ()
-        """Those that the queue is in line with."""
+        # The two differ only while the queue is being changed, or after a crash in the middle of that.
+        self._swept, self._used = map(set, json.loads(noted[0]) if noted else ((), ()))
+
+    def begin(self, exclude: tuple[str, ...]) -> None:
+        self._note(self._swept & set(exclude), self._used | set(exclude))
+
+    def settle(self, exclude: tuple[str, ...]) -> None:
+        self._note(set(exclude), set(exclude))
+
+    def _note(self, swept: set[str], used: set[str]) -> None:
+        """Nothing in the queue matches a `swept` expression. Whatever is kept out matches a `used` one."""
+        self._swept, self._used = swept, used
+        self._db.execute("REPLACE INTO facts VALUES ('excluding', ?)", (json.dumps([[*swept], [*used]]),))
 
     def add(self, candidate: Candidate) -> None:
         row = (candidate.url, candidate.hops, candidate.via, candidate.seed)
@@ -57,9 +68,7 @@ class Excluded:
         self, exclude: Iterable[str], include: Iterable[str]
     ) -> Iterator[list[tuple[Candidate, str]]]:
         """Batches of the queued URLs that the new expressions match, each with its reason."""
-        added = [
-            (matcher(each), f"{RULE}: matches {each}") for each in exclude if each not in self.expressions
-        ]
+        added = [(matcher(each), f"{RULE}: matches {each}") for each in exclude if each not in self._swept]
         is_spared = sparing(include)
         for batch in queue_batches(self._db) if added else ():
             yield [
@@ -71,7 +80,7 @@ class Excluded:
 
     def to_readmit(self, exclude: tuple[str, ...]) -> Iterator[list[Candidate]]:
         """Batches of those that no expression matches any more. They are forgotten as they are given."""
-        if set(self.expressions) <= set(exclude):
+        if self._used <= set(exclude):
             return
         standing, last = [matcher(each) for each in exclude], 0
         query = "SELECT rowid, url, hops, via, seed FROM excluded WHERE rowid > ? ORDER BY rowid LIMIT ?"
@@ -80,7 +89,3 @@ class Excluded:
             free = [row for row in batch if not any(matches(row[1]) for matches in standing)]
             self._db.executemany("DELETE FROM excluded WHERE rowid = ?", (row[:1] for row in free))
             yield [Candidate(*row[1:]) for row in free]
-
-    def settle(self, exclude: tuple[str, ...]) -> None:
-        self.expressions = exclude
-        self._db.execute("REPLACE INTO facts VALUES ('excluding', ?)", (json.dumps(exclude),))

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from harvest_agent.builtin import BuiltinHarvester, watch
+from harvest_agent.builtin.amending import Excluded
 from harvest_agent.harvester import Directions, Ending, Wish
 from harvestry_common.crawl_reports import REPORTS, read_report
 from harvestry_common.crawl_views import CountedBy, QueueQuery
@@ -106,6 +107,20 @@ def test_lifting_an_exclusion_brings_back_what_no_other_keeps_out(site, tmp_path
     assert done.left_out == {site.url("/day-2"): "exclude"}
     assert done.outcome.progress.left_out == 1
     assert done.logged(site.url("/day-1"))[4:6] == ["L", site.url()]
+
+
+def test_an_exclusion_that_is_lifted_after_a_crash_in_its_sweep_loses_nothing(site, tmp_path, monkeypatch):
+    remote, gate, running = held(site, tmp_path, ["/news"])
+    with monkeypatch.context() as patch:
+        patch.setattr(Excluded, "settle", lambda *_: 1 / 0)
+        remote.directed = amended(1, exclude=[".*/news"])
+        assert isinstance(running.exception(30), ZeroDivisionError)
+    gate.open()
+    remote.directed = amended(2)
+
+    done = harvest(tmp_path, site.url(), control=remote, **ONE_AT_A_TIME)
+
+    assert (done.paths, done.left_out) == (["/", "/held", "/news"], {})
 
 
 def test_an_amendment_made_during_a_pause_binds_from_the_first_request(site, tmp_path):

@@ -1,7 +1,6 @@
 """The tabs that look into a crawl: its logs, its queue and its counts."""
 
 from enum import StrEnum
-from http.client import responses
 from typing import TypeVar
 
 from core_server.harvests.finding import get_harvest
@@ -20,19 +19,6 @@ routes = Routes()
 
 # A search may keep the agent busy for a second or more.
 _REFRESH_SECONDS, _REFRESH_SEARCH_SECONDS = 2, 8
-_NOT_FETCHED = {
-    "-1": "The host name was not found",
-    "-2": "No connection could be made",
-    "-3": "The server gave no answer, or not in HTTP",
-    "-4": "Timed out",
-    "-7": "The URL cannot be fetched as written",
-    "-61": "robots.txt was unavailable",
-    "-5000": "Excluded when its turn came",
-    "-5001": "Excluded by a permission, or at the owner's wish",
-    "-5002": "The address is not public",
-    "-5003": "Over a quota",
-    "-9998": "robots.txt forbids it",
-}
 
 
 def _chosen(visit: Visit, name: str, otherwise: E) -> E:
@@ -102,10 +88,4 @@ def counts(visit: Visit, harvest_id: int) -> Reply:
     text, offset = visit.query.words("q"), (number - 1) * ROWS_PER_PAGE
     found, trouble = from_afar(lambda: where.counts(by, text, offset) if where else CountPage(), CountPage())
     page = Page(found.counts, number, found.total, ROWS_PER_PAGE)
-    return _show(visit, harvest_id, "counts", by=by, page=page, trouble=trouble, meaning_of=_meaning_of)
-
-
-def _meaning_of(status: str) -> str:
-    if status.startswith("-"):
-        return _NOT_FETCHED.get(status, "Not fetched")
-    return responses.get(int(status), "") if status.isdecimal() else ""
+    return _show(visit, harvest_id, "counts", by=by, page=page, trouble=trouble)
