@@ -154,6 +154,7 @@ class Ledger:
     def follow_exclude(self) -> None:
         """Drop what the profile newly excludes, and queue what it no longer does. Call before any fetch."""
         profile = self._state.profile
+        self._excluded.begin(profile.exclude)
         for dropped in self._excluded.to_drop(profile.exclude, profile.include):
             for candidate, reason in dropped:
                 self._frontier.done(candidate)
