@@ -15,6 +15,7 @@ from harvestry_common.crawl_views import (
     QueuePage,
     QueueQuery,
 )
+from harvestry_common.findings import Findings
 from harvestry_common.identity import Identity
 from harvestry_common.plugins import load_plugin
 from harvestry_common.profile import Profile
@@ -98,6 +99,7 @@ class Progress:
     """It would use more than its share of the bandwidth."""
     amendment: int = 0
     """That of the directions whose profile the crawl obeys, its queue included."""
+    findings: Findings = field(default_factory=Findings)
 
 
 class Ending(StrEnum):

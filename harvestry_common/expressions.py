@@ -1,6 +1,6 @@
 """Lists of regular expressions over whole URLs. RE2 takes linear time, so none can stall a crawl."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -66,6 +66,42 @@ def matcher(expression: str) -> Callable[[str], bool]:
         return bool(fullmatch(url.encode()) or ("%" in url and fullmatch(unquote(url).encode())))
 
     return matches
+
+
+def last_matching(expressions: Sequence[str]) -> Callable[[str], str | None] | None:
+    """As `matcher`, but of many in one pass: it gives the last that matches. None if there are none."""
+    sets = list(_sets(expressions))[::-1]
+
+    def last(url: str) -> str | None:
+        for match, members in sets:
+            numbers = match(url.encode()) or []
+            if "%" in url:
+                numbers += match(unquote(url).encode()) or []
+            if numbers:
+                return members[max(numbers)]
+        return None
+
+    return last if sets else None
+
+
+def _sets(expressions: Sequence[str]) -> Iterator[tuple[Callable[[bytes], list[int] | None], Sequence[str]]]:
+    """One set, unless the expressions are too large for RE2's memory together."""
+    if not expressions:
+        return
+    together = re2.Set.FullMatchSet(_OPTIONS)
+    for each in expressions:
+        together.Add(each)
+    try:
+        together.Compile()
+    except re2.error:
+        if half := len(expressions) // 2:
+            yield from _sets(expressions[:half])
+            yield from _sets(expressions[half:])
+        else:
+            fullmatch = _compile(expressions[0]).fullmatch
+            yield (lambda url: [0] if fullmatch(url) else None), expressions
+    else:
+        yield together.Match, expressions
 
 
 def check_expression(expression: str, field: str) -> str:

@@ -82,6 +82,11 @@ def with_query_in(encoding: str, link: str) -> str:
     return link[: query.start(1)] + quote(encoded, _LEFT_TO_THE_PARSER) + link[query.end() :]
 
 
+def folder_of(url: str) -> str:
+    """The URL up to the last slash of its path."""
+    return url.partition("?")[0].rpartition("/")[0] + "/"
+
+
 def origin_of(url: str) -> str:
     """Scheme, host and port, of a URL that `parse_seed` or `resolve` gave."""
     return url[: url.index("/", len("https://"))]

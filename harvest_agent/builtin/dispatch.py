@@ -14,6 +14,7 @@ from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.frontier import PREREQUISITE, Candidate, Frontier
 from harvest_agent.builtin.politeness import politeness_for
+from harvest_agent.builtin.quotas import Quotas
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.robots import Robots
 from harvest_agent.harvester import Turns
@@ -40,7 +41,10 @@ class _Host:
 
 
 class Dispatcher:
-    def __init__(self, profile: Profile, frontier: Frontier, robots: Robots, exclusions: Exclusions) -> None:
+    def __init__(
+        self, profile: Profile, frontier: Frontier, robots: Robots, exclusions: Exclusions, quotas: Quotas
+    ) -> None:
+        self._quotas = quotas or None
         self._exclusions = exclusions
         self._politeness = politeness_for(profile)
         self._obey_robots = profile.robots == "obey"
@@ -127,6 +131,8 @@ class Dispatcher:
         if refused := self._exclusions.failure_of(candidate.url):
             return candidate, refused
         if not candidate.robots_of:
+            if self._quotas and (refused := self._quotas.refusal(candidate)):
+                return candidate, refused
             origin = origin_of(candidate.url)
             if origin in self._barred and now < self._barred[origin][1]:
                 return candidate, self._barred[origin][0]
@@ -144,6 +150,8 @@ class Dispatcher:
         if self._lender and not self._borrow_turn(self._lender, host, now):
             host.held.append(candidate)
             return None
+        if self._quotas and not candidate.robots_of:
+            self._quotas.begin(candidate)
         host.awaiting_robots = bool(candidate.robots_of)
         host.connections += 1
         candidate.tries += 1

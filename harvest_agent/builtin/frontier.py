@@ -119,6 +119,10 @@ class Frontier:
         )
         self._tally.queued -= 1
 
+    def has_queued(self, host: str) -> bool:
+        """A URL that is being fetched is still in the queue."""
+        return bool(self._db.execute("SELECT 1 FROM queue WHERE host = ? LIMIT 1", (host,)).fetchone())
+
     def hosts(self) -> list[str]:
         return [host for (host,) in self._db.execute("SELECT DISTINCT host FROM queue")]
 

@@ -16,6 +16,7 @@ from harvest_agent.builtin.run import Run
 from harvest_agent.builtin.state import State, ended, state_file
 from harvest_agent.harvester import Control, Crawl, Ending, Outcome, Progress, Watch, Wish
 from harvestry_common.errors import Malformed, NoSpace
+from harvestry_common.left_out_rules import QUOTAS, remarks_on
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, end_of_whole_records, finish
 
@@ -63,15 +64,16 @@ class BuiltinHarvester:
             state.repair()
             state.begin(crawl)
             ledger = Ledger(state, Exclusions(crawl.exclusions), earlier)
+            ledger.follow_quotas()
             ledger.follow_exclude()
             state.amend(crawl.profile, directions.amendment)
             run = Run(crawl, state, ledger, control)
             ending = run.crawl()
             state.repair()
+            if ending is not Ending.SUSPENDED:
+                ledger.close_left_out_log(run.limit if ending is Ending.LIMIT else "stopped")
             explanation = _explain(ending, run.limit, state, ledger)
             if ending is not Ending.SUSPENDED:
-                rule = run.limit if ending is Ending.LIMIT else "stopped"
-                ledger.close_left_out_log(f"{rule}: was still queued when the crawl ended")
                 write_reports(state.db, folder)
                 of_feeds = ledger.feeds.close() if ledger.feeds else ""
                 state.end(ending, " ".join(filter(None, (explanation, of_feeds, earlier.trouble))))
@@ -134,8 +136,11 @@ def _gave_way_to_amendment(outcome: Outcome, control: Control) -> bool:
 
 
 def _limit_was_raised(outcome: Outcome, old: Profile, new: Profile) -> bool:
-    return outcome.ending is Ending.LIMIT and any(
-        getattr(old, name) != getattr(new, name) for name in _LIMITS
+    reached = [each.rule for each in outcome.progress.findings.rules if each.rule in QUOTAS]
+    if outcome.ending is Ending.LIMIT:
+        reached += _LIMITS
+    return outcome.ending is not Ending.STOPPED and any(
+        getattr(old, name) != getattr(new, name) for name in reached
     )
 
 
@@ -155,7 +160,7 @@ def _explain(ending: Ending, limit: str, state: State, ledger: Ledger) -> str:
         headline = "Nothing was captured." + ("" if ending is Ending.FINISHED else f" {headline}")
     elif tally.unanswered:
         headline += f" {tally.unanswered:,} of its URLs gave no response; crawl.log lists them."
-    return " ".join([headline, *ledger.remarks.told(), *ledger.seeds.remarks()])
+    return " ".join([headline, *ledger.remarks.told(), *ledger.seeds.remarks(), *remarks_on(tally.findings)])
 
 
 def _free_bytes(folder: Path) -> int:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from harvest_agent.builtin import failures, robots
-from harvest_agent.builtin.amending import RULE, Excluded
+from harvest_agent.builtin.admission import Admission
 from harvest_agent.builtin.counts import count_lines
 from harvest_agent.builtin.dispatch import Dispatcher
 from harvest_agent.builtin.earlier import Earlier
@@ -15,14 +17,23 @@ from harvest_agent.builtin.feeds import Feeds
 from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.finding import Finder
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate, Fate, Frontier
-from harvest_agent.builtin.logs import Log, crawl_line, left_out_line
+from harvest_agent.builtin.left_out import LeftOut
+from harvest_agent.builtin.logs import Log, crawl_line
+from harvest_agent.builtin.marks import Marks, Parking
+from harvest_agent.builtin.quotas import Quotas
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.seeds import Seeds
-from harvest_agent.builtin.state import CRAWL_LOG, LEFT_OUT_LOG, State
+from harvest_agent.builtin.state import CRAWL_LOG, State
+from harvest_agent.builtin.traps.cutting import Cutter
+from harvestry_common.findings import MOST_MOVES, Findings, RuleCount
+from harvestry_common.left_out_rules import QUOTAS
 from harvestry_common.rulebook import RULES
-from harvestry_common.urls import MAX_URL_LENGTH, host_of
+from harvestry_common.urls import host_of
 from harvestry_common.warc.writer import Written, finish
+
+_QUOTA_CHANGES = "quota"
+_REFUSED_IN_TURN = ("robots", "address", "logout", *QUOTAS)
 
 
 class Ledger:
@@ -34,9 +45,10 @@ class Ledger:
         self._frontier = Frontier(state)
         self._robots = robots.Robots(state)
         self._crawl_log = Log(state.folder / CRAWL_LOG)
-        self._left_out_log = Log(state.folder / LEFT_OUT_LOG)
+        self._left_out = LeftOut(state)
         self._unsynced: dict[Path, Written] = {}
-        self._excluded = Excluded(state.db)
+        self._parking = Parking(state.db)
+        self._quotas = Quotas(state.profile, Marks(state.db))
         self.exclusions = exclusions
         self.earlier = earlier
         self.feeds = Feeds(state, self._frontier, earlier) if state.profile.mode == "feed" else None
@@ -46,7 +58,11 @@ class Ledger:
         for number, url in enumerate(state.seeds):
             if self._frontier.fate_of(url) is None:
                 self._frontier.add(Candidate(url, seed=number))
-        self.dispatcher = Dispatcher(state.profile, self._frontier, self._robots, exclusions)
+        self.dispatcher = Dispatcher(state.profile, self._frontier, self._robots, exclusions, self._quotas)
+        self._admission = Admission(state, self._frontier, self.seeds, self._left_out, self.dispatcher.wake)
+        self._cutter = (
+            Cutter(state, self._frontier, self._admission) if state.profile.traps == "cut" else None
+        )
 
     def enter_response(self, attempt: Attempt, response: Response, written: Written) -> None:
         """Call in the order in which the records were written."""
@@ -71,7 +87,10 @@ class Ledger:
             # What the limit on bytes cut short is still owed, should the limit be raised.
             if not response.owed:
                 self._frontier.done(candidate)
+            self._quotas.charge(candidate, len(response.exchange.head) + response.size)
+            self.seeds.note_answer(candidate)
             note = self._follow(candidate, response)
+            self._take_stock(host_of(candidate.url))
         if written.saved:
             note = f"{note},duplicate:digest".lstrip(",")
         seed = self._state.seeds[candidate.seed]
@@ -81,17 +100,23 @@ class Ledger:
     def enter_failure(self, candidate: Candidate, failure: Failure, attempt: Attempt | None = None) -> None:
         if not candidate.robots_of:
             self._frontier.done(candidate)
+            self._quotas.charge(candidate)
+            self.seeds.note_answer(candidate)
             self.seeds.note_trouble(candidate, failure)
             if self.feeds:
                 self.feeds.debts.note_failure(candidate, failure)
             if failure.rule in RULES:
                 # So that it is judged again if it is met after the rule has been lifted.
                 self._frontier.seal(candidate.url, Fate.LEFT_OUT)
+                self._admission.forget(candidate.url)
+            elif failure.rule in QUOTAS:
+                self._parking.park(_QUOTA_CHANGES, [candidate])
             if failure.rule:
-                self._leave_out(candidate, f"{failure.rule}: {failure}")
+                self._left_out.add(candidate, f"{failure.rule}: {failure}")
             elif not candidate.is_guess:
                 self._tally.unanswered += 1
                 self._tally.failed += 1
+            self._take_stock(host_of(candidate.url))
         elif failure.rule in RULES:
             # One that may not be asked for counts as there being none.
             self._learn_robots(candidate.robots_of, "")
@@ -112,71 +137,62 @@ class Ledger:
             found = list(found)
             if not any(hop == REDIRECT and urls for hop, urls in found):
                 self.seeds.note_trouble(candidate, failures.http_status(response.status))
-        for hop, urls in found:
-            self._offer(candidate, hop, urls)
+        if self._admission.outside:
+            found = self._admission.outside.keeping(candidate, found)
+        if self._cutter and not self.feeds:
+            self._cutter.offer(candidate, response, found)
+        else:
+            for hop, urls in found:
+                self._admission.offer(candidate, hop, urls)
         for url, reason in passed_over:
             if self._frontier.fate_of(url) is None:
-                self._frontier.seal(url, Fate.LEFT_OUT)
-                self._leave_out(Candidate(url, via=candidate.url), reason)
+                self._admission.leave_out(Candidate(url, via=candidate.url), reason)
         return self._finder.note
+
+    def _take_stock(self, host: str | None = None) -> None:
+        """A URL has left the queue, which may be what other URLs were waiting for."""
+        self._admission.reconsider()
+        if self._cutter:
+            self._cutter.settle(host)
 
     def take_up_debts(self) -> bool:
         """Once the queue is empty: offer more of what earlier feed harvests owed, if there is any."""
         if not self.feeds or (debts := self.feeds.debts.next_batch()) is None:
             return False
         for each in debts:
-            self._offer(Candidate(each.via, each.hops[:-1], seed=each.seed), each.hops[-1], [each.url])
+            self._admission.offer_again(each)
         return True
-
-    def _offer(self, source: Candidate, hop: str, urls: Iterable[str]) -> None:
-        hops = source.hops + hop
-        from_seed = hop == REDIRECT and source.is_seed
-        for url in urls:
-            # A URL that was left out is judged again: as a link it may be out, and as an image in.
-            if (fate := self._frontier.fate_of(url)) is Fate.TAKEN and not from_seed:
-                continue
-            candidate = Candidate(url, hops, source.url, source.seed)
-            verdict = self.seeds.scope.decide(candidate)
-            if from_seed:
-                self.seeds.follow(candidate, verdict)
-            if verdict.accepted and fate is not Fate.TAKEN:
-                if fate is Fate.LEFT_OUT:
-                    self._tally.left_out -= 1
-                    self._tally.taken_after_all += 1
-                self._frontier.add(candidate)
-                self.dispatcher.wake(host_of(url))
-            elif fate is None:
-                self._frontier.seal(url, Fate.LEFT_OUT)
-                self._leave_out(candidate, verdict)
-                if verdict.rule == RULE:
-                    self._excluded.add(candidate)
 
     def follow_exclude(self) -> None:
         """Drop what the profile newly excludes, and queue what it no longer does. Call before any fetch."""
-        profile = self._state.profile
-        self._excluded.begin(profile.exclude)
-        for dropped in self._excluded.to_drop(profile.exclude, profile.include):
+        profile, excluded = self._state.profile, self._admission.excluded
+        excluded.begin(profile.exclude)
+        for dropped in excluded.to_drop(profile.exclude, profile.include):
             for candidate, reason in dropped:
                 self._frontier.done(candidate)
-                self._frontier.seal(candidate.url, Fate.LEFT_OUT)
-                self._leave_out(candidate, reason)
-                self._excluded.add(candidate)
+                self._admission.leave_out(candidate, reason)
+                excluded.add(candidate)
             if dropped:
                 self.checkpoint()
         taken_before = self._tally.taken_after_all
-        for freed in self._excluded.to_readmit(profile.exclude):
+        for freed in excluded.to_readmit(profile.exclude):
             for each in freed:
-                self._offer(Candidate(each.via, each.hops[:-1], seed=each.seed), each.hops[-1], [each.url])
+                self._admission.offer_again(each)
             self.checkpoint()
         if self._tally.taken_after_all > taken_before:
             self._strike_those_taken()
-        self._excluded.settle(profile.exclude)
+        excluded.settle(profile.exclude)
+        self._take_stock()
 
-    def _leave_out(self, candidate: Candidate, reason: object) -> None:
-        self._tally.left_out += 1
-        self._left_out_log.lines.append(
-            left_out_line(candidate.url[: 2 * MAX_URL_LENGTH], candidate.via, reason)
-        )
+    def follow_quotas(self) -> None:
+        """Queue again what was over a quota, if the quotas have changed. Call before any fetch."""
+        if self._quotas.have_changed() and self._parking.holds(_QUOTA_CHANGES):
+            self._left_out.keep_only(lambda _, rule: rule not in QUOTAS)
+            self._tally.left_out -= self._tally.taken_after_all
+            for candidate in self._parking.release(_QUOTA_CHANGES):
+                self._frontier.add(candidate)
+                self.dispatcher.wake(host_of(candidate.url))
+            self.checkpoint()
 
     def _read_robots(self, candidate: Candidate, response: Response) -> None:
         origin = candidate.robots_of
@@ -208,8 +224,12 @@ class Ledger:
             with path.open("rb") as warc:
                 os.fsync(warc.fileno())
         count_lines(self._state.db, self._crawl_log.lines)
-        for log in (self._crawl_log, self._left_out_log):
-            self._tally.lengths[log.path.name] = log.sync()
+        self._tally.lengths[CRAWL_LOG] = self._crawl_log.sync()
+        self._left_out.sync()
+        rules, cuts = self._left_out.counts()
+        moves = list(islice(self.seeds.moves.values(), MOST_MOVES))
+        more = len(self.seeds.moves) - len(moves)
+        self._tally.findings = Findings(rules=rules, cuts=cuts, moves=moves, more_moves=more)
         self._state.commit()
         for path, written in self._unsynced.items():
             if written.last:
@@ -217,20 +237,27 @@ class Ledger:
                 del self._tally.lengths[path.name]
         self._unsynced.clear()
 
-    def close_left_out_log(self, unfetched: str) -> None:
-        """Strike the URLs that were taken after all, and add those still queued, for the reason given."""
-        if self._tally.taken_after_all:
+    def close_left_out_log(self, rule: str) -> None:
+        """Strike the URLs that were taken after all, and add those still queued, under this rule."""
+        tally = self._tally
+        if self._cutter:
+            self._cutter.give_up()
+        if tally.taken_after_all:
             self._strike_those_taken()
-        # These lie past the committed length, so a crawl that goes on after all drops them again.
-        self._left_out_log.append(left_out_line(url, via, unfetched) for url, via in self._frontier.waiting())
+        else:
+            self.checkpoint()
+        if tally.queued:
+            reason = f"{rule}: was still queued when the crawl ended"
+            self._left_out.append_uncommitted(self._frontier.waiting(), reason)
+            rules = sorted(
+                [*tally.findings.rules, RuleCount(rule, tally.queued)], key=lambda each: -each.urls
+            )
+            tally.findings = replace(tally.findings, rules=rules)
 
     def _strike_those_taken(self) -> None:
-        self._left_out_log.keep_only(self._still_left_out)
+        self._left_out.keep_only(self._still_left_out)
         self._tally.taken_after_all = 0
         self.checkpoint()
 
-    def _still_left_out(self, line: str) -> bool:
-        url, _, reason = line.rpartition("\t")
-        url = url.partition("\t")[0]
-        refused_in_turn = reason.startswith(("robots:", "address:", "logout:"))
-        return refused_in_turn or self._frontier.fate_of(url) is not Fate.TAKEN
+    def _still_left_out(self, url: str, rule: str) -> bool:
+        return rule in _REFUSED_IN_TURN or self._frontier.fate_of(url) is not Fate.TAKEN

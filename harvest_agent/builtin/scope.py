@@ -1,20 +1,20 @@
-"""Which URLs belong to a harvest: a chain of rules, of which the last with an opinion decides."""
+"""Which URLs belong to a harvest, as far as a URL and the way to it can tell."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
+from harvest_agent.builtin.domains import domain_of, is_address, without_www
 from harvest_agent.builtin.exclusions import Exclusions
-from harvest_agent.builtin.frontier import LINK, REDIRECT, Candidate
-from harvestry_common.expressions import matcher
+from harvest_agent.builtin.frontier import GUESSED, LINK, REDIRECT, Candidate
+from harvest_agent.builtin.traps.paths import MAX_FOLDERS, repeats_itself
+from harvestry_common.expressions import last_matching
 from harvestry_common.profile import Profile
-from harvestry_common.urls import MAX_URL_LENGTH, host_of
+from harvestry_common.urls import MAX_URL_LENGTH, folder_of, host_of
 
 MAX_REDIRECTS = 20
 # Enough for a frame's style sheet that imports another, which names a font.
 MAX_EMBED_DEPTH = 5
-MAX_SEGMENTS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,23 +27,41 @@ class Verdict:
         return f"{self.rule}: {self.reason}"
 
 
+IN_DOMAIN = Verdict(True, "scope", "is on another host of a seed's domain")
+_UNDER_SEED = Verdict(True, "scope", "is in a seed's scope")
+_NEARBY = Verdict(True, "hops_outside", "is within the links to follow outside")
+_REQUISITE = Verdict(True, "requisite", "is needed to show a page")
+_REDIRECT = Verdict(True, "redirect", "is where a URL in scope leads")
+_INCLUDED = Verdict(True, "include", "matches an expression to include")
+_OFFSITE = Verdict(False, "offsite", "is not on a seed's host, which the settings never leave (offsite=no)")
+_TOO_LONG = Verdict(False, "long_url", f"has more than {MAX_URL_LENGTH:,} characters")
+_LONG_CHAIN = Verdict(False, "redirects", f"follows more than {MAX_REDIRECTS} redirects")
+_NESTED = Verdict(False, "embed_depth", "is embedded too many times over")
+_DEEP = Verdict(False, "deep_path", f"is more than {MAX_FOLDERS} folders deep")
+_REPEATING = Verdict(False, "repeating_path", "repeats part of its path, like a trap")
+_OUTSIDE = {
+    "page": "is not a seed",
+    "folder": "is outside the seeds' folders",
+    "host": "is not on a seed's host",
+    "domain": "is not in a seed's domain",
+}
+
+
 def _split(url: str) -> tuple[str, str]:
     """The host with any port, and the rest. Scope does not tell http from https."""
     _, _, site, rest = url.split("/", 3)
     return site, f"/{rest}"
 
 
-def folder_of(url: str) -> str:
-    """The URL up to the last slash of its path."""
-    return url.partition("?")[0].rpartition("/")[0] + "/"
+def is_same_host(one: str, other: str) -> bool:
+    return without_www(host_of(one)) == without_www(host_of(other))
 
 
 def root_after_redirect(root: str, source: str, target: str) -> str:
     """The folder that a seed stands for, once it has redirected from `source`, in `root`, to `target`."""
     site, path = _split(target)
     folder = _split(root)[1]
-    same_site = host_of(source).removeprefix("www.") == host_of(target).removeprefix("www.")
-    if same_site and path.startswith(folder) and not adds_slash(source, target):
+    if is_same_host(source, target) and path.startswith(folder) and not adds_slash(source, target):
         return f"{target.partition(':')[0]}://{site}{folder}"
     return folder_of(target)
 
@@ -55,112 +73,101 @@ def adds_slash(source: str, target: str) -> bool:
 
 class Scope:
     def __init__(self, profile: Profile, roots: Iterable[str], exclusions: Exclusions) -> None:
-        self._exclusions = exclusions
-        self._included = [matcher(each) for each in profile.include]
         self._profile = profile
-        self._folders: defaultdict[str, list[str]] = defaultdict(list)
+        self._exclusions = exclusions
+        self._included = last_matching(profile.include)
+        self._excluded = last_matching(profile.exclude)
+        # Each counts the roots that bring it in.
+        self._sites: Counter[str] = Counter()
+        self._domains: Counter[str] = Counter()
+        self._folders: dict[str, Counter[str]] = {}
         for root in roots:
             self.add_root(root)
-        whole = {"page": "is not a seed", "folder": "is outside the seeds' folders"}
-        self._outside = Verdict(False, "scope", whole.get(profile.scope, "is not on a seed's host"))
-        hops = f"is more than {profile.max_hops} links from a seed"
-        offsite = "is not on a seed's host, which the settings never leave (offsite=no)"
-        self._rules: list[tuple[Callable[[Candidate], bool], Verdict]] = [
-            (self._is_under_seed, Verdict(True, "scope", "is in a seed's scope")),
-            (_is_requisite, Verdict(True, "requisite", "is needed to show a page")),
-            (_is_redirect, Verdict(True, "redirect", "is where a URL in scope leads")),
-            *(
-                (partial(_matches, matcher(each)), Verdict(False, "exclude", f"matches {each}"))
-                for each in profile.exclude
-            ),
-            (self._is_included, Verdict(True, "include", "matches an expression to include")),
-            (self._is_too_far, Verdict(False, "max_hops", hops)),
-            (_is_nested_too_deep, Verdict(False, "embed_depth", "is embedded too many times over")),
-            (_has_deep_path, Verdict(False, "deep_path", f"is more than {MAX_SEGMENTS} folders deep")),
-            (_has_repeating_path, Verdict(False, "repeating_path", "repeats part of its path, like a trap")),
-            (_ends_long_chain, Verdict(False, "redirects", f"follows more than {MAX_REDIRECTS} redirects")),
-            (_is_too_long, Verdict(False, "long_url", f"has more than {MAX_URL_LENGTH:,} characters")),
-            (self._is_offsite, Verdict(False, "offsite", offsite)),
-        ]
+        beyond = ""
+        if profile.hops_outside:
+            beyond = f", nor within the links to follow outside (hops_outside={profile.hops_outside})"
+        self._outside = Verdict(False, "scope", _OUTSIDE[profile.scope] + beyond)
+        self._too_far = Verdict(False, "max_hops", f"is more than {profile.max_hops} links from a seed")
 
-    def add_root(self, root: str) -> None:
+    def add_root(self, root: str, times: int = 1) -> None:
         site, folder = _split(root)
-        self._folders[site].append(folder)
+        self._sites[site] += times
+        self._folders.setdefault(without_www(site), Counter())[folder] += times
+        if self._profile.scope == "domain" and not is_address(host := host_of(root)):
+            self._domains[domain_of(host)] += times
 
     def remove_root(self, root: str) -> None:
-        site, folder = _split(root)
-        self._folders[site].remove(folder)
+        self.add_root(root, -1)
 
-    def decide(self, candidate: Candidate) -> Verdict:
-        if refusal := self._exclusions.covering(candidate.url):
+    def contains(self, url: str) -> bool:
+        """Whether a link to it is in scope, before any rule that leaves out."""
+        return bool(self._inside(url, *_split(url)) or (self._included and self._included(url)))
+
+    def decide(self, candidate: Candidate, *, nearby: bool = False) -> Verdict:
+        """The first rule that applies decides. `nearby` says that it is within `hops_outside`."""
+        url, hops = candidate.url, candidate.hops
+        if refusal := self._exclusions.covering(url):
             return Verdict(False, refusal.rule, refusal.reason)
-        for applies, verdict in reversed(self._rules):
-            if applies(candidate):
-                return verdict
-        return self._outside
+        site, path = _split(url)
+        if not self._profile.offsite and not self._sites.get(site) and self._is_offsite(candidate):
+            return _OFFSITE
+        if len(url) > MAX_URL_LENGTH:
+            return _TOO_LONG
+        is_link = hops.endswith(LINK)
+        if not is_link and (endless := _endless_chain(hops)):
+            return endless
+        if self._included and self._included(url):
+            verdict = _INCLUDED
+        elif self._excluded and (expression := self._excluded(url)):
+            return Verdict(False, "exclude", f"matches {expression}")
+        elif not is_link:
+            # Requisites are spared the rules on paths: they cannot go on for ever.
+            return _REDIRECT if hops.endswith(REDIRECT) else _REQUISITE
+        elif inside := self._inside(url, site, path):
+            verdict = inside
+        elif nearby:
+            verdict = _NEARBY
+        else:
+            return self._outside
+        return (is_link and self._too_far_or_trap(hops, path)) or verdict
 
-    def _is_under_seed(self, candidate: Candidate) -> bool:
-        site, path = _split(candidate.url)
-        if site not in self._folders or self._profile.scope == "page":
-            return False
-        return self._profile.scope == "host" or path.startswith(tuple(self._folders[site]))
+    def _inside(self, url: str, site: str, path: str) -> Verdict | None:
+        scope = self._profile.scope
+        if scope != "page" and (folders := self._folders.get(without_www(site))):
+            if scope != "folder":
+                if any(folders.values()):
+                    return _UNDER_SEED
+            # By the URL's folders, not the seeds', of which one host may have thousands.
+            else:
+                end = 0
+                while end := path.find("/", end) + 1:
+                    if folders.get(path[:end]):
+                        return _UNDER_SEED
+        return IN_DOMAIN if self._in_domain(url) else None
 
-    def _is_included(self, candidate: Candidate) -> bool:
-        return any(matches(candidate.url) for matches in self._included)
+    def _in_domain(self, url: str) -> bool:
+        return bool(self._domains and self._domains.get(domain_of(host_of(url))))
 
-    def _is_too_far(self, candidate: Candidate) -> bool:
-        # A URL that is out of scope anyway is better explained by that.
-        too_far = 0 < self._profile.max_hops < candidate.hops.count(LINK)
-        return too_far and (self._is_under_seed(candidate) or self._is_included(candidate))
+    def _too_far_or_trap(self, hops: str, path: str) -> Verdict | None:
+        if path.count("/") > 3 and self._profile.traps == "cut":
+            folders = path.partition("?")[0].split("/")[1:-1]
+            if repeats_itself(folders[:MAX_FOLDERS]):
+                return _REPEATING
+            if len(folders) > MAX_FOLDERS:
+                return _DEEP
+        return self._too_far if 0 < self._profile.max_hops < hops.count(LINK) else None
 
     def _is_offsite(self, candidate: Candidate) -> bool:
-        if self._profile.offsite or _split(candidate.url)[0] in self._folders:
-            return False
-        # Another port is another site, unless a seed or its robots.txt moves there, as from http to https.
+        # Another port or `www.` is another site, unless a seed or its robots.txt moves there.
         moved = candidate.is_seed or bool(candidate.robots_of)
-        return not (moved and host_of(candidate.url) == host_of(candidate.via))
+        return not (moved and is_same_host(candidate.url, candidate.via)) and not self._in_domain(
+            candidate.url
+        )
 
 
-def _matches(matches: Callable[[str], bool], candidate: Candidate) -> bool:
-    return matches(candidate.url)
-
-
-def _is_requisite(candidate: Candidate) -> bool:
-    return not candidate.hops.endswith((LINK, REDIRECT))
-
-
-def _is_redirect(candidate: Candidate) -> bool:
-    return candidate.hops.endswith(REDIRECT)
-
-
-def _is_nested_too_deep(candidate: Candidate) -> bool:
-    since_page = candidate.hops.rpartition(LINK)[2]
-    return len(since_page) - since_page.count(REDIRECT) > MAX_EMBED_DEPTH
-
-
-def _ends_long_chain(candidate: Candidate) -> bool:
-    return candidate.hops.rpartition(LINK)[2].count(REDIRECT) > MAX_REDIRECTS
-
-
-def _is_too_long(candidate: Candidate) -> bool:
-    return len(candidate.url) > MAX_URL_LENGTH
-
-
-def _link_folders(candidate: Candidate) -> list[str]:
-    # Requisites are spared the rules on paths: they cannot go on for ever, and /0/0/0/tile.png is no trap.
-    return candidate.url.partition("?")[0].split("/")[3:-1] if candidate.hops.endswith(LINK) else []
-
-
-def _has_deep_path(candidate: Candidate) -> bool:
-    return len(_link_folders(candidate)) > MAX_SEGMENTS
-
-
-def _has_repeating_path(candidate: Candidate) -> bool:
-    folders = _link_folders(candidate)[:MAX_SEGMENTS]
-    if len(folders) - len(set(folders)) < 2:
-        return False
-    return any(
-        folders[start : start + size] * 3 == folders[start : start + 3 * size]
-        for size in range(1, len(folders) // 3 + 1)
-        for start in range(len(folders) - 3 * size + 1)
-    )
+def _endless_chain(hops: str) -> Verdict | None:
+    since_page = hops.rpartition(LINK)[2]
+    redirects = since_page.count(REDIRECT)
+    if redirects > MAX_REDIRECTS:
+        return _LONG_CHAIN
+    return _NESTED if len(since_page) - redirects - since_page.count(GUESSED) > MAX_EMBED_DEPTH else None

@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.failures import LOOP
 from harvest_agent.builtin.frontier import Candidate
-from harvest_agent.builtin.scope import Scope, Verdict, adds_slash, folder_of, root_after_redirect
+from harvest_agent.builtin.scope import Scope, Verdict, adds_slash, is_same_host, root_after_redirect
 from harvest_agent.builtin.state import State
+from harvestry_common.findings import Move
 from harvestry_common.rulebook import RULES
-from harvestry_common.urls import host_of
+from harvestry_common.urls import folder_of, host_of
 
 _SEEDS_EXPLAINED = 5
 
@@ -19,8 +20,10 @@ class Seed:
     trail: list[str]
     """The seed, then each URL that it redirected to."""
     roots: list[str]
-    """The folders that it brings into scope."""
+    """The folders that it brings into scope: its own, and that of the trail's end."""
     trouble: str = ""
+    awaited: bool = True
+    """The trail's end has not been fetched, so the scope may still grow."""
 
 
 class Seeds:
@@ -31,6 +34,18 @@ class Seeds:
             self._seeds[number] = Seed(**json.loads(story))
         roots = (root for seed in self._seeds for root in seed.roots)
         self.scope = Scope(state.profile, roots, exclusions)
+        self.awaited = sum(seed.awaited for seed in self._seeds)
+        self.moves: dict[int, Move] = {}
+        for number in range(len(self._seeds)):
+            self._note_move(number)
+
+    def note_answer(self, candidate: Candidate) -> None:
+        """It has been fetched, or has failed. Call before `note_trouble` and `follow`."""
+        if candidate.is_seed:
+            # It may be a second try, after a quota was raised.
+            self._seeds[candidate.seed].trouble = ""
+            self._await(candidate.seed, False)
+            self._save(candidate.seed)
 
     def note_trouble(self, candidate: Candidate, trouble: object) -> None:
         if candidate.is_seed:
@@ -39,8 +54,8 @@ class Seeds:
             seed.trouble = f"{detour}{trouble}"
             self._save(candidate.seed)
 
-    def follow(self, target: Candidate, verdict: Verdict) -> None:
-        """A seed redirects to `target`, which then stands for it."""
+    def follow(self, target: Candidate, verdict: Verdict, *, is_new: bool) -> None:
+        """A seed redirects to `target`, which then stands for it. One that `is_new` is about to be queued."""
         seed = self._seeds[target.seed]
         if target.url in seed.trail or verdict.rule == "redirects":
             seed.trouble = LOOP
@@ -49,13 +64,27 @@ class Seeds:
             seed.trouble = f"it redirects to {_short(target.url)}, which {verdict.reason}. {remedy}"
         else:
             root = root_after_redirect(seed.roots[-1], target.via, target.url)
-            if adds_slash(target.via, target.url):
-                while seed.roots:
-                    self.scope.remove_root(seed.roots.pop())
+            # A host that is only passed through, such as a resolver or a login service, is not the site.
+            kept = 0 if adds_slash(target.via, target.url) and is_same_host(seed.trail[0], root) else 1
+            while len(seed.roots) > kept:
+                self.scope.remove_root(seed.roots.pop())
             self.scope.add_root(root)
             seed.roots.append(root)
             seed.trail.append(target.url)
+            self._await(target.seed, is_new)
+            self._note_move(target.seed)
         self._save(target.seed)
+
+    def _await(self, number: int, awaited: bool) -> None:
+        self.awaited += awaited - self._seeds[number].awaited
+        self._seeds[number].awaited = awaited
+
+    def _note_move(self, number: int) -> None:
+        trail = self._seeds[number].trail
+        if len(trail) == 1 or is_same_host(trail[0], trail[-1]):
+            self.moves.pop(number, None)
+        else:
+            self.moves[number] = Move(trail[0], trail[-1])
 
     def _save(self, number: int) -> None:
         self._db.execute(

@@ -6,10 +6,11 @@ import sqlite3
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from harvest_agent.builtin import counts
+from harvest_agent.builtin import counts, scope_tables
 from harvest_agent.harvester import Crawl, Ending, Outcome, Progress
 from harvestry_common.errors import Conflict, Malformed, NoSpace
 from harvestry_common.files import check_format, make_folder
+from harvestry_common.findings import Findings
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, finish
 
@@ -32,6 +33,7 @@ CREATE TABLE queue (
 ) WITHOUT ROWID;
 CREATE TABLE excluded (url TEXT NOT NULL, hops TEXT NOT NULL, via TEXT NOT NULL, seed INTEGER NOT NULL);
 {counts.SCHEMA}
+{scope_tables.SCHEMA}
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -63,6 +65,7 @@ class Tally:
     taken_after_all: int = 0
     """Lines of left-out.log that have since become untrue."""
     amendment: int = 0
+    findings: Findings = field(default_factory=Findings)
 
     def progress(self, waiting: str = "") -> Progress:
         return Progress(
@@ -78,6 +81,7 @@ class Tally:
             saved=self.saved,
             waiting=waiting,
             amendment=self.amendment,
+            findings=self.findings,
         )
 
 
@@ -112,7 +116,8 @@ class State:
         facts = {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
         self.seeds: tuple[str, ...] = tuple(facts.get("seeds", ()))
         self.profile = Profile.model_validate(facts.get("profile", {}))
-        self.tally = Tally(**facts.get("tally", {}))
+        tally = facts.get("tally", {})
+        self.tally = Tally(**tally | {"findings": Findings.from_dict(tally.get("findings", {}))})
         self._ending: list[str] | None = facts.get("ending")
 
     @classmethod
