@@ -11,8 +11,10 @@ from digital_asset_store.replay.addresses import Address, Mode, as_browsers_writ
 from digital_asset_store.replay.encodings import decoded, gather
 from digital_asset_store.replay.policy import Headers, Policy
 from digital_asset_store.replay.rewrite_html import rewrite_html
+from digital_asset_store.replay.rewrite_scripts import rewrite_imports
 from digital_asset_store.replay.rewrite_urls import UrlRewriter, rewrite_css, rewrite_spans
 from digital_asset_store.replay.selection import Archived
+from harvestry_common.links import hls
 from harvestry_common.links.html import refresh_spans
 from harvestry_common.warc.http import is_chunked, media_type, unchunked
 
@@ -23,7 +25,9 @@ MOST_HEADERS = 64
 PDF = "application/pdf"
 
 _XML_PAGES = {"application/xhtml+xml", "image/svg+xml"}
-_REWRITTEN = {"text/html", "text/css", *_XML_PAGES}
+_SCRIPTS = {"text/javascript", "application/javascript", "application/x-javascript"}
+_PLAYLIST = "application/vnd.apple.mpegurl"
+_REWRITTEN = {"text/html", "text/css", _PLAYLIST, *_XML_PAGES, *_SCRIPTS}
 _LOOKS_LIKE_HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|title|!--)", re.IGNORECASE
 )
@@ -67,6 +71,8 @@ def replayed(archived: Archived, address: Address, policy: Policy) -> Response:
     ended = len(start) < MOST_BUFFERED
     if not kind and _LOOKS_LIKE_HTML.match(start):
         kind = "text/html"
+    elif start.startswith(hls.SIGNATURE):
+        kind = _PLAYLIST
     if rewriting and kind in _REWRITTEN and not encoding and archived.status != 206:
         start += gather(pieces, MOST_REWRITTEN - len(start))
         ended = len(start) < MOST_REWRITTEN
@@ -100,7 +106,14 @@ def _rewritten(body: bytes, kind: str, content_type: str, urls: UrlRewriter) -> 
         codec = "utf-16-be" if declared[1] else "utf-16-le"
     whole = len(body) if codec == "latin-1" else len(body) // 2 * 2
     text = body[:whole].decode(codec, "surrogatepass")
-    text = rewrite_css(text, urls) if kind == "text/css" else rewrite_html(text, urls, xml=kind in _XML_PAGES)
+    if kind == "text/css":
+        text = rewrite_css(text, urls)
+    elif kind in _SCRIPTS:
+        text = rewrite_imports(text, urls)
+    elif kind == _PLAYLIST:
+        text = rewrite_spans(text, hls.playlist_spans(text), urls.rewrite)
+    else:
+        text = rewrite_html(text, urls, xml=kind in _XML_PAGES)
     return text.encode(codec, "surrogatepass") + body[whole:]
 
 

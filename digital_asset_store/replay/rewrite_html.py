@@ -4,10 +4,12 @@ A parser would write the page out in its own way, so this finds tags as the HTML
 tags need no change, and one regular expression passes over them without a step in Python.
 """
 
+import copy
 import html
 import re
 from functools import cache
 
+from digital_asset_store.replay.rewrite_scripts import rewrite_import_map, rewrite_imports
 from digital_asset_store.replay.rewrite_urls import (
     UrlRewriter,
     backslashes_as_slashes,
@@ -15,6 +17,7 @@ from digital_asset_store.replay.rewrite_urls import (
     rewrite_spans,
 )
 from harvestry_common.links.html import URL_ATTRIBUTES, Role, refresh_spans, srcset_spans
+from harvestry_common.links.scripts import looks_like_requisite
 
 _FLAGS = re.ASCII | re.DOTALL | re.VERBOSE
 _DEEPEST_SHORTCUT = 6
@@ -31,7 +34,7 @@ _RAW_TEXT = {
     name: re.compile(rf"</{name}[\s/>]", re.IGNORECASE | re.ASCII)
     for name in ("script", "style", "textarea", "title", "xmp")
 }
-_WATCHED = {name for names in URL_ATTRIBUTES.values() for name in names} | _DROPPED | {"style"}
+_WATCHED = {name for names in URL_ATTRIBUTES.values() for name in names} | _DROPPED | {"style", "srcdoc"}
 
 _VALUE = r""" "[^"]*+"?+ | '[^']*+'?+ | [^\s>]*+ """
 _TAG_NAME = re.compile(r"<([A-Za-z][^\s/>]*+)", _FLAGS)
@@ -39,6 +42,8 @@ _ATTRIBUTE = re.compile(rf"[\s/]*+ ([^\s/>][^\s/>=]*+) (?: \s*+ = \s*+ ((?>{_VAL
 _TAG_END = re.compile(r"[\s/]*+>", _FLAGS)
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|[a-zA-Z]{2,8};)")
 _STRUCTURAL = re.compile(r"[A-Za-z0-9/:.\\]")
+_ASCII_BUT_AMPERSAND = re.compile(r"[ -%'-~]")
+_ELSEWHERE = re.compile(r"(?:https?:)?//\S+")
 _STRUCTURAL_OR_QUOTE = re.compile(r"""[A-Za-z0-9/:.\\"'(),]""")
 
 
@@ -54,7 +59,8 @@ def _unchanging(depth: int | None) -> re.Pattern[str]:
         rf"""(?: [^<]*+ < (?>
               /[^>]*+>
             | (?!(?:{special})[\s/>]) [a-z][a-z0-9]*+ (?>(?: \s++ (?>
-                  class="[^"]*+" | (?:href|src)="{relative}" | (?!(?:{watched})=) [a-z0-9:-]++="[^"]*+"
+                  class="[^"]*+" | (?:href|src)="{relative}"
+                  | (?!(?:{watched})=|data-[a-z0-9-]*+="[^"]*?//) [a-z0-9:-]++="[^"]*+"
               )){{0,32}}) \s*+ /?>
             | !--(?: -?> | .*?(?:--!?>|\Z) )
             | [!?][^>]*+>
@@ -106,8 +112,10 @@ def rewrite_html(page: str, urls: UrlRewriter, *, xml: bool = False) -> str:
         if tag in _RAW_TEXT and not (closing[0].endswith("/>") and (xml or tag != "script")):
             ending = _RAW_TEXT[tag].search(page, at)
             end = ending.start() if ending else len(page)
-            if tag == "style":
-                pieces += page[done:at], rewrite_css(page[at:end], urls)
+            if tag in ("style", "script"):
+                is_map = any(_says(found, "type") == "importmap" for found in attributes)
+                rewrite = rewrite_css if tag == "style" else rewrite_import_map if is_map else rewrite_imports
+                pieces += page[done:at], rewrite(page[at:end], urls)
                 done = end
             at = end
     return "".join([*pieces, page[done:]])
@@ -130,9 +138,21 @@ def _sets_policy(attribute: re.Match[str]) -> bool:
 
 def _rewritten(tag: str, name: str, value: str, quote: str, urls: UrlRewriter, refresh: bool) -> str:
     role = URL_ATTRIBUTES[tag].get(name) if tag in URL_ATTRIBUTES else None
-    if name == "style" or role is Role.SRCSET or (refresh and name == "content"):
-        plain = _unescaped(value, _STRUCTURAL_OR_QUOTE)
-        if name == "style":
+    if not role and name.startswith("data-") and "//" in value:
+        # A script that loads pictures late keeps them in attributes of its own choosing.
+        if value.startswith("url("):
+            name = "style"
+        elif name.endswith("set") and _ELSEWHERE.match(value):
+            role = Role.SRCSET
+        elif _ELSEWHERE.fullmatch(value) and looks_like_requisite(value):
+            role = Role.EMBED
+    inline = name == "srcdoc" and bool(quote)
+    if inline or name == "style" or role is Role.SRCSET or (refresh and name == "content"):
+        plain = _unescaped(value, _ASCII_BUT_AMPERSAND if inline else _STRUCTURAL_OR_QUOTE)
+        if inline:
+            # A copy, so that its `base` does not become the page's.
+            changed = rewrite_html(plain, copy.copy(urls))
+        elif name == "style":
             changed = rewrite_css(plain, urls)
         else:
             changed = rewrite_spans(

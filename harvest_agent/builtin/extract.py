@@ -116,8 +116,12 @@ def _is_relative(link: str) -> bool:
 
 
 def _guessed(urls: list[str]) -> Outlinks:
-    yield GUESSED + EMBED, [url for url in urls if scripts.looks_like_requisite(url.split("/", 3)[3])]
-    yield GUESSED + LINK, [url for url in urls if not scripts.looks_like_requisite(url.split("/", 3)[3])]
+    requisites: list[str] = []
+    pages: list[str] = []
+    for url in urls:
+        (requisites if scripts.looks_like_requisite(url.split("/", 3)[3]) else pages).append(url)
+    yield GUESSED + EMBED, requisites
+    yield GUESSED + LINK, pages
 
 
 def _in_list_of_requisites(kind: Kind, url: str, response: Response) -> Outlinks:

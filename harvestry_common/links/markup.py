@@ -18,7 +18,10 @@ LONGEST_TAG = 16 * 1024 * 1024
 _FLAGS = re.ASCII | re.DOTALL | re.VERBOSE
 _RAW_TEXT = ("script", "style", "textarea", "title", "xmp")
 _RAW_NAME = rf"(?i:{'|'.join(_RAW_TEXT)})[\s/>]"
-_WATCHED = "href|src|data|style|on|back|poster|cite|lo|co|archive|value|manifest|imagesrc|xlink"
+# How the names start of the attributes that `pages` reads.
+_WATCHED = (
+    "href|src|data|style|on|back|poster|cite|longd|lowsrc|content|code|archive|value|manifest|image|xlink"
+)
 _INERT = rf"""(?> \s++ (?>
       class="[^"]*+"
     | (?!{_WATCHED}) [a-z][a-z0-9:-]*+ = (?:"[^"]*+"|'[^']*+')
@@ -26,22 +29,29 @@ _INERT = rf"""(?> \s++ (?>
 ))*+"""
 _ATTRIBUTES = r"""(?> [\s/]*+ [^\s/>][^\s/>=]*+
     (?> \s*+=\s*+ (?>"[^"]*+"|'[^']*+'|(?!["'])[^\s>]*+) | (?!\s*+=) ) )*+"""
+_TAG_END = rf"{_ATTRIBUTES} [\s/]*+>"
 _COMMENT = r"(?> -?> | .*?--!?> )"
 _RAW_ELEMENTS = "|".join(
-    rf"(?i:{name})(?=[\s/>]) {_ATTRIBUTES} (?> \s*+/> | [\s/]*+> .*? </(?i:{name})(?=[\s/>]) )"
+    rf"(?i:{name})(?=[\s/>]) {_ATTRIBUTES} (?> \s*+/> | [\s/]*+> "
+    rf"(?> [^<]*+ <(?!/(?i:{name})[\s/>]) )*+ [^<]*+ </(?i:{name})(?=[\s/>]) {_TAG_END} )"
     for name in _RAW_TEXT
 )
+# Passes over what holds no URL, then takes a plain link, or another tag, or all that is left if that is
+# unfinished. No branch can fail far beyond where the next succeeds, which keeps the time linear.
 _NEXT = re.compile(
     rf"""(?> [^<]*+ < (?>
-          /[^>]*+>
+          /[a-z0-9]*+>
         | span\ class="[^"]*+">
         | (?!a\ href|script|style|title|textarea|xmp) [a-z][a-z0-9]*+ (?> > | {_INERT} \s*+ /?> )
         | !--(?!\[if) {_COMMENT}
         | (?!!--) [!?][^>]*+>
+        | /(?> [A-Za-z][^\s/>]*+ {_TAG_END} | (?![A-Za-z])[^>]*+> )
         | (?=[^A-Za-z/!?])
     ))*+ [^<]*+
-    (?: <a {_INERT} \s++ href="(?![Jj]ava) ([^"\#&]*+ (?:\#|&[^"]*+|)) [^"]*+" {_INERT} \s*+ >
-      | (< (?> {_RAW_ELEMENTS} | !-- {_COMMENT} | (?!{_RAW_NAME}) [A-Za-z][^\s/>]*+ {_ATTRIBUTES} [\s/]*+> ))
+    (?: <a {_INERT} \s++ href=(?!.[Jj]ava) (?:
+            "([^"\#&]*+ (?:\#|&[^"]*+|)) [^"]*+" | '([^'\#&]*+ (?:\#|&[^']*+|)) [^']*+'
+        ) {_INERT} \s*+ >
+      | (< (?> {_RAW_ELEMENTS} | !-- {_COMMENT} | (?!{_RAW_NAME}) [A-Za-z][^\s/>]*+ {_TAG_END} ))
       | (.*)
     )""",
     _FLAGS,
@@ -75,10 +85,12 @@ def windows(pieces: Iterable[str]) -> Iterator[Window]:
     for piece in pieces:
         if len(unfinished) > LONGEST_TAG:
             raise PartlyRead(f"one tag, script or comment has more than {LONGEST_TAG:,} characters")
-        hrefs, tags, rest = zip(*_NEXT.findall(unfinished + piece), strict=True)
-        unfinished = "".join(rest[-2:])
+        # Unlike `findall`, this makes no tuple for each link.
+        found = _NEXT.split(unfinished + piece)
+        hrefs, tags = filter(None, found[1::5] + found[2::5]), found[3::5]
+        unfinished = "".join(filter(None, found[4::5][-2:]))
         yield Window(
-            [unescape(href) if "&" in href else href for href in dict.fromkeys(hrefs) if href],
+            [unescape(href) if "&" in href else href for href in dict.fromkeys(hrefs)],
             filter(None, dict.fromkeys(tags)),
         )
     if re.match(f"<{_RAW_NAME}", unfinished):
@@ -94,8 +106,8 @@ def read_tag(source: str) -> Tag:
     for name, double, single, bare in _ATTRIBUTE.findall(start[2]):
         attributes.setdefault(name.lower(), unescape(double or single or bare))
     name, text = start[1].lower(), source[start.end() :]
-    if text[-len(name) - 2 :].lower() == f"</{name}":
-        text = text[: -len(name) - 2]
+    if text and (end := re.search(rf"</{name}[\s/>]", text, re.IGNORECASE | re.ASCII)):
+        text = text[: end.start()]
     return Tag(name.removeprefix("svg:"), attributes, text)
 
 

@@ -25,7 +25,7 @@ Kind = Literal[
 Found = tuple[Kind, str]
 
 _DEEPEST = 3
-_LONGEST_REMEMBERED = 500
+_SHORT, _LONG = 500, 30_000
 _KINDS: Mapping[Role, Kind] = {Role.LINK: "links", Role.EMBED: "embeds", Role.FRAME: "frames"}
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json")
 _PAINTED = ("style", "fill", "stroke", "filter", "mask", "clip-path", "cursor")
@@ -59,8 +59,8 @@ def page_links(pieces: Iterable[str], *, guess: bool = False, depth: int = 0) ->
     for hrefs, tags in markup.windows(pieces):
         page = PageLinks(hrefs)
         for tag in tags:
-            remembered = len(tag) <= _LONGEST_REMEMBERED
-            for kind, text in (_remembered if remembered else _found_in)(tag, guess, depth):
+            read = _in_short if len(tag) <= _SHORT else _in_long if len(tag) <= _LONG else _found_in
+            for kind, text in read(tag, guess, depth):
                 if kind == "bases":
                     base = text if base is None else base
                 elif kind == "import_maps":
@@ -109,8 +109,9 @@ def _found_in(source: str, guess: bool, depth: int) -> tuple[Found, ...]:
     return tuple(each for each in found if each[0] != "embeds" or not _PLACEHOLDER.search(each[1]))
 
 
-# The pages of a site share most of their tags.
-_remembered = lru_cache(maxsize=4096)(_found_in)
+# The pages of a site share most of their tags, scripts and styles.
+_in_short = lru_cache(maxsize=4096)(_found_in)
+_in_long = lru_cache(maxsize=64)(_found_in)
 
 
 def _in_attributes(tag: markup.Tag) -> Iterator[Found]:
@@ -131,8 +132,10 @@ def _by_name(tag: markup.Tag, guess: bool, depth: int) -> Iterator[Found]:
         yield from _link_element(attributes)
     elif name == "style":
         yield from (("embeds", url) for url in css_links(text))
-    elif name == "script" and text:
-        yield "import_maps" if attributes.get("type", "").lower() == "importmap" else "modules", text
+    elif name == "script" and attributes.get("type", "").lower() == "importmap":
+        yield "import_maps", text
+    elif name == "script" and ("import" in text or "export" in text):
+        yield "modules", text
     elif name == "base" and "href" in attributes:
         yield "bases", attributes["href"]
     elif name == "meta" and attributes.get("http-equiv", "").strip().lower() == "refresh":

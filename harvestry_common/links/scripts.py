@@ -7,6 +7,8 @@ from typing import Any
 
 MAX_JSON_CHARACTERS = 1024 * 1024
 """Of an import map or web manifest. Parsed JSON takes many times the memory of its text."""
+URL_SPECIFIERS = ("/", "./", "../", "http://", "https://")
+"""How a module's specifier starts, unless it is a name for an import map."""
 
 _REQUISITES = (
     "apng|avif|bmp|css|cur|eot|geojson|gif|glb|gltf|ico|jpe?g|js|json|m3u8|m4a|m4v|mjs|mov|mp3|mp4|oga|ogg|ogv|"
@@ -18,7 +20,7 @@ _FILE = re.compile(rf"(?:\.\.?/)*+\w[^?#:]*(?<!/)\.(?:{_REQUISITES}|{_PAGES})(?:
 _FROM_HOST = re.compile(
     r"(?:https?://[\w-]++(?:\.[\w-]++)*+|//[\w-]++(?:\.[\w-]++)++)(?::\d++)?(?:[/?#]|\Z)", re.IGNORECASE
 )
-_FROM_ROOT = re.compile(r"/[\w~-][\w.~%-]++(?:[/?#]|\Z)")
+_FROM_ROOT = re.compile(r"/[\w~-](?:/\w|[\w.~%-]++(?:[/?#]|\Z))")
 _NOT_IN_A_URL = re.compile(r"""[\s"'`<>{}\\^|*]|\$[\d(]|%[sd](?![0-9a-fA-F])|/:|[=&?+,_-]\Z""")
 _NAMESPACE = re.compile(r"https?://(?:www\.w3\.org|schema\.org|purl\.org|ogp\.me|ns\.adobe\.com)\b")
 _NAME_OF_A_LIBRARY = re.compile(r"[A-Z][^/]*\.js|[^/]*\.(?:prototype|fn)\.[^/]*")
@@ -27,17 +29,18 @@ _NAME_OF_A_LIBRARY = re.compile(r"[A-Z][^/]*\.js|[^/]*\.(?:prototype|fn)\.[^/]*"
 _STRING = re.compile(r"""["'`] ( [^\s"'`./]{0,300}+ [./] [^\s"'`]{1,2000}+ ) (?=["'`])""", re.VERBOSE)
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|\\*+(/))")
 _SPECIFIER = r"""["'`]([^\s"'`$\\]{1,2000}+)["'`]"""
+_NAMES = r"(?: \* \s*+ (?:as\s++[\w$]++\s++)? | \{ [^{}]{0,20000}+ \} \s*+ )"
+# Each starts with a plain word, which is searched for many times faster than a choice of words.
 _IMPORTS = [
-    re.compile(pattern)
-    for pattern in (
-        rf"import(?<![\w$.]import)\s*+(?:[\w$\s,*]{{0,200}}?(?:\{{[^{{}}]{{0,20000}}+\}}\s*+)?from\s*+)?{_SPECIFIER}",
-        rf"export(?<![\w$.]export)\s*+(?:\*\s*+(?:as\s++[\w$]++\s++)?|\{{[^{{}}]{{0,20000}}+\}}\s*+)from\s*+{_SPECIFIER}",
-        rf"import(?<![\w$.]import)\s*+\(\s*+(?:/\*[^*]{{0,200}}+\*/\s*+)?{_SPECIFIER}\s*+[,)]",
+    re.compile(rf"{word}(?<![\w$.]{word}) \s*+ {rest}", re.VERBOSE)
+    for word, rest in (
+        ("import", rf"(?: (?:[\w$]{{1,200}}+ [\s,]++)? {_NAMES}? from \s*+ )? {_SPECIFIER}"),
+        ("import", rf"\( \s*+ (?:/\*[^*]{{0,200}}+\*/\s*+)? {_SPECIFIER} \s*+ [,)]"),
+        ("export", rf"{_NAMES} from \s*+ {_SPECIFIER}"),
     )
 ]
 _BESIDE_THE_MODULE = re.compile(rf"URL\(\s*+{_SPECIFIER}\s*+,\s*+import\.meta\.url")
 _COMMENT_LINE = re.compile(r"\n[ \t]*+(?://|\*|/\*(?![^\n]*\*/))[^\n]*+\Z")
-_URL_SPECIFIER = ("/", "./", "../", "http://", "https://")
 
 
 def import_spans(script: str) -> list[tuple[int, int]]:
@@ -53,11 +56,9 @@ def import_spans(script: str) -> list[tuple[int, int]]:
 
 def module_links(script: str, import_map: Mapping[str, str] | None = None) -> Iterator[str]:
     """What a module loads, relative to itself. A bare name, such as `lib/a.js`, needs an import map."""
-    if "import" not in script and "export" not in script:
-        return
     for start, end in import_spans(script):
         specifier = script[start:end]
-        if specifier.startswith(_URL_SPECIFIER):
+        if specifier.startswith(URL_SPECIFIERS):
             yield specifier
         elif import_map:
             folders = (specifier[: at + 1] for at in reversed(range(len(specifier))) if specifier[at] == "/")

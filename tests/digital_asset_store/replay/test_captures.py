@@ -337,3 +337,17 @@ def test_what_is_not_there_gets_a_page_that_says_so(replay, target):
 
     assert answer.status == 404
     assert b"<h1>" in answer.body
+
+
+@pytest.mark.parametrize(
+    ("mime", "stored"),
+    [
+        ("text/javascript", 'import{a}from"~http://b.test/a.js";export*from"./b.js";go("http://b.test/")'),
+        ("audio/x-mpegurl", '#EXTM3U\r\n#EXT-X-MAP:URI="~http://b.test/i"\r\n~http://b.test/1.ts\r\n2.ts'),
+        ("image/svg+xml", '<svg><image href="~http://b.test/a.png"/></svg>'),
+    ],
+)
+def test_modules_playlists_and_drawings_point_at_the_archive(replay, mime, stored):
+    client = replay(response("http://a.test/file", stored.replace("~", ""), mime=mime))
+
+    assert client.get("/2020mp_/http://a.test/file").body.decode() == stored.replace("~", "/2020mp_/")

@@ -46,6 +46,25 @@ def rewritten(page, in_place=True):
             '<base href="~http://b.test/f/"><base href="~http://b.test/g/"><a href="~http://b.test/x">'
             '<a href="y">',
         ),
+        ('<img data-lazy-src="/a" data-id="/b">', '<img data-lazy-src="@/a" data-id="/b">'),
+        (
+            '<div data-bg="//b.test/a.jpg" data-share="//b.test/" data-bgset="//b.test/a 1x, /b 2x">',
+            '<div data-bg="~http://b.test/a.jpg" data-share="//b.test/" '
+            'data-bgset="~http://b.test/a 1x, @/b 2x">',
+        ),
+        (
+            '<iframe srcdoc="&lt;base href=//b.test&gt;<img src=&quot;/a?b&amp;c&quot;>"><img src=/d>',
+            '<iframe srcdoc="<base href=~http://b.test/><img src=&quot;~http://b.test/a?b&amp;c&quot;>">'
+            "<img src=@/d>",
+        ),
+        (
+            '<script type=module>import a from "/a"; import "b"; import("./c"); f("/d")</script>',
+            '<script type=module>import a from "@/a"; import "b"; import("./c"); f("/d")</script>',
+        ),
+        (
+            r'<script type=importmap>{"imports": {"a/": "https:\/\/b.test\/", "/b": "./c"}}</script>',
+            '<script type=importmap>{"imports": {"a/": "~https://b.test/", "@/b": "./c"}}</script>',
+        ),
         (f'<a href="/{"x" * 3000}">', f'<a href="@/{"x" * 3000}">'),
     ],
 )
