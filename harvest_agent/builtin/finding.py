@@ -87,4 +87,6 @@ class Finder:
         origin = origin_of(page.url)
         if rules := self._robots.rules_of(origin):
             yield LISTING, resolve_all(f"{origin}/", rules.parsed.sitemaps)
+        elif profile.robots == "ignore":
+            yield GUESSED + LISTING, [f"{origin}/robots.txt"]
         yield GUESSED + LISTING, [f"{origin}/sitemap.xml"]

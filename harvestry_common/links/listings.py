@@ -26,7 +26,9 @@ _MAX_JSON_BYTES = 4 * 1024 * 1024
 _MAX_MEDIA = 1000
 _GZIP = b"\x1f\x8b"
 _WEB = ("http://", "https://")
-_URL_LINE = re.compile(rb"(?:^|\r)(?:\xef\xbb\xbf)?[ \t]*+(https?://[^\r\n]++)", re.MULTILINE | re.IGNORECASE)
+_URL_LINE = re.compile(
+    rb"(?:^|\r)(?:\xef\xbb\xbf)?[ \t]*+(sitemap:[ \t]*+)?(https?://[^\r\n]++)", re.MULTILINE | re.IGNORECASE
+)
 _RECORDS = {
     ("urlset", "url"),
     ("sitemapindex", "sitemap"),
@@ -61,7 +63,7 @@ def unpacked(content: bytes, limit: int = MAX_LISTING_BYTES) -> bytes:
 
 
 def listing_entries(content: bytes) -> list[Entry]:
-    """Nothing, if it is not a sitemap or feed. A text file is read as a sitemap with a URL on each line."""
+    """Nothing, if it is not a sitemap or feed. Text is read as robots.txt, or as a URL on each line."""
     entries: list[Entry] = []
     with suppress(PartlyRead):
         entries.extend(each_entry(content))
@@ -75,11 +77,11 @@ def each_entry(content: bytes) -> Iterator[Entry]:
     entries: Iterator[Entry]
     if start.startswith(b"{"):
         entries = _json_entries(content)
-    elif start.startswith((b"<", b"\xff\xfe", b"\xfe\xff")) or not _URL_LINE.search(content, 0, 4096):
-        entries = _xml_entries(content) if xml.root_name(content) in LISTING_ROOTS else iter(())
+    elif xml.root_name(content) in LISTING_ROOTS:
+        entries = _xml_entries(content)
     else:
-        lines = _URL_LINE.finditer(content)
-        entries = (Entry(line[1].decode("utf-8", "replace").strip(), None, False) for line in lines)
+        lines = () if start.startswith(b"<") else _URL_LINE.finditer(content)
+        entries = (Entry(line[2].decode("utf-8", "replace").strip(), None, bool(line[1])) for line in lines)
     yield from islice(entries, MAX_ENTRIES)
     if next(entries, None):
         raise PartlyRead(f"it lists more than {MAX_ENTRIES:,} entries")
