@@ -133,5 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.site._serve(self)
 
+    do_POST = do_CONNECT = do_GET
+
     def log_message(self, *arguments):
         pass

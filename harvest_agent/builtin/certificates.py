@@ -6,7 +6,7 @@ from functools import cache
 
 FIELD = "Harvestry-Certificate"
 
-FAULTS = {
+_FAULTS = {
     "expired": "has expired",
     "not-yet-valid": "is not valid yet",
     "self-signed": "is self-signed",
@@ -19,6 +19,10 @@ FAULTS = {
 _BY_CODE = {9: "not-yet-valid", 10: "expired", 18: "self-signed", 62: "wrong-host", 64: "wrong-host"}
 _BY_CODE |= dict.fromkeys((2, 19, 20, 21), "unknown-issuer")
 _REMEMBERED, _REMEMBERED_SECONDS = 10_000, 3600
+
+
+def remark(origin: str, fault: str) -> str:
+    return f"The certificate of {origin} {_FAULTS[fault]}, which is recorded and does not stop a harvest."
 
 
 @cache

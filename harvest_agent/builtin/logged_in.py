@@ -14,7 +14,7 @@ from harvest_agent.builtin import certificates, failures
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Attempt, Fetcher
 from harvest_agent.builtin.frontier import Candidate
-from harvest_agent.builtin.logging_in import Door, LoginFailed, Request, log_in
+from harvest_agent.builtin.logging_in import CHECK, Door, LoginFailed, Request, log_in
 from harvest_agent.builtin.login_form import login_form_in
 from harvest_agent.builtin.masking import masked
 from harvest_agent.builtin.response import Response
@@ -87,7 +87,7 @@ class LoggedInFetcher(Fetcher):
 
     def start(self, candidate: Candidate, extras: Extras = PLAIN) -> None:
         session = self._form_for(candidate)
-        if session and not session.given_up and not candidate.is_seed and _logs_out(candidate.url):
+        if self._would_log_out(candidate):
             self._ended.append(_unfetched(candidate, failures.LOGOUT))
         elif session and session.wanted:
             session.parked.append(candidate)
@@ -96,6 +96,15 @@ class LoggedInFetcher(Fetcher):
             if session:
                 session.under_way += 1
             super().start(candidate, self._with_basic(candidate.url, extras))
+
+    def _would_log_out(self, candidate: Candidate) -> bool:
+        if (
+            candidate.is_seed
+            or candidate.robots_of
+            or host_of(candidate.url) not in self.cookies.secret_hosts
+        ):
+            return False
+        return bool(_LOGOUT.search(unquote(candidate.url[len(origin_of(candidate.url)) :])))
 
     def _form_for(self, candidate: Candidate) -> _Session | None:
         if candidate.robots_of:
@@ -205,8 +214,10 @@ class LoggedInFetcher(Fetcher):
             return
         # A refused password is not tried again, lest the account be locked.
         session.given_up = True
-        when = "when its session had ended" if session.door else "at the start"
-        self._report(session.login, f"failed {when}, and the crawl went on without it: {failed}", bad=True)
+        when = " once its session had ended" if session.door else ""
+        self._report(
+            session.login, f"failed{when}, so only what any visitor sees is taken: {failed}", bad=True
+        )
         self._carry_on(session)
 
     def _carry_on(self, session: _Session) -> None:
@@ -228,7 +239,7 @@ class LoggedInFetcher(Fetcher):
             other_kind = (
                 wanted.startswith(("digest", "ntlm", "negotiate", "bearer")) and "basic" not in wanted
             )
-            remedy = "The site wants a kind of login that Harvestry lacks." if other_kind else _CHECK
+            remedy = "The site wants a kind of login that Harvestry lacks." if other_kind else CHECK
             self._report(basic.login, f"was refused for {candidate.url[:150]} (HTTP 401). {remedy}", bad=True)
         else:
             self._report(basic.login, "was sent.")
@@ -240,15 +251,8 @@ class LoggedInFetcher(Fetcher):
             self._tell(login, f"The login for {login.site[:150]} {news}", bad)
 
 
-_CHECK = "Check the user name and password."
-
-
 def _unfetched(candidate: Candidate, failure: Failure) -> Attempt:
     return Attempt(candidate, datetime.now(UTC), 0, failure)
-
-
-def _logs_out(url: str) -> bool:
-    return bool(_LOGOUT.search(unquote(url[len(origin_of(url)) :])))
 
 
 def _is_turned_away(login: Login, door: Door, response: Response) -> bool:

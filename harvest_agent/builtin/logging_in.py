@@ -20,7 +20,7 @@ MAX_REDIRECTS = 10
 Request = tuple[Candidate, Extras]
 
 _GET = Extras(auxiliary=True)
-_CHECK = "Check the user name and password."
+CHECK = "Check the user name and password."
 
 
 class LoginFailed(Exception):
@@ -52,14 +52,14 @@ def log_in(login: Login, known: Door | None) -> Generator[Request, Response | Fa
     door = Door(page.exchange.url, form)
     answer = yield from _following(login, Candidate(form.action, PREREQUISITE, door.url), post)
     if answer.status >= 400 and not (answer.status == 404 and answer.exchange.url != form.action):
-        raise LoginFailed(f"{failures.http_status(answer.status).cause} to the form. {_CHECK}")
+        raise LoginFailed(f"{failures.http_status(answer.status).cause} to the form. {CHECK}")
     if login.proof and login.proof.casefold() not in words_in(answer):
         raise LoginFailed(
             f"the page that followed the form does not show “{login.proof}”. Check those words, "
             "the user name and the password."
         )
     if not login.proof and (again := login_form_in(answer)) and again.password_field == form.password_field:
-        raise LoginFailed(f"the site asked for the password again. {_CHECK}")
+        raise LoginFailed(f"the site asked for the password again. {CHECK}")
     return door
 
 

@@ -3,19 +3,22 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from harvest_agent.builtin import failures, robots
+from harvest_agent.builtin import certificates, failures, robots
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.extract import outlinks
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Fetcher, user_agent_for
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
+from harvest_agent.builtin.logged_in import LoggedInFetcher
 from harvest_agent.builtin.politeness import POLITENESS
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.scope import Scope, folder_of
 from harvest_agent.builtin.transfer import Allowance
 from harvest_agent.harvester import Crawl, Directions
+from harvestry_common.site_logins import Login
 from harvestry_common.urls import MAX_URL_LENGTH, host_of, origin_of
 from wsdl.probes import Finding, Hop, Reach
 
@@ -33,7 +36,16 @@ class Prober:
         self._exclusions = Exclusions(crawl.exclusions)
         self._scope = Scope(crawl.profile, map(folder_of, crawl.seeds), self._exclusions)
         self._allowance = Allowance(0)
-        self._fetcher = Fetcher(crawl, user_agent_for(crawl), self._allowance, spool)
+        self._login_news: dict[Login, tuple[str, bool]] = {}
+        self._certificate_remark = ""
+        # Nothing is tried twice, so a login page that is down is told of at once.
+        once = replace(crawl, profile=crawl.profile.model_copy(update={"retries": 0}))
+        basics = (once, user_agent_for(crawl), self._allowance, spool)
+        self._fetcher = (
+            LoggedInFetcher(*basics, self._exclusions.failure_of, self._hear)
+            if crawl.logins
+            else Fetcher(*basics)
+        )
         self._rules: dict[str, robots.Rules] = {}
         self._barred: dict[str, Failure] = {}
         self._last_ended: dict[str, float] = {}
@@ -43,7 +55,20 @@ class Prober:
     def close(self) -> None:
         self._fetcher.close()
 
+    def _hear(self, login: Login, news: str, bad: bool) -> None:
+        self._login_news[login] = (news, bad)
+
     def probe(self, seed: str) -> Finding:
+        self._certificate_remark = ""
+        finding = self._follow(seed)
+        hosts = {host_of(hop.url) for hop in finding.hops}
+        news = [told for login, told in self._login_news.items() if host_of(login.site) in hosts]
+        if bad_news := [text for text, bad in news if bad]:
+            return replace(finding, reach=Reach.FAILED, explanation=" ".join(bad_news))
+        remarks = [finding.explanation, *(text for text, _ in news), self._certificate_remark]
+        return replace(finding, explanation=" ".join(filter(None, remarks)))
+
+    def _follow(self, seed: str) -> Finding:
         candidate, self.rest = Candidate(seed), 0.0
         hops: list[Hop] = []
         while True:
@@ -52,6 +77,8 @@ class Prober:
                 return _trouble([*hops, Hop(candidate.url[:MAX_URL_LENGTH])], result)
             with result.exchange.body:
                 onward = _redirect_in(candidate, result)
+            if fault := result.exchange.fields.get(certificates.FIELD):
+                self._certificate_remark = certificates.remark(origin_of(candidate.url), fault)
             hops.append(Hop(candidate.url, result.status))
             if not onward:
                 return _success(hops) if result.ok else _trouble(hops, failures.http_status(result.status))

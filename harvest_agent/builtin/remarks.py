@@ -33,8 +33,7 @@ class Remarks:
         fault = response.exchange.fields.get(certificates.FIELD)
         if fault and (origin := origin_of(url)) != self._last_distrusted:
             self._last_distrusted = origin
-            text = f"The certificate of {origin} {certificates.FAULTS[fault]}; it was harvested all the same."
-            self._note(CERTIFICATE, origin, text)
+            self._note(CERTIFICATE, origin, certificates.remark(origin, fault))
 
     def note_unread(self, url: str, cause: str) -> None:
         self._note(UNREAD, url, f"{url[:150]} is captured, but may have links that were not found: {cause}.")

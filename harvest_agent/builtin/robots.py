@@ -1,8 +1,8 @@
 """Each origin's robots.txt (RFC 9309), kept with the crawl so that resuming does not ask again."""
 
+import re
 import time
 from dataclasses import dataclass
-from functools import lru_cache
 
 from protego import Protego
 
@@ -19,6 +19,16 @@ MAX_REDIRECTS = 5
 MAX_BYTES = 500 * 1024
 LIFETIME_SECONDS = 24 * 3600
 
+_KEPT, _KEPT_CHARACTERS = 4096, 4 * 1024 * 1024
+_AGENT_LINE = re.compile(
+    r"(?<![^\r\n])[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*(?![^\s#])|[\w-]*)[^\r\n]*", re.IGNORECASE
+)
+
+
+def _exact_agent(line: re.Match[str]) -> str:
+    """Protego would take the group of "Harvest" for ours, and miss that of "Harvestry/1.0"."""
+    return f"User-agent: {line[1] if line[1].lower() in ('*', PRODUCT.lower()) else 'other'}"
+
 
 @dataclass(frozen=True, slots=True)
 class Rules:
@@ -28,7 +38,7 @@ class Rules:
 
     @classmethod
     def of(cls, text: str, fetched: float) -> "Rules":
-        return cls(text, Protego.parse(text), fetched)
+        return cls(text, Protego.parse(_AGENT_LINE.sub(_exact_agent, text)), fetched)
 
     @property
     def stale(self) -> bool:
@@ -44,12 +54,17 @@ class Rules:
 
 def read_answer(candidate: Candidate, response: Response, scope: Scope) -> str | Candidate | Failure:
     """The rules' text, or where to ask next, or why there are none to be had."""
-    if response.status >= 500:
+    # RFC 9309 would let a 429 allow everything, but a server that is overrun has not said so.
+    if response.status >= 500 or response.status == 429:
         return failures.robots_unavailable(f"HTTP {response.status}")
     if response.ok and response.exchange.truncated not in (None, "length"):
         return failures.robots_unavailable("it broke off")
     if response.ok:
-        return response.content(MAX_BYTES).decode("utf-8-sig", "replace")
+        content = response.content(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            # Half a rule would match more than the whole.
+            content = content[: max(content.rfind(b"\n"), content.rfind(b"\r"), 0)]
+        return content.decode("utf-8-sig", "replace")
     # A redirect that cannot be followed counts, as RFC 9309 allows, as there being no robots.txt.
     url = response.location and resolve(candidate.url, response.location)
     redirects = candidate.hops.rpartition(PREREQUISITE)[2] + REDIRECT
@@ -71,12 +86,26 @@ def explain_failure(candidate: Candidate, failure: Failure) -> Failure:
 class Robots:
     def __init__(self, state: State) -> None:
         self._db = state.db
-        self.rules_of = lru_cache(maxsize=1024)(self._load)
+        self._parsed: dict[str, Rules] = {}
+        self._characters = 0
+
+    def rules_of(self, origin: str) -> Rules | None:
+        return self._parsed.get(origin) or self._load(origin)
 
     def _load(self, origin: str) -> Rules | None:
         row = self._db.execute("SELECT rules, fetched FROM robots WHERE origin = ?", (origin,)).fetchone()
-        return Rules.of(*row) if row else None
+        if not row:
+            return None
+        self._characters += len(row[0])
+        while self._parsed and (len(self._parsed) >= _KEPT or self._characters > _KEPT_CHARACTERS):
+            self._forget(next(iter(self._parsed)))
+        rules = self._parsed[origin] = Rules.of(*row)
+        return rules
+
+    def _forget(self, origin: str) -> None:
+        if rules := self._parsed.pop(origin, None):
+            self._characters -= len(rules.text)
 
     def learn(self, origin: str, text: str) -> None:
         self._db.execute("REPLACE INTO robots VALUES (?, ?, ?)", (origin, text, time.time()))
-        self.rules_of.cache_clear()
+        self._forget(origin)
