@@ -150,8 +150,9 @@ class Library:
         done = replace(report, phase=Phase.DONE, ending=JobEnding.FINISHED, captured=3, bytes=size)
         with self.database.writing() as session:
             coordination.complete_job(session, "one", done)
-            for step in steps_of(session, [report.result])[:3]:
-                step.status = StepStatus.COMPLETED
+            for step in steps_of(session, [report.result]):
+                if not step.human:
+                    step.status = StepStatus.COMPLETED
             result = fetch(session, Result, report.result)
             charge(session, result, size)
             result.files, result.bytes, result.captures = 3, size, 3

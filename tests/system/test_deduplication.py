@@ -64,10 +64,7 @@ def test_a_harvest_stays_whole_when_the_one_that_it_refers_to_is_rejected_and_pu
 
     curator.wait_for(1, "its WARC files stay in the store for the sake of harvest no. 2")
     frame = LexborHTMLParser(curator.get("/harvests/2/replay").text).css_first("iframe").attributes["src"]
-    assert (
-        requests.get(f"{frame}film".replace("/http", "mp_/http").replace("mp_mp_", "mp_"), timeout=60).content
-        == FILM
-    )
+    assert requests.get(frame.replace("/http:", "mp_/http:") + "film", timeout=60).content == FILM
     exported = [content for name, content in curator.files(2).items() if name.startswith("warcs/")]
     exported.append(curator.get("/harvests/2/results/1/originals").content)
     assert revisited_payloads(exported) == {site.url("/film"): FILM}
