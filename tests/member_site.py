@@ -15,7 +15,8 @@ MEMBERS_PAGES = ["/members/", "/members/1", "/members/2", "/members/3"]
 FORM = """<form action="/search"><input name="q"></form>
 <form method="post" action="{action}">
 <input type="hidden" name="csrf" value="{token}"><input name="email" type="email">
-<input name="pw" type="password"><input type="checkbox" name="remember"><button name="go" value="1">Go</button>
+<input name="pw" type="password"><input type="checkbox" name="remember">
+<button name="go" value="1">Go</button>
 </form>"""
 
 

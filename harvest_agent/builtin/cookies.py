@@ -25,9 +25,9 @@ class Jar:
         """What would be sent to these may stand for a password, so it is never saved."""
 
     def load(self, db: sqlite3.Connection) -> None:
-        for (line,) in db.execute("SELECT line FROM cookies"):
+        for line, age in db.execute("SELECT line, age FROM cookies ORDER BY age"):
             self._curl.setopt(pycurl.COOKIELIST, line)
-            self._ages[line] = 0
+            self._ages[line] = self._saves = age
 
     def save(self, db: sqlite3.Connection) -> None:
         if not self.changed:
@@ -40,7 +40,7 @@ class Jar:
         self._drop_the_oldest()
         db.executemany("DELETE FROM cookies WHERE line = ?", zip(before.keys() - self._ages.keys()))
         new = (line for line in self._ages.keys() - before.keys() if not _reaches(line, self.secret_hosts))
-        db.executemany("REPLACE INTO cookies VALUES (?)", zip(new))
+        db.executemany("REPLACE INTO cookies VALUES (?, ?)", ((line, self._saves) for line in new))
 
     def _drop_the_oldest(self) -> None:
         counts: defaultdict[str, int] = defaultdict(int)

@@ -175,6 +175,9 @@ class Fetcher:
         self.throttle.end(transfer.hold)
         if transfer.disk_error:
             raise transfer.disk_error
+        if error == pycurl.E_RECV_ERROR and transfer.ends_by_closing and "eof" in curl.errstr().lower():
+            # Many servers hang up without TLS's farewell, and browsers take the body as whole.
+            error = 0
         if transfer.status:
             result = transfer.response(curl.getinfo(pycurl.PRIMARY_IP), error)
             if "set-cookie" in transfer.fields:

@@ -160,6 +160,12 @@ class Transfer:
     def says_chunked(self) -> bool:
         return self.size > 0 and "chunked" in self.fields.get("transfer-encoding", "").lower()
 
+    @property
+    def ends_by_closing(self) -> bool:
+        if self.says_chunked:
+            return self.is_falsely_chunked()
+        return not self.fields.get("content-length", "").isdecimal()
+
     def is_falsely_chunked(self) -> bool:
         if not self.says_chunked:
             return False

@@ -25,7 +25,8 @@ ALL = "User-agent: *\n"
         ("User-agent: Harvest\nUser-agent: h\nDisallow: /\n" + ALL + "Disallow: /b", "/a", "/b"),
         (ALL + "Disallow: /\nUser-agent: harvestry/1.0\nDisallow: /b", "/a", "/b"),
         (
-            "User-agent: Harvestry\nDisallow: /b\nUser-agent: x\nDisallow: /a\nUser-agent: HARVESTRY\nDisallow: /c",
+            "User-agent: Harvestry\nDisallow: /b\nUser-agent: x\nDisallow: /a\n"
+            "User-agent: HARVESTRY\nDisallow: /c",
             "/a",
             "/c",
         ),
