@@ -1,6 +1,7 @@
 """The do-not-harvest list and the slow-down list as spreadsheets, and trap lists as text files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
@@ -26,6 +27,17 @@ _HEADINGS = {
 }
 _MEANINGS = {heading: meaning for meaning, headings in _HEADINGS.items() for heading in headings}
 _PROBLEMS_NAMED = 5
+# A spreadsheet saves dates in its user's own way.
+_DATE_FORMATS = (
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%Y/%m/%d",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+)
 
 
 def export_table(kind: Kind, entries: Sequence[Entry]) -> tuple[list[str], list[list[object]]]:
@@ -41,11 +53,13 @@ def read_entries(content: bytes, kind: Kind, usual: Terms) -> dict[Pattern, dict
     """`usual` stands in for empty cells. A row that cannot be read refuses the file."""
     drafts: dict[Pattern, dict[str, Any]] = {}
     problems = []
-    for number, cells in _rows(_only_sheet(content)):
+    rows = list(_rows(_only_sheet(content)))
+    dates = _dates({cells["date"] for _, cells in rows if cells.get("date")})
+    for number, cells in rows:
         try:
             if not cells.get(_SITE):
                 raise Invalid("It has no site. Give one, or remove the row.")
-            pattern, terms = read_pattern(kind, cells[_SITE]), _terms(kind, cells, usual).checked(kind)
+            pattern, terms = read_pattern(kind, cells[_SITE]), _terms(kind, cells, usual, dates).checked(kind)
         except Invalid as error:
             problems.append(f"Row {number:,}: {error}")
             if len(problems) == _PROBLEMS_NAMED:
@@ -62,7 +76,9 @@ def read_entries(content: bytes, kind: Kind, usual: Terms) -> dict[Pattern, dict
 def read_expressions(content: bytes) -> str:
     if len(content) > MAX_BYTES:
         raise TooLarge(f"A trap list's file may hold {wording.size(MAX_BYTES)}. Split it into parts.")
-    return "\n".join(str(decode(content)).splitlines())
+    if not (lines := "\n".join(str(decode(content)).splitlines())).strip():
+        raise Invalid("This file is empty. It needs an expression on each line.", field="file")
+    return lines
 
 
 def _only_sheet(content: bytes) -> Sheet:
@@ -115,17 +131,25 @@ def _rows(sheet: Sheet) -> Iterator[tuple[int, dict[str, str]]]:
         yield row.number, {meaning: cell.text for meaning, cell in cells.items()}
 
 
-def _terms(kind: Kind, cells: dict[str, str], usual: Terms) -> Terms:
+def _terms(kind: Kind, cells: dict[str, str], usual: Terms, dates: dict[str, date]) -> Terms:
     terms = replace(usual, reason=cells.get("reason") or usual.reason)
     if not terms.reason.strip():
         raise Invalid("It has no reason. Give one in the file, or one for all rows on this page.")
     if kind is Kind.SLOW_DOWN and cells.get("seconds"):
         terms = replace(terms, seconds=read_seconds(cells["seconds"]))
-    return replace(terms, dated=_date(cells["date"])) if cells.get("date") else terms
+    if (typed := cells.get("date", "")) and typed not in dates:
+        raise Invalid(f"Write the date “{typed[:40]}” as year-month-day, such as 2031-04-25.")
+    return replace(terms, dated=dates.get(typed, usual.dated))
 
 
-def _date(typed: str) -> date:
-    try:
-        return datetime.fromisoformat(typed).date()
-    except ValueError:
-        raise Invalid(f"Write the date “{typed[:40]}” as year-month-day, such as 2031-04-25.") from None
+def _dates(written: set[str]) -> dict[str, date]:
+    """Those in ISO 8601, and the rest if there is just one way to read them all."""
+    dates = {}
+    for typed in written:
+        with suppress(ValueError):
+            dates[typed] = datetime.fromisoformat(typed).date()
+    rest, readings = list(written - dates.keys()), set()
+    for form in _DATE_FORMATS:
+        with suppress(ValueError):
+            readings.add(tuple(datetime.strptime(each, form).date() for each in rest))  # noqa: DTZ007
+    return dates | dict(zip(rest, readings.pop(), strict=True)) if len(readings) == 1 else dates

@@ -66,8 +66,8 @@ class AgencyForm(RecordForm):
     )
     owners_contact = TextAreaField(
         "How to opt out",
-        description="Whom site owners should write to. If empty, the page gives the agency's email, phone "
-        "and website.",
+        description="Whom site owners should write to, and what they can ask for. If empty, the page gives "
+        "a standard text with the agency's email, phone and website.",
         render_kw={"rows": 3},
     )
     names_curator = BooleanField("The user agent also gives the full name of the harvest's owner")
