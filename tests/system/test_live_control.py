@@ -34,7 +34,7 @@ class Watcher:
 
     def __init__(self, services, town, **settings):
         self.curator = services.curator()
-        self.id = self.curator.start_harvest(town.url(), host_connections="1", **settings)
+        self.id = self.curator.start_harvest(town.url(), host_connections="1", sitemaps="no", **settings)
         self.home = f"/harvests/{self.id}"
         assert town.mayor.reached.wait(90)
         eventually(lambda: "404" in self.read("/counts", "#counts", by="status"))
