@@ -94,6 +94,8 @@ class Fetcher:
             seconds = 0 if ended else min(seconds, _GLANCE)
         if self.throttle.paused:
             seconds = self.throttle.resume(seconds)
+        if self.throttle.buffers.in_hand:
+            self.throttle.buffers.fit(self._multi.fdset()[0])
         if seconds > 0 and (due := self._multi.timeout()) != 0:
             seconds = min(seconds, due / 1000) if due > 0 else seconds
             if any(self._multi.fdset()):

@@ -1,16 +1,17 @@
 """Holding a crawl to a number of bytes a second, as the servers see it.
 
-Reading slowly is not enough for that: socket buffers take in a whole file of some megabytes at once.
+Reading slowly is not enough for that: socket buffers take in the start of each response at once.
 So no request is made while the transfers under way can use the rate by themselves.
 """
 
 import math
-import socket
 import time
 from collections import deque
 from contextlib import suppress
 
 import pycurl
+
+from harvest_agent.builtin.buffers import Buffers
 
 BURST_SECONDS = 0.3
 """How much of an unused rate can be made up for later."""
@@ -20,7 +21,6 @@ COMPANY_SECONDS = 2.0
 _LONGEST_GAP = 0.2
 _SHORTEST_SLEEP = 0.004
 _SMALLEST_READ, _LARGEST_READ = 4 * 1024, 128 * 1024
-_ETHERNET_SEGMENT = 1460
 
 
 class Hold:
@@ -60,6 +60,7 @@ class Throttle:
         self.rate = 0
         """In bytes a second. 0 is no limit."""
         self.received = 0
+        self.buffers = Buffers()
         self.paused: deque[Hold] = deque()
         self._under_way: set[Hold] = set()
         self._allowed = self._refilled = 0.0
@@ -75,6 +76,7 @@ class Throttle:
             self._allowed, self._refilled = self.received, time.monotonic()
             self._received_by_then = self.received
         self.rate = min(filter(None, limits), default=0)
+        self.buffers.set_rate(self.rate)
         if self.rate or self._read_size:
             self._read_size = min(max(self.rate // 20 or _LARGEST_READ, _SMALLEST_READ), _LARGEST_READ)
         while not self.rate and self.paused:
@@ -127,10 +129,3 @@ class Throttle:
         if hold.paused_at:
             self.paused.remove(hold)
             hold.lift()
-
-    def fitted(self, connection: socket.socket) -> socket.socket:
-        """A sender's buffer grows with the segment size, which on loopback is 45 times that of a network."""
-        if self.rate:
-            with suppress(OSError):
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, _ETHERNET_SEGMENT)
-        return connection

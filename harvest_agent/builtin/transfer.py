@@ -97,7 +97,7 @@ class Transfer:
             return pycurl.SOCKET_BAD
         self._dialled = True
         try:
-            return self.hold.throttle.fitted(
+            return self.hold.throttle.buffers.opened(
                 socket.socket(address.family, address.socktype, address.protocol)
             )
         except OSError:
