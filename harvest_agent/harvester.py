@@ -12,6 +12,7 @@ from harvestry_common.crawl_views import (
     CountedBy,
     CountPage,
     ExclusionEffect,
+    Matches,
     QueuePage,
     QueueQuery,
 )
@@ -179,6 +180,9 @@ class Watch(Protocol):
 
     def effect_of(self, expression: str, host: str) -> ExclusionEffect:
         """Of adding to `exclude`. If a host is named, no other's URLs match. This may take ten seconds."""
+
+    def held_back(self, setting: str) -> Matches:
+        """What `max_hops` or a domain's quota has kept out, and would be offered again if it were raised."""
 
 
 @runtime_checkable

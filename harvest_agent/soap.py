@@ -12,6 +12,7 @@ from harvestry_common.crawl_views import (
     CountedBy,
     CountPage,
     ExclusionEffect,
+    Matches,
     QueuePage,
     QueueQuery,
 )
@@ -66,6 +67,9 @@ class AgentOperations:
             return watch_of(self.agent.job(attempt)).effect_of(
                 check_expression(expression, "expression"), host
             )
+
+    def list_held_back(self, attempt: UUID, setting: str) -> Matches:
+        return watch_of(self.agent.job(attempt)).held_back(setting)
 
     def start_probe(self, key: UUID, plan: ProbePlan) -> ProbeReport:
         return self.agent.probes.start(key, plan)

@@ -9,6 +9,7 @@ from harvestry_common.crawl_views import (
     CountedBy,
     CountPage,
     ExclusionEffect,
+    Matches,
     QueuePage,
     QueueQuery,
 )
@@ -36,7 +37,7 @@ class HarvestAgent(Protocol):
         """A job's log as it is so far."""
 
     def get_activity(self, attempt: UUID) -> Activity:
-        """What is being fetched now, and how fast. This and the next three may fault with not_watchable."""
+        """What is being fetched now, and how fast. This and the next four may fault with not_watchable."""
 
     def list_counts(self, attempt: UUID, by: CountedBy, text: str, offset: int) -> CountPage:
         """Up to 50 of the hosts, media types or statuses whose names hold the text."""
@@ -46,6 +47,9 @@ class HarvestAgent(Protocol):
 
     def preview_exclusion(self, attempt: UUID, expression: str, host: str) -> ExclusionEffect:
         """What excluding an expression would do. Name a host if it can match no other, to save time."""
+
+    def list_held_back(self, attempt: UUID, setting: str) -> Matches:
+        """What max_hops, max_domain_documents or max_domain_bytes has kept out so far."""
 
     def start_probe(self, key: UUID, plan: ProbePlan) -> ProbeReport:
         """Begin to check whether seeds can be reached. It takes no slot. A known key starts nothing new."""

@@ -78,9 +78,15 @@ def read_limit(attempt: Attempt, setting: str, typed: str) -> int:
     except BadSetting as error:
         message = str(error).replace(f"The setting {setting}", f"The {limit.label}", 1)
         raise Invalid(message, field="value") from None
-    if value == wanted_settings(attempt)[setting]:
+    if value == (before := wanted_settings(attempt)[setting]):
         raise Invalid(f"That is the harvest's {limit.label} already.", field="value")
-    if attempt.harvest.is_test and not 0 < value <= TEST_LIMITS[setting]:
+    if not limit.used_by and value and not 0 < before < value:
+        raise Invalid(
+            f"While a harvest runs, its {limit.label} can only be raised, or lifted with 0. It has "
+            f"{limit.shown(before)} now. To take less, add an exclusion.",
+            field="value",
+        )
+    if attempt.harvest.is_test and setting in TEST_LIMITS and not 0 < value <= TEST_LIMITS[setting]:
         most = limit.shown(TEST_LIMITS[setting])
         raise Invalid(f"A test harvest takes at most {most}. Start a full harvest instead.", field="value")
     return value

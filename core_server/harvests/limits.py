@@ -1,4 +1,4 @@
-"""The limits that end a crawl: how much of each is used, and how far the rest would reach."""
+"""The limits that can be amended: how much of each is used, and how far the rest would reach."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ class Limit:
     setting: str
     label: str
     amount: Callable[[Any], str]
-    used_by: Callable[[Attempt], float]
+    used_by: Callable[[Attempt], float] | None = None
+    """None for one that keeps some URLs out, rather than end the crawl. That can only be raised."""
 
     def shown(self, value: int) -> str:
         return self.amount(value) if value else "no limit"
@@ -32,6 +33,13 @@ LIMITS = {
         ),
         Limit("max_bytes", "size limit", wording.size, lambda attempt: attempt.bytes),
         Limit("max_time", "time limit", wording.duration, lambda attempt: attempt.seconds),
+        Limit("max_hops", "link depth", lambda count: wording.counted(count, "hop")),
+        Limit(
+            "max_domain_documents",
+            "document limit per domain",
+            lambda count: wording.counted(count, "document"),
+        ),
+        Limit("max_domain_bytes", "size limit per domain", wording.size),
     )
 }
 
@@ -52,6 +60,8 @@ class Outlook:
 def outlook_of(attempt: Attempt, settings: Mapping[str, Any]) -> Outlook:
     done, room = _documents(attempt), {}
     for limit in LIMITS.values():
+        if not limit.used_by:
+            continue
         allowed, used = settings[limit.setting], limit.used_by(attempt)
         if 0 < allowed <= used:
             return Outlook(limit, is_reached=True)

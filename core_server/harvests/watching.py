@@ -17,6 +17,7 @@ from harvestry_common.crawl_views import (
     CountedBy,
     CountPage,
     ExclusionEffect,
+    Matches,
     QueuePage,
     QueueQuery,
 )
@@ -80,6 +81,10 @@ class Whereabouts:
     def effect_of(self, expression: str, host: str) -> ExclusionEffect:
         with self._agent(patience=PREVIEW_PATIENCE) as agent:
             return agent.preview_exclusion(self.attempt, expression, host)
+
+    def held_back(self, setting: str) -> Matches:
+        with self._agent() as agent:
+            return agent.list_held_back(self.attempt, setting)
 
     def counts(self, by: CountedBy, text: str = "", offset: int = 0) -> CountPage:
         if self.on_agent:

@@ -8,7 +8,7 @@ from harvest_agent.builtin.amending import RULE, Excluded
 from harvest_agent.builtin.domains import domain_of, without_www
 from harvest_agent.builtin.frontier import LINK, REDIRECT, Candidate, Fate, Frontier
 from harvest_agent.builtin.left_out import LeftOut
-from harvest_agent.builtin.marks import Marks, Parking
+from harvest_agent.builtin.marks import Marks, Parking, depth_leaves
 from harvest_agent.builtin.outside import Outside
 from harvest_agent.builtin.scope import IN_DOMAIN, Verdict
 from harvest_agent.builtin.seeds import Seeds
@@ -112,11 +112,30 @@ class Admission:
             self._wake(host_of(candidate.url))
         elif fate is None:
             self.leave_out(candidate, verdict)
-            if verdict.rule == RULE:
-                self.excluded.add(candidate)
-            elif self._seeds.awaited and verdict.rule in ("scope", "offsite") and not candidate.is_seed:
+            self._set_aside(candidate, verdict)
+            if self._seeds.awaited and verdict.rule in ("scope", "offsite") and not candidate.is_seed:
                 self._parking.park(_SEEDS_HAVE_ANSWERED, [candidate])
                 self._awaits_seeds = True
+
+    def _set_aside(self, candidate: Candidate, verdict: Verdict) -> None:
+        """Keeps what an amendment may yet let in."""
+        if verdict.rule == RULE:
+            self.excluded.add(candidate)
+        elif verdict.rule == "max_hops":
+            self._parking.park(depth_leaves(self._profile.max_hops), [candidate])
+
+    def readmit(self, candidate: Candidate) -> None:
+        """The setting that kept it out has changed, but another may keep it out in turn."""
+        self.offer_again(candidate)
+        if self._frontier.fate_of(candidate.url) is Fate.LEFT_OUT:
+            self._set_aside(candidate, self._seeds.scope.decide(candidate))
+
+    def follow_depth(self) -> None:
+        was, depth = self._marks.count("link depth"), self._profile.max_hops
+        if was != depth:
+            self._marks.add("link depth", depth - was)
+            for candidate in self._parking.release(depth_leaves(was)):
+                self.readmit(candidate)
 
     def leave_out(self, candidate: Candidate, reason: object) -> None:
         self._frontier.seal(candidate.url, Fate.LEFT_OUT)

@@ -65,7 +65,7 @@ class BuiltinHarvester:
             state.begin(crawl)
             ledger = Ledger(state, Exclusions(crawl.exclusions), earlier)
             ledger.follow_quotas()
-            ledger.follow_exclude()
+            ledger.follow_scope()
             state.amend(crawl.profile, directions.amendment)
             run = Run(crawl, state, ledger, control)
             ending = run.crawl()
@@ -131,7 +131,7 @@ class BuiltinHarvester:
 
 
 def _gave_way_to_amendment(outcome: Outcome, control: Control) -> bool:
-    """Whether the stretch ended only so that the next can begin under new exclusions."""
+    """Whether the stretch ended only so that the next can begin under new settings."""
     return outcome.ending is Ending.SUSPENDED and control.wish() is not Wish.SUSPEND
 
 

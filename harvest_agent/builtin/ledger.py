@@ -19,7 +19,7 @@ from harvest_agent.builtin.finding import Finder
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate, Fate, Frontier
 from harvest_agent.builtin.left_out import LeftOut
 from harvest_agent.builtin.logs import Log, crawl_line
-from harvest_agent.builtin.marks import Marks, Parking
+from harvest_agent.builtin.marks import QUOTA_CHANGES, Marks, Parking
 from harvest_agent.builtin.quotas import Quotas
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.response import Response
@@ -32,7 +32,6 @@ from harvestry_common.rulebook import RULES
 from harvestry_common.urls import host_of
 from harvestry_common.warc.writer import Written, finish
 
-_QUOTA_CHANGES = "quota"
 _REFUSED_IN_TURN = ("robots", "address", "logout", *QUOTAS)
 
 
@@ -110,7 +109,7 @@ class Ledger:
                 self._frontier.seal(candidate.url, Fate.LEFT_OUT)
                 self._admission.forget(candidate.url)
             elif failure.rule in QUOTAS:
-                self._parking.park(_QUOTA_CHANGES, [candidate])
+                self._parking.park(QUOTA_CHANGES, [candidate])
             if failure.rule:
                 self._left_out.add(candidate, f"{failure.rule}: {failure}")
             elif not candidate.is_guess:
@@ -163,8 +162,8 @@ class Ledger:
             self._admission.offer_again(each)
         return True
 
-    def follow_exclude(self) -> None:
-        """Drop what the profile newly excludes, and queue what it no longer does. Call before any fetch."""
+    def follow_scope(self) -> None:
+        """Drop what `exclude` newly keeps out, and queue what it or `max_hops` no longer does."""
         profile, excluded = self._state.profile, self._admission.excluded
         excluded.begin(profile.exclude)
         for dropped in excluded.to_drop(profile.exclude, profile.include):
@@ -177,8 +176,9 @@ class Ledger:
         taken_before = self._tally.taken_after_all
         for freed in excluded.to_readmit(profile.exclude):
             for each in freed:
-                self._admission.offer_again(each)
+                self._admission.readmit(each)
             self.checkpoint()
+        self._admission.follow_depth()
         if self._tally.taken_after_all > taken_before:
             self._strike_those_taken()
         excluded.settle(profile.exclude)
@@ -186,10 +186,10 @@ class Ledger:
 
     def follow_quotas(self) -> None:
         """Queue again what was over a quota, if the quotas have changed. Call before any fetch."""
-        if self._quotas.have_changed() and self._parking.holds(_QUOTA_CHANGES):
+        if self._quotas.have_changed() and self._parking.holds(QUOTA_CHANGES):
             self._left_out.keep_only(lambda _, rule: rule not in QUOTAS)
             self._tally.left_out -= self._tally.taken_after_all
-            for candidate in self._parking.release(_QUOTA_CHANGES):
+            for candidate in self._parking.release(QUOTA_CHANGES):
                 self._frontier.add(candidate)
                 self.dispatcher.wake(host_of(candidate.url))
             self.checkpoint()

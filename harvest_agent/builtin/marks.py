@@ -7,6 +7,13 @@ from harvest_agent.builtin.frontier import Candidate
 
 _BATCH = 1000
 
+QUOTA_CHANGES = "quota"
+
+
+def depth_leaves(max_hops: int) -> str:
+    """What the URLs that lie beyond this link depth are parked until."""
+    return f"max_hops {max_hops}"
+
 
 class Marks:
     """Counters by name."""

@@ -27,6 +27,7 @@ _IDLE_CHECKPOINT_SECONDS = 15.0
 _TICK = 0.1
 _MAX_UNWRITTEN = 32
 _MAX_TURNS_AT_ONCE = 500
+_ENDING_LIMITS = ("max_documents", "max_bytes", "max_time")
 _ENDINGS = {Wish.SUSPEND: Ending.SUSPENDED, Wish.STOP: Ending.STOPPED}
 
 
@@ -151,8 +152,10 @@ class Run:
                 self._receive(self._fetcher.cut_refused(self._ledger.exclusions.failure_of))
 
     def _amend(self, profile: Profile, number: int) -> None:
-        """Limits change in mid-transfer. The queue can be changed only between stretches."""
-        if profile.exclude != self._profile.exclude:
+        """The limits that end a crawl change in mid-transfer. Others, only between stretches."""
+        if any(
+            value != getattr(self._profile, name) for name, value in profile if name not in _ENDING_LIMITS
+        ):
             self._superseded = True
             return
         unentered = sum(size for _, _, size in self._fetcher.under_way())

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from harvest_agent.builtin.amending import BATCH, START, Place, queue_batches, sparing
+from harvest_agent.builtin.marks import QUOTA_CHANGES, Marks, depth_leaves
 from harvest_agent.builtin.moment import read_moment
 from harvest_agent.builtin.state import CRAWL_LOG, state_file
 from harvestry_common import wording
@@ -25,6 +26,7 @@ from harvestry_common.crawl_views import (
 )
 from harvestry_common.errors import Invalid, Unavailable
 from harvestry_common.expressions import matcher
+from harvestry_common.left_out_rules import QUOTAS
 from harvestry_common.log_search import SAMPLES, SECONDS, captured_matches
 from harvestry_common.url_search import Needle
 
@@ -103,6 +105,15 @@ class BuiltinWatch:
             captured=captured_matches(self._folder / CRAWL_LOG, matches, host, PREVIEW_SECONDS),
             spared=spared,
         )
+
+    def held_back(self, setting: str) -> Matches:
+        if setting not in ("max_hops", *QUOTAS):
+            raise Invalid(f"Name max_hops or {' or '.join(QUOTAS)}.")
+        with self._reading() as db:
+            until = QUOTA_CHANGES if setting in QUOTAS else depth_leaves(Marks(db).count("link depth"))
+            (count,) = db.execute("SELECT count(*) FROM parked WHERE until = ?", (until,)).fetchone()
+            urls = db.execute("SELECT url FROM parked WHERE until = ? LIMIT ?", (until, SAMPLES))
+            return Matches(count=count, samples=[url for (url,) in urls])
 
 
 def _queued(db: sqlite3.Connection, host: str) -> int:

@@ -116,6 +116,8 @@ def test_a_harvest_that_is_moved_keeps_its_amendments(library):
         ("max_documents", "-1", "The document limit"),
         ("max_documents", "", "The document limit"),
         ("max_documents", "100,000", "already"),
+        ("max_hops", "3", "can only be raised"),
+        ("max_domain_documents", "3", "can only be raised"),
         ("robots", "ignore", "Choose a limit"),
     ],
 )

@@ -152,6 +152,21 @@ def test_a_higher_limit_is_previewed_and_lets_the_crawl_go_further(services, tow
     assert town.requested_paths.count("/mayor") == 1
 
 
+def test_a_greater_link_depth_names_and_fetches_what_was_too_far(services, town):
+    town.page("/calendar/0", links=["/archive"])
+    town.page("/archive")
+    watcher = Watcher(services, town, max_hops="1")
+    limit = {"setting": "max_hops", "value": "2"}
+
+    preview = watcher.read("/amendments/limit", "#preview", **limit)
+    assert f"1 URL kept out so far would be judged again. {town.url('/archive')}" in preview
+    watcher.amend("limit", **limit)
+    watcher.wait_until_applied()
+    town.mayor.open()
+
+    assert town.url("/archive") in watcher.captured()
+
+
 def test_in_a_browser_a_curator_spots_a_calendar_excludes_it_and_raises_a_limit(browser, services, town):
     watcher = Watcher(services, town, max_documents="5")
     with browser.new_context(viewport={"width": 1024, "height": 768}) as context:

@@ -1,6 +1,7 @@
 """Watching and amending the built-in crawler."""
 
 from collections import Counter
+from ipaddress import ip_network
 
 import pytest
 
@@ -12,7 +13,7 @@ from harvestry_common.crawl_views import CountedBy, QueueQuery
 from harvestry_common.errors import Invalid, Unavailable
 from harvestry_common.profile import make_profile
 from tests.harvest_agent.builtin.crawling import Remote, harvest, in_background
-from tests.sites import response
+from tests.sites import Site, response
 from tests.waiting import eventually
 
 ONE_AT_A_TIME = {"politeness": "none", "host_connections": 1, "sitemaps": False}
@@ -148,6 +149,43 @@ def test_a_higher_size_limit_saves_the_file_that_is_being_fetched(site, tmp_path
     assert done.outcome.ending is Ending.FINISHED
     assert done.response(site.url("/held")).block.endswith(b"x" * 20_000)
     assert site.requested_paths.count("/held") == 1
+
+
+def test_a_greater_depth_lets_in_what_it_kept_out_unless_that_is_excluded(site, tmp_path):
+    site.page("/", links=["/near", "/held"])
+    site.page("/near", links=["/far", "/shop"])
+    site.page("/far", links=["/further"])
+    remote, gate = Remote(), site.gate("/held")
+    running = in_background(tmp_path, site.url(), control=remote, max_hops=1, **ONE_AT_A_TIME)
+    assert gate.reached.wait(30)
+    looking = BuiltinHarvester().watch(tmp_path)
+
+    assert eventually(lambda: looking.held_back("max_hops").samples) == [site.url("/far"), site.url("/shop")]
+    assert amend(remote, 1, max_hops=2, exclude=[".*/shop"]).queued == 2
+    amend(remote, 2, max_hops=2)
+    gate.open()
+
+    done = running.result(30)
+    assert done.paths == ["/", "/far", "/held", "/near", "/shop"]
+    assert done.left_out == {site.url("/further"): "max_hops"}
+
+
+def test_a_higher_quota_lets_in_what_it_kept_out(site, tmp_path):
+    with Site("127.0.0.2") as other:
+        other.page("/", links=["/1", "/2", "/3"])
+        remote, gate = Remote(), site.gate("/")
+        settings = {"max_domain_documents": 1, "allow_networks": (ip_network("127.0.0.0/30"),)}
+        running = in_background(tmp_path, site.url(), other.url(), control=remote, **settings | ONE_AT_A_TIME)
+        assert gate.reached.wait(30)
+        looking = BuiltinHarvester().watch(tmp_path)
+        eventually(lambda: looking.held_back("max_domain_documents").count == 3)
+
+        amend(remote, 1, max_domain_documents=3)
+        gate.open()
+
+        done = running.result(30)
+    assert done.paths == ["/", "/", "/1", "/2"]
+    assert done.left_out == {other.url("/3"): "max_domain_documents"}
 
 
 def test_a_limit_below_what_is_used_ends_the_crawl(site, tmp_path):

@@ -101,7 +101,7 @@ def amendments(visit: Visit, harvest_id: int) -> Reply:
             session,
             harvest,
             "amendments",
-            limits=LIMITS.values(),
+            limits=[each for each in LIMITS.values() if each.used_by or settings.get(each.setting)],
             settings=settings,
             outlook=outlook_of(attempt, settings) if attempt else None,
             added={each.value: each for each in amending.standing_exclusions(attempt)} if attempt else {},
@@ -151,10 +151,13 @@ def change_limit(visit: Visit, harvest_id: int) -> Reply:
     if visit.submitted:
         with showing_errors(form):
             return _amend(visit, harvest_id, amending.change_limit, setting, typed)
-    queue, trouble = QueuePage(), None
+    limit, queue, held_back, trouble = LIMITS.get(setting), QueuePage(), None, None
     where = whereabouts(visit.core, visit.actor, harvest_id) if "value" in visit.query else None
-    if where and where.on_agent:
-        queue, trouble = from_afar(partial(where.queue, QueueQuery()), queue)
+    if where and where.on_agent and limit:
+        if limit.used_by:
+            queue, trouble = from_afar(partial(where.queue, QueueQuery()), queue)
+        else:
+            held_back, trouble = from_afar(partial(where.held_back, setting), None)
     with visit.reading() as session:
         harvest, attempt = _to_amend(visit, session, harvest_id)
         settings, proposed = amending.wanted_settings(attempt) if attempt else {}, None
@@ -168,7 +171,8 @@ def change_limit(visit: Visit, harvest_id: int) -> Reply:
             harvest,
             "limit",
             form,
-            limit=LIMITS.get(setting),
+            limit=limit,
+            held_back=held_back,
             settings=settings,
             proposed=proposed,
             outlook_of=outlook_of,
