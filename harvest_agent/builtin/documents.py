@@ -52,7 +52,9 @@ _BY_ROOT = {"html": Kind.HTML, "svg": Kind.SVG, **dict.fromkeys(LISTING_ROOTS, K
 def kind_of(candidate: Candidate, response: Response) -> Kind | None:
     """By its media type, or where servers often get that wrong, by its first bytes or its name."""
     media_type = response.media_type
-    if (kind := _BY_TYPE.get(media_type)) and not candidate.is_listing:
+    kind = _BY_TYPE.get(media_type)
+    # Scripts that write feeds and sitemaps often leave the type at its default.
+    if kind and not (kind is Kind.HTML and (candidate.is_listing or candidate.is_seed)):
         return kind
     if media_type.startswith(("image/", "video/", "audio/", "font/")) and "mpegurl" not in media_type:
         return None
@@ -62,12 +64,15 @@ def kind_of(candidate: Candidate, response: Response) -> Kind | None:
     if start.startswith(hls.SIGNATURE):
         return Kind.PLAYLIST
     if start.startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
-        kind = _BY_ROOT.get(xml.root_name(start)) or kind
+        rooted = _BY_ROOT.get(xml.root_name(start))
+        kind = rooted if rooted is Kind.LISTING else kind or rooted
         if kind is Kind.HTML and media_type and not media_type.endswith(("html", "xml")):
             return None
         return kind or (Kind.XML if media_type else Kind.HTML)
     if candidate.is_listing or (start.startswith(b"{") and b"jsonfeed.org" in start):
         return Kind.LISTING
+    if kind:
+        return kind
     if media_type.endswith(("javascript", "ecmascript")):
         return Kind.SCRIPT
     if media_type.endswith("json"):
@@ -101,8 +106,8 @@ def text_of(kind: Kind, response: Response, pieces: Iterator[bytes]) -> tuple[st
         declared = None if kind is Kind.SVG else f"text/plain; charset={own[1].decode() if own else 'utf-8'}"
     if len(first) < PIECE:
         encoding, text = html_to_unicode(declared, first, url=response.exchange.url)
-        # Nothing follows, but the limit may have been reached.
-        return encoding, chain([text], codecs.iterdecode(pieces, encoding))
+        # Nothing follows, but `pieces` may yet say that its limit was reached.
+        return encoding, chain([text], ("" for _ in pieces))
     # Half a character at its end would make UTF-8 look like something else.
     encoding, _ = html_to_unicode(declared, first.rstrip(_BEYOND_ASCII), url=response.exchange.url)
     return encoding, codecs.iterdecode(chain([first], pieces), encoding, "replace")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import filterfalse
 
 from harvest_agent.builtin.documents import Kind, kind_of, pieces_of, text_of
@@ -13,7 +14,7 @@ from harvestry_common.links.css import css_links
 from harvestry_common.links.html import refresh_spans
 from harvestry_common.links.pages import PageLinks, header_page, page_links
 from harvestry_common.links.pdf import pdf_links
-from harvestry_common.urls import origin_of, resolve
+from harvestry_common.urls import MAX_URL_LENGTH, origin_of, resolve
 
 MAX_PARSED_BYTES = 256 * 1024 * 1024
 MAX_HELD_BYTES = 16 * 1024 * 1024
@@ -23,21 +24,22 @@ MAX_PDF_BYTES = 1024 * 1024 * 1024
 Outlinks = Iterator[tuple[str, list[str]]]
 
 _BATCH = 1000
+_MODULE_FOLDERS = 100
 _OVERLAP = 32 * 1024
 _CHUNK_OF_A_BUNDLE = re.compile(r"\.\.?/.*\.(?:m?js|css|wasm)")
 
 
-def outlinks(
-    candidate: Candidate,
-    response: Response,
-    *,
-    guess: bool = False,
-    is_taken: Callable[[str], bool] | None = None,
-) -> Outlinks:
-    """Each kind of hop, with absolute URLs that it reaches. May end by raising `PartlyRead`.
+@dataclass(slots=True)
+class Search:
+    guess: bool = False
+    is_taken: Callable[[str], bool] | None = None
+    """Asked about an entry of a sitemap or feed once that has been yielded. Without it, they are not read."""
+    module_folders: dict[str, str] = field(default_factory=dict)
+    """From the import maps of the latest pages, for the modules that are fetched after them."""
 
-    Sitemaps and feeds are read only given `is_taken`, which is asked about an entry after that is yielded.
-    """
+
+def outlinks(candidate: Candidate, response: Response, search: Search) -> Outlinks:
+    """Each kind of hop, with absolute URLs that it reaches. May end by raising `PartlyRead`."""
     url = candidate.url
     if location := response.location:
         yield REDIRECT, resolve_all(url, [location])
@@ -52,22 +54,22 @@ def outlinks(
     match kind:
         case Kind.HTML if misplaced:
             if not candidate.is_guess:
-                yield from (each for each in _in_markup(kind, candidate, response, False) if each[0] == LINK)
+                yield from (each for each in _in_markup(kind, candidate, response, Search()) if each[0] == LINK)
         case Kind.HTML | Kind.SVG:
-            yield from _in_markup(kind, candidate, response, guess)
+            yield from _in_markup(kind, candidate, response, search)
         case Kind.CSS | Kind.PLAYLIST:
             yield from _in_list_of_requisites(kind, url, response)
         case Kind.SCRIPT | Kind.JSON:
-            yield from _in_script(kind, candidate, response, guess)
+            yield from _in_script(kind, candidate, response, search)
         case Kind.PDF:
             yield from _in_batches(LINK, url, pdf_links(pieces_of(response, MAX_PDF_BYTES)))
-        case Kind.LISTING if is_taken:
-            yield from _in_listing(url, response, is_taken)
+        case Kind.LISTING if search.is_taken:
+            yield from _in_listing(url, response, search.is_taken)
     if kind in (Kind.SVG, Kind.XML, Kind.LISTING):
         yield EMBED, resolve_all(url, xml.style_sheets(response.content(4096)))
 
 
-def _in_markup(kind: Kind, candidate: Candidate, response: Response, guess: bool) -> Outlinks:
+def _in_markup(kind: Kind, candidate: Candidate, response: Response, search: Search) -> Outlinks:
     url = candidate.url
     encoding, text = text_of(kind, response, pieces_of(response, MAX_PARSED_BYTES))
     header = response.url_field("refresh") or ""
@@ -75,7 +77,7 @@ def _in_markup(kind: Kind, candidate: Candidate, response: Response, guess: bool
         resolve_all(url, [header[start:end] for start, end in refresh_spans(header)]) if header else []
     )
     has_icon = refreshed = False
-    for page in page_links(text, guess=guess):
+    for page in page_links(text, guess=search.guess):
         base = (page.base and resolve(url, page.base)) or url
         if refreshes or page.refreshes:
             refreshes += resolve_all(base, page.refreshes, encoding)
@@ -84,10 +86,20 @@ def _in_markup(kind: Kind, candidate: Candidate, response: Response, guess: bool
                 yield REDIRECT, refreshes[:1]
             yield LINK, refreshes[not refreshed :]
             refreshed, refreshes = True, []
+        if page.module_folders:
+            _keep_folders(search.module_folders, base, page.module_folders)
         has_icon = has_icon or bool(page.icons)
         yield from _of_page(candidate, base, encoding, page)
-    if guess and kind is Kind.HTML and not has_icon and is_front_page(candidate):
+    if search.guess and kind is Kind.HTML and not has_icon and is_front_page(candidate):
         yield GUESSED + EMBED, [f"{origin_of(url)}/favicon.ico"]
+
+
+def _keep_folders(kept: dict[str, str], base: str, named: dict[str, str]) -> None:
+    for name, link in named.items():
+        if (url := resolve(base, link)) and len(name + url) <= MAX_URL_LENGTH:
+            kept[name] = url
+        if len(kept) > _MODULE_FOLDERS:
+            del kept[next(iter(kept))]
 
 
 def is_front_page(candidate: Candidate) -> bool:
@@ -151,19 +163,20 @@ def _in_batches(hop: str, base: str, links: Iterable[str], encoding: str = "utf-
     yield hop, resolve_all(base, batch, encoding)
 
 
-def _in_script(kind: Kind, candidate: Candidate, response: Response, guess: bool) -> Outlinks:
+def _in_script(kind: Kind, candidate: Candidate, response: Response, search: Search) -> Outlinks:
     url, tail = candidate.url, ""
-    # A script's strings are read against the page that runs it.
-    page = candidate.via if kind is Kind.SCRIPT and candidate.hops.endswith(EMBED) else url
+    # Most strings are read against the page that uses them, but a file's own parts lie beside it.
+    page = candidate.via if candidate.hops.endswith(EMBED) else url
+    is_part = _CHUNK_OF_A_BUNDLE.fullmatch if kind is Kind.SCRIPT else scripts.looks_like_requisite
     for piece in text_of(kind, response, pieces_of(response, MAX_PARSED_BYTES))[1]:
         text = tail + piece
-        named = scripts.module_links(text) if kind is Kind.SCRIPT else scripts.manifest_links(text)
+        named = scripts.module_links(text, search.module_folders) if kind is Kind.SCRIPT else scripts.manifest_links(text)
         certain = dict.fromkeys(named)
         yield EMBED, resolve_all(url, certain)
-        if guess:
+        if search.guess:
             likely = [link for link in scripts.likely_links(text) if link not in certain]
-            yield from _guessed(resolve_all(url, filter(_CHUNK_OF_A_BUNDLE.fullmatch, likely)))
-            yield from _guessed(resolve_all(page, filterfalse(_CHUNK_OF_A_BUNDLE.fullmatch, likely)))
+            yield from _guessed(resolve_all(url, filter(is_part, likely)))
+            yield from _guessed(resolve_all(page, filterfalse(is_part, likely)))
         tail = text[-_OVERLAP:]
 
 

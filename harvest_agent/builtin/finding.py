@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Generator
 
-from harvest_agent.builtin.extract import Outlinks, is_front_page, outlinks
+from harvest_agent.builtin.extract import Outlinks, Search, is_front_page, outlinks
 from harvest_agent.builtin.frontier import GUESSED, LINK, LISTING, Candidate, Fate, Frontier
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.resolving import resolve_all
@@ -14,6 +14,8 @@ from harvest_agent.builtin.state import State
 from harvestry_common.links import PartlyRead
 from harvestry_common.urls import origin_of
 
+MAX_LINKS = 250_000
+"""From one document, to the nearest batch. What they add to the logs is in memory until a checkpoint."""
 GUESSES_BY_DEPTH = (2000, 500, 20)
 """New guesses from one document, by the number of guesses that led to it."""
 UNPROVEN_GUESSES = 2000
@@ -44,9 +46,13 @@ class Finder:
             self._tally.unproven_guesses -= 1
         # Feed mode reads sitemaps and feeds itself, to tell what is new in them.
         is_taken = None if profile.mode == "feed" else self._is_taken
+        search, found = Search(room > 0, is_taken, self._tally.module_folders), 0
         try:
-            for hop, urls in outlinks(candidate, response, guess=room > 0, is_taken=is_taken):
+            for hop, urls in outlinks(candidate, response, search):
+                if found >= MAX_LINKS and urls:
+                    raise PartlyRead(f"it has more than {MAX_LINKS:,} links")
                 if not hop.startswith(GUESSED):
+                    found += len(urls)
                     yield hop, urls
                 elif new := [url for url in urls if not self._is_taken(url)]:
                     room = yield from self._guess(hop, new, room)

@@ -50,12 +50,13 @@ class PageLinks:
     modules: list[str] = field(default_factory=list)
     guesses: list[str] = field(default_factory=list)
     base: str | None = None
+    module_folders: dict[str, str] = field(default_factory=dict)
+    """The names in its import maps that stand for folders."""
 
 
 def page_links(pieces: Iterable[str], *, guess: bool = False, depth: int = 0) -> Iterator[PageLinks]:
     """For each piece of the document in turn, so that a long one is never held whole."""
     base = None
-    import_map: dict[str, str] = {}
     for hrefs, tags in markup.windows(pieces):
         page = PageLinks(hrefs)
         for tag in tags:
@@ -65,10 +66,10 @@ def page_links(pieces: Iterable[str], *, guess: bool = False, depth: int = 0) ->
                     base = text if base is None else base
                 elif kind == "import_maps":
                     entries = scripts.import_map_entries(text)
-                    import_map = import_map or dict(entries)
+                    page.module_folders.update(each for each in entries if each[0].endswith("/"))
                     page.modules += [url for _, url in entries if not url.endswith("/")]
                 elif kind == "modules":
-                    page.modules += scripts.module_links(text, import_map)
+                    page.modules += scripts.module_links(text, page.module_folders)
                 else:
                     getattr(page, kind).append(text)
         page.base = base

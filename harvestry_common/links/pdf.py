@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO
@@ -14,7 +15,7 @@ from harvestry_common.links import PartlyRead
 
 SIGNATURE = b"%PDF-"
 MAX_SECONDS = 10
-MAX_MEMORY = 1024 * 1024 * 1024
+MAX_MEMORY = 512 * 1024 * 1024
 MAX_LINKS = 100_000
 
 _LONGEST_LINK = 4096
@@ -50,8 +51,9 @@ def _copy(blocks: Iterable[bytes], document: IO[bytes]) -> bool:
 def _read_apart(document: IO[bytes], found: IO[bytes]) -> str:
     command = [sys.executable, "-P", "-m", __name__]
     try:
+        # In a session of its own, so that Ctrl-C does not make a sound PDF look damaged.
         ended = subprocess.run(
-            command, stdin=document, stdout=found, stderr=subprocess.DEVNULL, timeout=MAX_SECONDS
+            command, stdin=document, stdout=found, stderr=subprocess.DEVNULL, timeout=MAX_SECONDS, start_new_session=True
         )
     except subprocess.TimeoutExpired:
         return f"the PDF took more than {MAX_SECONDS} s to read"
@@ -75,10 +77,11 @@ def _links_in(file: IO[bytes]) -> Iterator[bytes]:
 
 def _main() -> None:
     # The limit on processor time ends this process even if the crawl has been killed.
-    resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+    limits = {resource.RLIMIT_CPU: MAX_SECONDS, resource.RLIMIT_AS: MAX_MEMORY, resource.RLIMIT_CORE: 0}
+    for kind, limit in limits.items():
+        # Refused where the operator has set a lower one.
+        with suppress(ValueError):
+            resource.setrlimit(kind, (limit, limit))
     links = _links_in(sys.stdin.buffer)
     for link in islice(links, MAX_LINKS):
         print(quote(link.translate(None, b"\t\r\n"), _PRINTABLE), flush=True)

@@ -23,7 +23,7 @@ _FROM_HOST = re.compile(
 _FROM_ROOT = re.compile(r"/[\w~-](?:/\w|[\w.~%-]++(?:[/?#]|\Z))")
 _NOT_IN_A_URL = re.compile(r"""[\s"'`<>{}\\^|*]|\$[\d(]|%[sd](?![0-9a-fA-F])|/:|[=&?+,_-]\Z""")
 _NAMESPACE = re.compile(r"https?://(?:www\.w3\.org|schema\.org|purl\.org|ogp\.me|ns\.adobe\.com)\b")
-_NAME_OF_A_LIBRARY = re.compile(r"[A-Z][^/]*\.js|[^/]*\.(?:prototype|fn)\.[^/]*")
+_NAME_IN_CODE = re.compile(r"[A-Z][^/]*\.js|[\w.]*\.(?:prototype|fn|[A-Z]\w*+)\.[\w.]++")
 
 # The closing quote is left unread, so that an apostrophe in a comment cannot put the search out of step.
 _STRING = re.compile(r"""["'`] ( [^\s"'`./]{0,300}+ [./] [^\s"'`]{1,2000}+ ) (?=["'`])""", re.VERBOSE)
@@ -113,7 +113,7 @@ def looks_like_url(text: str) -> bool:
         return False
     if not (_FILE.match(text) or _FROM_ROOT.match(text) or _FROM_HOST.match(text)):
         return False
-    return not (_NOT_IN_A_URL.search(text) or _NAMESPACE.match(text) or _NAME_OF_A_LIBRARY.fullmatch(text))
+    return not (_NOT_IN_A_URL.search(text) or _NAMESPACE.match(text) or _NAME_IN_CODE.fullmatch(text))
 
 
 def looks_like_requisite(link: str) -> bool:

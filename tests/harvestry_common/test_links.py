@@ -11,7 +11,7 @@ from harvestry_common.links.pages import PageLinks, page_links
 def html_links(text, guess=False):
     whole = PageLinks()
     for page in page_links([text] if isinstance(text, str) else text, guess=guess):
-        for kind in set(PageLinks.__slots__) - {"base"}:
+        for kind in set(PageLinks.__slots__) - {"base", "module_folders"}:
             getattr(whole, kind).extend(getattr(page, kind))
         whole.base = page.base
     return whole

@@ -7,7 +7,7 @@ import tracemalloc
 import brotlicffi
 import pytest
 
-from harvest_agent.builtin import extract
+from harvest_agent.builtin import extract, finding
 from harvestry_common.links import pdf
 from harvestry_common.url_keys import url_key
 from tests.harvest_agent.builtin.crawling import harvest
@@ -121,6 +121,34 @@ def test_a_long_chain_of_modules_is_followed_to_its_end(site, tmp_path):
     harvest(tmp_path, site.url("/in/"))
 
     assert site.requested_paths[-1] == "/js/12.js"
+
+
+def test_a_pages_import_map_serves_the_modules_that_it_loads(site, tmp_path):
+    names = '<script type=importmap>{"imports": {"lib/": "../vendor/"}}</script>'
+    site.page("/in/", body=f"{names}<script type=module src=/js/main.js></script>")
+    site.file("/js/main.js", 'import a from "lib/a.js"')
+
+    assert harvest(tmp_path, site.url("/in/")).paths == ["/in/", "/js/main.js", "/vendor/a.js"]
+
+
+@pytest.mark.parametrize("charset", ["x-user-defined", "iso-2022-jp", "utf-7", "hex", "big5", "gbk", ""])
+def test_an_odd_charset_does_not_hide_links(site, tmp_path, charset):
+    site.file("/", b'<a href="/?\xff"><a href=/next>', content_type=f"text/html; charset={charset}")
+
+    result = harvest(tmp_path, site.url())
+
+    assert "/next" in result.paths
+    assert result.logged(site.url())[-1] == "-"
+
+
+def test_a_document_with_too_many_links_is_reported(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(finding, "MAX_LINKS", 3)
+    site.file("/", "<urlset>" + "".join(f"<url><loc>/{number}</loc></url>" for number in range(9)), content_type="text/html")
+
+    result = harvest(tmp_path, site.url())
+
+    assert result.paths == ["/", "/0", "/1", "/2"]
+    assert "it has more than 3 links" in result.outcome.explanation
 
 
 def test_a_film_is_taken_with_every_rendition_key_and_segment(site, tmp_path):

@@ -21,7 +21,8 @@ def test_a_guess_is_logged_as_one_and_is_no_failure_if_wrong(site, tmp_path):
         "/api/photo.jpg": "EXX",
     }
     assert result.left_out == {site.url("/out/page"): "scope"}
-    assert (result.outcome.progress.captured, result.outcome.progress.failed) == (3, 0)
+    progress = result.outcome.progress
+    assert (progress.done, progress.captured, progress.failed) == (3, 3, 0)
 
 
 def test_nothing_is_guessed_when_guessing_is_off(site, tmp_path):
