@@ -27,6 +27,7 @@ CHAPTERS = (
     "schedules",
     "harvests",
     "watching",
+    "repeating",
     "profiles",
     "logins",
     "restrictions",
