@@ -6,7 +6,8 @@ import zlib
 def pdf_with(links, *, compressed=False):
     """One page. If `compressed`, its objects are in an object stream, as most PDFs now have them."""
     annotations = b" ".join(
-        b"<</Subtype/Link/Rect[0 0 9 9]/A<</S/URI/URI<%s>>>>>" % link.encode().hex().encode() for link in links
+        b"<</Subtype/Link/Rect[0 0 9 9]/A<</S/URI/URI<%s>>>>>" % link.encode().hex().encode()
+        for link in links
     )
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import filterfalse
 
 from harvest_agent.builtin.documents import Kind, kind_of, pieces_of, text_of
-from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, LINK, LISTING, REDIRECT, Candidate
+from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, IMPORTED, LINK, LISTING, REDIRECT, Candidate
 from harvest_agent.builtin.resolving import resolve_all
 from harvest_agent.builtin.response import Response
 from harvestry_common.links import PartlyRead, hls, listings, scripts, xml
@@ -54,7 +55,9 @@ def outlinks(candidate: Candidate, response: Response, search: Search) -> Outlin
     match kind:
         case Kind.HTML if misplaced:
             if not candidate.is_guess:
-                yield from (each for each in _in_markup(kind, candidate, response, Search()) if each[0] == LINK)
+                yield from (
+                    each for each in _in_markup(kind, candidate, response, Search()) if each[0] == LINK
+                )
         case Kind.HTML | Kind.SVG:
             yield from _in_markup(kind, candidate, response, search)
         case Kind.CSS | Kind.PLAYLIST:
@@ -67,6 +70,16 @@ def outlinks(candidate: Candidate, response: Response, search: Search) -> Outlin
             yield from _in_listing(url, response, search.is_taken)
     if kind in (Kind.SVG, Kind.XML, Kind.LISTING):
         yield EMBED, resolve_all(url, xml.style_sheets(response.content(4096)))
+
+
+def redirect_in(candidate: Candidate, response: Response) -> str | None:
+    """Where it sends a browser on to, by its status, its `Refresh` header or a meta refresh."""
+    if response.location or kind_of(candidate, response) is Kind.HTML:
+        with suppress(PartlyRead):
+            for hop, urls in outlinks(candidate, response, Search()):
+                if hop == REDIRECT and urls:
+                    return urls[0]
+    return None
 
 
 def _in_markup(kind: Kind, candidate: Candidate, response: Response, search: Search) -> Outlinks:
@@ -170,9 +183,13 @@ def _in_script(kind: Kind, candidate: Candidate, response: Response, search: Sea
     is_part = _CHUNK_OF_A_BUNDLE.fullmatch if kind is Kind.SCRIPT else scripts.looks_like_requisite
     for piece in text_of(kind, response, pieces_of(response, MAX_PARSED_BYTES))[1]:
         text = tail + piece
-        named = scripts.module_links(text, search.module_folders) if kind is Kind.SCRIPT else scripts.manifest_links(text)
+        named = (
+            scripts.module_links(text, search.module_folders)
+            if kind is Kind.SCRIPT
+            else scripts.manifest_links(text)
+        )
         certain = dict.fromkeys(named)
-        yield EMBED, resolve_all(url, certain)
+        yield IMPORTED + EMBED if kind is Kind.SCRIPT else EMBED, resolve_all(url, certain)
         if search.guess:
             likely = [link for link in scripts.likely_links(text) if link not in certain]
             yield from _guessed(resolve_all(url, filter(is_part, likely)))

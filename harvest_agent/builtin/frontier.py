@@ -16,6 +16,8 @@ LISTING = "M"
 """To a sitemap or feed, taken wherever it lies. The hop from there to each of its pages is a link."""
 GUESSED = "?"
 """No hop itself, but says of the next that its URL may well not exist. crawl.log shows the two as X."""
+IMPORTED = "+"
+"""No hop itself, but says of the next that a module imports it. crawl.log leaves it out."""
 
 _REMEMBERED = 30_000
 

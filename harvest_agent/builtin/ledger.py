@@ -80,9 +80,11 @@ class Ledger:
         if candidate.robots_of:
             self._read_robots(candidate, response)
         else:
-            tally.documents += 1
-            tally.captured += response.ok
-            tally.failed += response.status >= 400 and not candidate.is_guess
+            # A wrong guess is no broken link, and takes no real document's place under a limit.
+            if response.status < 400 or not candidate.is_guess:
+                tally.documents += 1
+                tally.captured += response.ok
+                tally.failed += response.status >= 400
             # What the limit on bytes cut short is still owed, should the limit be raised.
             if not response.owed:
                 self._frontier.done(candidate)

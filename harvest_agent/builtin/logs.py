@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harvest_agent.builtin import certificates
 from harvest_agent.builtin.fetch import Attempt
-from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, Candidate
+from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, IMPORTED, Candidate
 from harvest_agent.builtin.response import Response
 from harvestry_common.files import replacing
 
@@ -65,7 +65,7 @@ def crawl_line(
                 notes.append(f"cert={fault}")
     if candidate.tries > 1:
         notes.append(f"{candidate.tries}t")
-    hops = _GUESS.sub("X", candidate.hops).replace(FRAME, EMBED)
+    hops = _GUESS.sub("X", candidate.hops).replace(FRAME, EMBED).replace(IMPORTED, "")
     if len(hops) > _HOPS_SHOWN:
         hops = f"{len(hops) - _HOPS_SHOWN}+{hops[-_HOPS_SHOWN:]}"
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

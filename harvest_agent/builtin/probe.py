@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harvest_agent.builtin import certificates, failures, robots
 from harvest_agent.builtin.exclusions import Exclusions
-from harvest_agent.builtin.extract import outlinks
+from harvest_agent.builtin.extract import redirect_in
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.fetch import Fetcher, user_agent_for
 from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
@@ -76,7 +76,7 @@ class Prober:
             if isinstance(result, Failure):
                 return _trouble([*hops, Hop(candidate.url[:MAX_URL_LENGTH])], result)
             with result.exchange.body:
-                onward = _redirect_in(candidate, result)
+                onward = redirect_in(candidate, result)
             if fault := result.exchange.fields.get(certificates.FIELD):
                 self._certificate_remark = certificates.remark(origin_of(candidate.url), fault)
             hops.append(Hop(candidate.url, result.status))
@@ -140,10 +140,6 @@ class Prober:
             delay = self._rules[origin].crawl_delay if origin in self._rules else 0
             self.rest = POLITENESS[self._profile.politeness].pause_after(ended[0].seconds, 0, delay)
         return result
-
-
-def _redirect_in(candidate: Candidate, response: Response) -> str | None:
-    return next((url for hop, urls in outlinks(candidate, response) if hop == REDIRECT for url in urls), None)
 
 
 def _success(hops: list[Hop]) -> Finding:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harvest_agent.builtin.domains import domain_of, is_address, without_www
 from harvest_agent.builtin.exclusions import Exclusions
-from harvest_agent.builtin.frontier import GUESSED, LINK, REDIRECT, Candidate
+from harvest_agent.builtin.frontier import GUESSED, IMPORTED, LINK, REDIRECT, Candidate
 from harvest_agent.builtin.traps.paths import MAX_FOLDERS, repeats_itself
 from harvestry_common.expressions import last_matching
 from harvestry_common.profile import Profile
@@ -15,6 +15,7 @@ from harvestry_common.urls import MAX_URL_LENGTH, folder_of, host_of
 MAX_REDIRECTS = 20
 # Enough for a frame's style sheet that imports another, which names a font.
 MAX_EMBED_DEPTH = 5
+MAX_IMPORT_DEPTH = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,4 +171,6 @@ def _endless_chain(hops: str) -> Verdict | None:
     redirects = since_page.count(REDIRECT)
     if redirects > MAX_REDIRECTS:
         return _LONG_CHAIN
-    return _NESTED if len(since_page) - redirects - since_page.count(GUESSED) > MAX_EMBED_DEPTH else None
+    imports = since_page.count(IMPORTED)
+    embeds = len(since_page) - redirects - since_page.count(GUESSED) - 2 * imports
+    return _NESTED if embeds > MAX_EMBED_DEPTH or imports > MAX_IMPORT_DEPTH else None

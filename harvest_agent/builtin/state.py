@@ -62,6 +62,8 @@ class Tally:
     saved: int = 0
     unproven_guesses: int = 0
     """Guessed URLs that were taken, and are still queued or have failed."""
+    module_folders: dict[str, str] = field(default_factory=dict)
+    """What the latest import maps call folders of modules."""
     taken_after_all: int = 0
     """Lines of left-out.log that have since become untrue."""
     amendment: int = 0

@@ -171,10 +171,9 @@ def _guesses(tag: markup.Tag, depth: int) -> Iterator[str]:
             yield from scripts.likely_links(unquote(value) if name == "href" else value)
         elif name.startswith("data-") and name not in roles:
             yield from _in_data(name, value)
-        elif (tag.name, name) in _MAY_BE_URLS and scripts.looks_like_url(value):
-            # A page's title may well be "report.pdf".
-            if tag.name != "meta" or "/" in value:
-                yield value
+        # A slash is asked of `meta`, as a page's title may well be "report.pdf".
+        elif (tag.name, name) in _MAY_BE_URLS and (tag.name != "meta" or "/" in value):
+            yield from filter(scripts.looks_like_url, [value])
     if tag.name == "script" and tag.attributes.get("type", "").lower() != "importmap":
         yield from scripts.likely_links(tag.text)
     # Markup that a script may write, that only old browsers read, or that follows a tag left open.

@@ -53,7 +53,12 @@ def _read_apart(document: IO[bytes], found: IO[bytes]) -> str:
     try:
         # In a session of its own, so that Ctrl-C does not make a sound PDF look damaged.
         ended = subprocess.run(
-            command, stdin=document, stdout=found, stderr=subprocess.DEVNULL, timeout=MAX_SECONDS, start_new_session=True
+            command,
+            stdin=document,
+            stdout=found,
+            stderr=subprocess.DEVNULL,
+            timeout=MAX_SECONDS,
+            start_new_session=True,
         )
     except subprocess.TimeoutExpired:
         return f"the PDF took more than {MAX_SECONDS} s to read"

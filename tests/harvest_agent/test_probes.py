@@ -63,6 +63,12 @@ def test_each_redirect_is_shown_and_nothing_else_is_fetched(probes, site):
     assert "+web@library.example" in site.requests[0][1]["User-Agent"]
 
 
+def test_a_pdf_of_which_only_the_start_is_read_is_reached(probes, site):
+    site.file("/a.pdf", b"%PDF-1.7 /URI" + b" " * 10**6)
+
+    assert [finding.reach for finding in found(probes, site.url("/a.pdf"))] == ["reached"]
+
+
 def test_each_seed_has_its_own_finding_in_plain_words(probes, site):
     site.redirect("/robots.txt", "/rules.txt")
     site.file("/rules.txt", "User-agent: *\nDisallow: /closed")

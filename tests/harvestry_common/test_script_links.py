@@ -73,7 +73,18 @@ def test_a_string_that_looks_like_a_url_is_a_guess(link):
 @pytest.mark.parametrize(
     "string",
     [
-        *["text/html", "Shop.com", "Node.js", "1.2.3", ".png", "/g", "dd/mm/yyyy", "a.Error.doc", "</div>", "//"],
+        *[
+            "text/html",
+            "Shop.com",
+            "Node.js",
+            "1.2.3",
+            ".png",
+            "/g",
+            "dd/mm/yyyy",
+            "a.Error.doc",
+            "</div>",
+            "//",
+        ],
         *[
             "/item/{id}",
             "/item/:id",

@@ -2,13 +2,12 @@
 
 import subprocess
 
-import pytest
-
-from tests.harvest_agent.builtin.crawling import harvest
 from tests.conftest import program
+from tests.harvest_agent.builtin.crawling import harvest
 
 PAGE = """<!doctype html><meta charset=windows-1250><base href="/b/"><link rel=stylesheet href="s.css?č">
-<link rel=preload as=image href=early.png><link rel=modulepreload href=early.js><link rel=prefetch href=/n.js>
+<link rel=preload as=image href=early.png><link rel=modulepreload href=early.js>
+<link rel=prefetch href=/n.js>
 <style>@import "imported.css"; .a { background: image-set("set.png?č" 1x) }</style>
 <script type=importmap>{"imports": {"named": "./named.js", "lib/": "/lib/"}}</script>
 <script type=module>import "named"; import "lib/one.js"; import("./late.js")</script>

@@ -103,14 +103,27 @@ def test_pictures_that_load_late_and_those_of_drawings_and_manifests_are_requisi
     )
     site.file(
         "/d.svg",
-        '<?xml-stylesheet href="/3"?><svg xmlns:xlink="x"><title/><image xlink:href="4"/><path fill="url(5#p)"/>'
+        '<?xml-stylesheet href="/3"?><svg xmlns:xlink="x"><title/><image xlink:href="4"/>'
+        '<path fill="url(5#p)"/>'
         '<style><![CDATA[ a { fill: url(6) } ]]></style><a href="/out"/></svg>',
     )
     site.file("/app/m.json", json.dumps({"icons": [{"src": "7"}], "shortcuts": [{"icons": [{"src": "/8"}]}]}))
 
     result = harvest(tmp_path, site.url("/in/"))
 
-    assert result.paths == ["/1", "/2", "/3", "/4", "/5", "/6", "/8", "/app/7", "/app/m.json", "/d.svg", "/in/"]
+    assert result.paths == [
+        "/1",
+        "/2",
+        "/3",
+        "/4",
+        "/5",
+        "/6",
+        "/8",
+        "/app/7",
+        "/app/m.json",
+        "/d.svg",
+        "/in/",
+    ]
 
 
 def test_a_long_chain_of_modules_is_followed_to_its_end(site, tmp_path):
@@ -143,7 +156,11 @@ def test_an_odd_charset_does_not_hide_links(site, tmp_path, charset):
 
 def test_a_document_with_too_many_links_is_reported(site, tmp_path, monkeypatch):
     monkeypatch.setattr(finding, "MAX_LINKS", 3)
-    site.file("/", "<urlset>" + "".join(f"<url><loc>/{number}</loc></url>" for number in range(9)), content_type="text/html")
+    site.file(
+        "/",
+        "<urlset>" + "".join(f"<url><loc>/{number}</loc></url>" for number in range(9)),
+        content_type="text/html",
+    )
 
     result = harvest(tmp_path, site.url())
 
@@ -195,9 +212,14 @@ def test_a_pdf_that_cannot_be_read_is_kept_and_named(site, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("coding", ["identity", "gzip", "br"])
 def test_a_huge_page_gives_its_last_link_in_little_memory(site, tmp_path, coding):
-    page = "<meta charset=utf-8><base href=/b/>".encode() + f"<p>{'š' * 500}".encode() * 30_000
+    page = b"<meta charset=utf-8><base href=/b/>" + f"<p>{'š' * 500}".encode() * 30_000
     pack = {"gzip": gzip.compress, "br": lambda page: brotlicffi.compress(page, quality=1)}.get(coding, bytes)
-    site.file("/", pack(page + "<a href=š>".encode()), content_type="text/html", headers={"Content-Encoding": coding})
+    site.file(
+        "/",
+        pack(page + "<a href=š>".encode()),
+        content_type="text/html",
+        headers={"Content-Encoding": coding},
+    )
 
     tracemalloc.start()
     try:

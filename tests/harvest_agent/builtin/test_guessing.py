@@ -6,7 +6,9 @@ from tests.harvest_agent.builtin.crawling import harvest
 
 def test_a_guess_is_logged_as_one_and_is_no_failure_if_wrong(site, tmp_path):
     site.page("/in/", body="<script src=/js/app.js></script>")
-    site.file("/js/app.js", 'f("pic.png", "./chunk.js", "/api/list.json", "/out/page", "/in/page", "text/html")')
+    site.file(
+        "/js/app.js", 'f("pic.png", "./chunk.js", "/api/list.json", "/out/page", "/in/page", "text/html")'
+    )
     site.file("/api/list.json", json.dumps({"a": ["photo.jpg"]}))
 
     result = harvest(tmp_path, site.url("/in/"), guess_links=True)
@@ -67,15 +69,25 @@ def test_one_document_gives_only_so_many_guesses(site, tmp_path, monkeypatch):
     assert result.logged(site.url("/a.json"))[-1] == "guessesTrunc"
 
 
-def test_wrong_guesses_cannot_far_outnumber_captures_but_right_ones_go_on(site, other_site, tmp_path, monkeypatch):
+def test_wrong_guesses_cannot_far_outnumber_captures_but_right_ones_go_on(
+    site, other_site, tmp_path, monkeypatch
+):
     monkeypatch.setattr(finding, "UNPROVEN_GUESSES", 10)
     for each in (site, other_site):
         for page in range(10):
             pictures = [f"/{page}/{number}.png" for number in range(5)]
-            each.page(f"/{page}/", links=[f"/{page + 1}/"], body=f"<link rel=icon href=/0/><script>{pictures}</script>")
+            each.page(
+                f"/{page}/",
+                links=[f"/{page + 1}/"],
+                body=f"<link rel=icon href=/0/><script>{pictures}</script>",
+            )
             for picture in pictures if each is other_site else ():
                 each.file(picture)
-        harvest(tmp_path / str(each.port), each.url("/0/"), scope="host", guess_links=True, host_connections=1)
+        harvest(
+            tmp_path / str(each.port), each.url("/0/"), scope="host", guess_links=True, host_connections=1
+        )
 
-    wrong, right = (sum(path.endswith(".png") for path in each.requested_paths) for each in (site, other_site))
+    wrong, right = (
+        sum(path.endswith(".png") for path in each.requested_paths) for each in (site, other_site)
+    )
     assert (wrong, right) == (10 + 10, 50)

@@ -21,7 +21,13 @@ def test_sitemaps_are_found_by_robots_txt_and_by_their_usual_name(site, tmp_path
 
     result = harvest(tmp_path, site.url("/in/"), sitemaps=True, robots=robots)
 
-    assert [path for path in result.paths if "/in/" in path] == ["/in/", "/in/1", "/in/2?a&b", "/in/3", "/in/4"]
+    assert [path for path in result.paths if "/in/" in path] == [
+        "/in/",
+        "/in/1",
+        "/in/2?a&b",
+        "/in/3",
+        "/in/4",
+    ]
     assert result.left_out == {site.url("/out"): "scope"}
     assert result.logged(site.url("/in/2?a&b"))[4].endswith("MML")
 
