@@ -64,7 +64,9 @@ class PercentForm(RecordForm):
 def _typed(rate: int) -> str:
     """Exactly, so that saving a form changes nothing that was not edited."""
     units = ((10**9, "GB"), (10**6, "MB"), (1000, "kB"))
-    exact = (f"{rate / unit:g} {name}/s" for unit, name in units if rate >= unit and not rate % (unit // 100))
+    exact = (
+        f"{rate / unit:.10g} {name}/s" for unit, name in units if rate >= unit and not rate % (unit // 100)
+    )
     return next(exact, f"{rate} bytes/s")
 
 
