@@ -21,7 +21,7 @@ from tests.metered_site import MeteredSite, rates
 from tests.system.services import Services
 from tests.waiting import eventually
 
-CAP, LOWER_CAP = 5 * MB, 2 * MB
+CAP, HIGHER_CAP = 5 * MB, 10 * MB
 TOLERANCE = 0.1
 STRETCH, GLANCE = 10, 2
 MOST_DELAY = 5
@@ -84,7 +84,7 @@ def hold_the_cap(trial: Trial) -> None:
     print(f"The lowest and the highest rate over any {STRETCH} s, under a cap of {CAP / MB:g} MB/s")
     trial.curator.press("/bandwidth/rules", time_zone="UTC", minimum="10 kB/s", max_percent=80)
     trial.window("new", CAP)
-    trial.harvest(10_000, 100_000)
+    trial.harvest(15_000, 100_000)
     since = trial.sent[0][0]
     with trial.phase("starting", since):
         time.sleep(3)
@@ -114,20 +114,20 @@ def hold_the_cap(trial: Trial) -> None:
 
 def change_the_window(trial: Trial) -> None:
     print("A change of window")
-    for cap in (LOWER_CAP, CAP):
+    for cap in (HIGHER_CAP, CAP, HIGHER_CAP):
         change = time.time()
         trial.window("1", cap)
         trial.follow("edited", change, cap)
     turn = (datetime.now(UTC) + timedelta(seconds=60 + PHASE)).replace(second=0, microsecond=0)
     before, at, after = (f"{turn + timedelta(hours=hours):%H:%M}" for hours in (-1, 0, 1))
-    trial.window("1", CAP, before, at)
-    trial.window("new", LOWER_CAP, at, after)
+    trial.window("1", HIGHER_CAP, before, at)
+    trial.window("new", CAP, at, after)
     time.sleep(1)
     trial.services.kill("core")
     killed = time.time()
     time.sleep(turn.timestamp() - killed)
-    trial.judge("core killed", killed - STRETCH, CAP)
-    trial.follow("by the clock", turn.timestamp(), LOWER_CAP)
+    trial.judge("core killed", killed - STRETCH, HIGHER_CAP)
+    trial.follow("by the clock", turn.timestamp(), CAP)
 
 
 def main() -> int:

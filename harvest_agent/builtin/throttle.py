@@ -13,12 +13,13 @@ import pycurl
 
 from harvest_agent.builtin.buffers import Buffers
 
-BURST_SECONDS = 0.3
+BURST_SECONDS = 0.2
 """How much of an unused rate can be made up for later."""
 COMPANY_SECONDS = 2.0
 """After this long, a single transfer is joined by a second, so that a film does not hold up every page."""
 
 _LONGEST_GAP = 0.2
+_SENDERS_BUFFER = 10**6
 _SHORTEST_SLEEP = 0.004
 _SMALLEST_READ, _LARGEST_READ = 4 * 1024, 128 * 1024
 
@@ -41,6 +42,13 @@ class Hold:
         """For how long it has been paused in all."""
         return self.paused_before + (time.monotonic() - self.paused_at if self.paused_at else 0)
 
+    def expect(self, content_length: str) -> None:
+        """The head has come. What the server has put in its buffer by now delays the next request."""
+        throttle = self.throttle
+        if throttle.rate and content_length.isdecimal() and len(content_length) < 20:
+            seconds = min(int(content_length), _SENDERS_BUFFER) / throttle.rate
+            throttle.busy_until = max(throttle.busy_until, self.began + min(0.8 * seconds, COMPANY_SECONDS))
+
     def admits(self, size: int) -> bool:
         """Asked with each piece of a body. If not, libcurl must be told to pause and keep the piece."""
         throttle = self.throttle
@@ -60,6 +68,7 @@ class Throttle:
         self.rate = 0
         """In bytes a second. 0 is no limit."""
         self.received = 0
+        self.busy_until = 0.0
         self.buffers = Buffers()
         self.paused: deque[Hold] = deque()
         self._under_way: set[Hold] = set()
@@ -106,7 +115,7 @@ class Throttle:
     def until_start(self) -> float:
         """The seconds until another request may be made, if positive. Only while there is a rate."""
         now = time.monotonic()
-        gap = self._started + self._gap - now
+        gap = max(self._started + self._gap, self.busy_until) - now
         if not self.paused:
             return max(self.debt(), gap)
         alone = len(self._under_way) == 1 and now - self.paused[0].began > COMPANY_SECONDS

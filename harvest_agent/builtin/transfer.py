@@ -123,6 +123,7 @@ class Transfer:
             if code.isdigit() and int(code) >= 200:
                 self.status = int(code)
                 self.fields = parse_fields(self.head[1:-1])
+                self.hold.expect(self.fields.get("content-length", ""))
                 self._allowance.left -= sum(map(len, self.head))
                 if not self._auxiliary:
                     self._bounds = bounds.bounds_for(self.fields, self._crawl.profile)

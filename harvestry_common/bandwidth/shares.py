@@ -62,8 +62,8 @@ def dues(limit: int, claims: Sequence[Claim], table: BandwidthTable) -> dict[UUI
 def shares(limit: float, claims: Sequence[Claim], due: dict[UUID, float]) -> dict[UUID, int]:
     """What some leave unused goes to the others, in proportion to their dues.
 
-    A harvest that lends may still speed up by half of its due at once. That holds it back, which recalls
-    the loan within a second or two.
+    A harvest that lends may still speed up by a quarter of its due at once. That holds it back, which
+    recalls the loan within a second or two.
     """
     wanted = {claim.attempt: limit if claim.use is None else claim.use for claim in claims}
     given, weight = {}, sum(due[attempt] for attempt in wanted)
@@ -76,7 +76,7 @@ def shares(limit: float, claims: Sequence[Claim], due: dict[UUID, float]) -> dic
     level = max((each / due[attempt] for attempt, each in given.items()), default=0)
     # Never 0, which means no limit.
     return {
-        attempt: max(round(max(each, min(wanted[attempt] + due[attempt] / 2, level * due[attempt]))), 1)
+        attempt: max(round(max(each, min(wanted[attempt] + due[attempt] / 4, level * due[attempt]))), 1)
         for attempt, each in given.items()
     }
 

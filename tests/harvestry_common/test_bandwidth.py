@@ -41,8 +41,8 @@ def test_no_running_harvest_falls_below_the_minimum_while_the_limit_allows():
 
 
 def test_what_a_slow_harvest_leaves_goes_to_the_others_and_it_has_room_to_speed_up():
-    assert divided(900, (0, None), (0, None), (0, 20)) == [440, 440, 170]
-    assert divided(1000, (60, None), (20, None), (20, 0)) == [750, 250, 100]
+    assert divided(900, (0, None), (0, None), (0, 20)) == [440, 440, 95]
+    assert divided(1000, (60, None), (20, None), (20, 0)) == [750, 250, 50]
 
 
 def test_a_harvest_cannot_keep_more_than_its_share_by_having_used_it():
@@ -50,7 +50,7 @@ def test_a_harvest_cannot_keep_more_than_its_share_by_having_used_it():
 
 
 def test_when_all_are_slow_the_rest_is_divided_among_them():
-    assert divided(1000, (0, 700), (0, 100)) == [800, 350]
+    assert divided(1000, (0, 700), (0, 100)) == [800, 225]
 
 
 def test_whatever_the_harvests_use_the_limit_is_filled_and_not_passed():
@@ -67,7 +67,7 @@ def test_whatever_the_harvests_use_the_limit_is_filled_and_not_passed():
         uses = [limit if use is None else use for _, use in harvests]
         assert sum(map(min, given, uses)) == pytest.approx(limit, abs=2 * len(harvests))
         assert min(given) >= 1
-        assert sum(given) <= 1.5 * limit + len(harvests)
+        assert sum(given) <= 1.25 * limit + len(harvests)
 
 
 def test_only_a_change_that_moves_the_shares_is_notable():
