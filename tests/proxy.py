@@ -34,8 +34,15 @@ class Proxy(Site):
                     fields = [
                         f"{name}: {value}" for name, value in request.headers.items() if "Proxy" not in name
                     ]
-                    lines = [f"GET {target.path} HTTP/1.1", *fields, "Connection: close", "", ""]
+                    lines = [
+                        f"{request.command} {request.path.partition(target.netloc)[2]} HTTP/1.1",
+                        *fields,
+                        "Connection: close",
+                        "",
+                        "",
+                    ]
                     server.sendall("\r\n".join(lines).encode())
+                    server.sendall(request.rfile.read(int(request.headers["Content-Length"] or 0)))
                     server.shutdown(socket.SHUT_WR)
                 if tunnel:
                     threading.Thread(target=_relay, args=(request.connection, server), daemon=True).start()

@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 from uuid import uuid4
 
 import pytest
@@ -9,6 +10,9 @@ from harvest_agent.lists import Lists
 from harvest_agent.probes import Probes
 from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import Busy, NotFound
+from harvestry_common.site_logins import seal
+from tests.certificates import tls
+from tests.member_site import PASSWORD, MemberSite
 from tests.sites import Site, closed_port
 from tests.waiting import eventually
 from wsdl.jobs import Setting
@@ -136,3 +140,31 @@ def test_a_known_key_starts_nothing_new_and_too_many_probes_must_wait(probes, si
 
     eventually(lambda: probes.get(key).findings)
     assert site.requested_paths.count("/") == 1
+
+
+@pytest.mark.parametrize(
+    ("password", "secret", "reach", "words"),
+    [
+        (PASSWORD, "s", "reached", "was accepted."),
+        ("wrong", "s", "failed", "Check the user name and password."),
+        (PASSWORD, "t", "failed", "the agent's secret changed"),
+    ],
+    ids=["right", "wrong", "for another agent"],
+)
+def test_a_check_tries_the_login(probes, password, secret, reach, words):
+    with MemberSite() as site:
+        logins, key = [seal(secret * 24, site.login(password=password))], uuid4()
+        probes.start(key, replace(plan(site.url("/members/")), logins=logins))
+        (finding,) = eventually(lambda: probes.get(key).findings)
+
+    assert finding.reach == reach
+    assert words in finding.explanation
+
+
+def test_a_check_mentions_a_bad_certificate(probes):
+    with Site(tls=tls("unknown-issuer")) as site:
+        site.page("/")
+        (finding,) = found(probes, site.url())
+
+    assert finding.reach == "reached"
+    assert "is from an unknown issuer" in finding.explanation

@@ -1,5 +1,7 @@
 """A target's Logins tab, and its form. No page ever holds a password."""
 
+from typing import Any
+
 from wtforms import BooleanField, PasswordField, StringField
 from wtforms.validators import InputRequired
 
@@ -49,6 +51,10 @@ class LoginForm(RecordForm):
         "Send the password even if the server's certificate is bad",
         description="Someone posing as the server could then read it.",
     )
+
+    def values(self) -> dict[str, Any]:
+        """A field that was not sent counts as empty."""
+        return {name: "" if value is None else value for name, value in super().values().items()}
 
 
 def _home(target_id: int) -> str:
