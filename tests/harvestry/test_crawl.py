@@ -11,6 +11,8 @@ from tests.harvest_agent.builtin.crawling import Harvest, chain_of_pages
 from tests.harvestry.commanding import QUICK, started
 from tests.sites import Site
 
+GUESSED = ["/favicon.ico", "/sitemap.xml"]
+
 
 @pytest.fixture
 def site():
@@ -33,7 +35,7 @@ def test_a_pasted_address_is_crawled_with_a_progress_bar_on_a_terminal(site, tmp
 
     assert b"0 queued" in shown
     assert b"The crawl finished.\r\n3 captured" in shown
-    assert Harvest(tmp_path / "new" / "folder").paths == paths
+    assert Harvest(tmp_path / "new" / "folder").paths == [*paths, *GUESSED]
 
 
 def test_capturing_nothing_is_a_failure_with_its_cause_and_may_be_tried_again(site, tmp_path):
@@ -59,12 +61,12 @@ def test_a_signal_suspends_and_running_again_continues_with_the_same_settings(si
         _, message = process.communicate()
     assert process.returncode == status
     assert "Run the same command again, and it continues." in message
-    assert Harvest(tmp_path).paths == ["/", "/1", "/2"]
+    assert Harvest(tmp_path).paths == ["/", "/1", "/2", *GUESSED]
 
     gate.open()
     crawl.run([site.url()], tmp_path, [])
 
-    assert Harvest(tmp_path).paths == paths
+    assert Harvest(tmp_path).paths == [*paths, *GUESSED]
 
 
 def test_only_the_seeds_own_address_counts_as_listed(site, tmp_path):
@@ -84,7 +86,7 @@ def test_a_finished_crawl_is_not_repeated(site, tmp_path, capsys):
     crawl.run([site.url()], tmp_path, [QUICK])
 
     assert "has already ended" in capsys.readouterr().err
-    assert site.requested_paths == ["/robots.txt", "/"]
+    assert sorted(site.requested_paths) == sorted(["/robots.txt", "/", *GUESSED])
 
 
 def test_a_limit_may_be_raised_but_not_the_seeds_or_the_scope_changed(site, tmp_path):
@@ -97,7 +99,7 @@ def test_a_limit_may_be_raised_but_not_the_seeds_or_the_scope_changed(site, tmp_
         crawl.run([site.url()], tmp_path, ["offsite=yes"])
     crawl.run([site.url()], tmp_path, ["max_documents=10"])
 
-    assert Harvest(tmp_path).paths == paths
+    assert Harvest(tmp_path).paths == [*paths, *GUESSED]
 
 
 @pytest.mark.parametrize(("scheme", "setting"), [("ftp", QUICK), ("http", "harvester=unknown")])

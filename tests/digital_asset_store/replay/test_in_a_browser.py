@@ -99,3 +99,25 @@ def test_scripts_reach_the_archive_and_not_the_live_site(granted, catalogue_of, 
 
     expect(page.locator("#url")).to_contain_text("tried to leave the archive")
     assert asked == []
+
+
+def test_modules_on_other_hosts_run_and_pictures_load_late(replay, visit):
+    html = """<script type=importmap>{"imports": {"lib/": "https://cdn.test/lib/"}}</script>
+        <img data-src="https://cdn.test/a.svg">
+        <script type=module>import { show } from "lib/a.js"; show()</script>"""
+    show = "export const show = () => document.images[0].src = document.images[0].dataset.src"
+    client = replay(
+        response(URL, html),
+        response("https://cdn.test/lib/a.js", 'export * from "https://b.test/b.js"', mime="text/javascript"),
+        response("https://b.test/b.js", show, mime="text/javascript"),
+        response(
+            "https://cdn.test/a.svg",
+            '<svg xmlns="http://www.w3.org/2000/svg" width="7"/>',
+            mime="image/svg+xml",
+        ),
+    )
+
+    page = visit(f"{client.origin}/2020mp_/{URL}", client.origin)
+
+    expect(page.locator("img")).to_have_js_property("naturalWidth", 7)
+    assert page.strayed == []

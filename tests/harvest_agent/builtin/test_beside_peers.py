@@ -11,7 +11,8 @@ PAGE = """<!doctype html><meta charset=windows-1250><base href="/b/"><link rel=s
 <style>@import "imported.css"; .a { background: image-set("set.png?č" 1x) }</style>
 <script type=importmap>{"imports": {"named": "./named.js", "lib/": "/lib/"}}</script>
 <script type=module>import "named"; import "lib/one.js"; import("./late.js")</script>
-<script src=" plain\n.js "></script><script>new Image().src = "/made/by/script.png"; fetch("/api/list")</script>
+<script src=" plain\n.js "></script>
+<script>new Image().src = "/made/by/script.png"; fetch("/api/list")</script>
 <body background=body.png><p class=a>a<p class=b>b<p style="background: url(styled.png)">c
 <IMG SRC=%7E/./up/../dots.png#f>
 <img srcset="w=8,q=9/a.png 1x, b.png 2x"><picture><source srcset=source.png><img src=fallback.png></picture>
