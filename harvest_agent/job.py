@@ -110,6 +110,7 @@ class Job:
             bytes=progress.bytes,
             revisits=progress.revisits,
             saved=progress.saved,
+            findings=progress.findings,
             digests_trouble=record.digests_trouble[:MAX_TEXT],
             seconds=progress.seconds,
             bytes_per_second=progress.bytes_per_second if self.crawling else 0,

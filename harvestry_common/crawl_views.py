@@ -62,6 +62,8 @@ class CountPage:
 class QueueQuery:
     text: str = ""
     is_expression: bool = False
+    is_address: bool = False
+    """The text is a whole URL, to be found with either scheme, `www.` or a last slash."""
     host: str = ""
     after: str = ""
     """An earlier page's `more`."""

@@ -11,7 +11,7 @@ from typing import IO
 
 from harvestry_common.crawl_views import Matches
 from harvestry_common.errors import Invalid
-from harvestry_common.url_search import Needle
+from harvestry_common.url_search import Address, Needle
 
 MOST_LINES = 200
 SAMPLES = 10
@@ -53,8 +53,10 @@ _STATUSES = {
 class LogQuery:
     log: LogName = LogName.CRAWL
     text: str = ""
-    """Sought in the URL, and in the media type and notes or the reason, but not in the page that led there."""
+    """Sought in the URL, and in the media type and notes or the reason, not in the page that led there."""
     is_expression: bool = False
+    is_address: bool = False
+    """The text is a whole URL, to be found with either scheme, `www.` or a last slash."""
     status: StatusClass = StatusClass.ANY
     """For crawl.log."""
     before: int = 0
@@ -86,7 +88,9 @@ class LogPage:
 def search_log(path: Path, query: LogQuery, seconds: float = SECONDS) -> LogPage:
     if not 1 <= query.count <= MOST_LINES or query.before < 0:
         raise Invalid(f"Ask for 1 to {MOST_LINES} lines, before an offset that is not negative.")
-    needle = Needle(query.text, is_expression=query.is_expression)
+    needle = (
+        Address(query.text) if query.is_address else Needle(query.text, is_expression=query.is_expression)
+    )
     of_crawl = query.log is LogName.CRAWL
     read = _crawl_line if of_crawl else _left_out_line
     status = re.compile(rb"\S+ +%b " % _STATUSES[query.status]) if query.status in _STATUSES else None
@@ -127,7 +131,7 @@ def captured_matches(path: Path, matches: Callable[[str], bool], host: str, seco
 
 
 def _blocks_from_the_end(file: IO[bytes], end: int) -> Iterator[tuple[int, bytes]]:
-    """Whole lines, with their offset. One that is still being written, or outgrows a block, is passed over."""
+    """Whole lines, with their offset. One still being written, or outgrows a block, is passed over."""
     while end > 0:
         start = file.seek(max(end - _BLOCK, 0))
         block = file.read(end - start)
@@ -148,7 +152,9 @@ def _crawl_line(raw: bytes, wanted: Callable[[bytes, bytes], bool]) -> LogLine |
         return None
     logged, status, size, url, _, via, media_type = map(_text, columns[:7])
     notes = _text(columns[11])
-    return LogLine(url=url, via=via, notes=notes, time=logged, status=status, size=size, media_type=media_type)
+    return LogLine(
+        url=url, via=via, notes=notes, time=logged, status=status, size=size, media_type=media_type
+    )
 
 
 def _left_out_line(raw: bytes, wanted: Callable[[bytes, bytes], bool]) -> LogLine | None:

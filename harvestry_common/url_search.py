@@ -3,9 +3,32 @@
 from urllib.parse import quote, unquote_to_bytes
 
 from harvestry_common.errors import Invalid
+from harvestry_common.urls import parse_seed
 
 MAX_LENGTH = 2100
 """Room for the longest URL that a crawl takes."""
+
+
+def spellings_of(url: str) -> set[str]:
+    """With either scheme, and with or without `www.` and a last slash. `url` is as `parse_seed` gives it."""
+    site, _, rest = url.partition("://")[2].removeprefix("www.").partition("/")
+    paths = {rest} if "?" in rest or not rest else {rest.removesuffix("/"), rest.removesuffix("/") + "/"}
+    starts = ("http://", "https://", "http://www.", "https://www.")
+    return {f"{start}{site}/{path}" for start in starts for path in paths}
+
+
+class Address:
+    """A needle that finds one whole URL, in its near spellings."""
+
+    def __init__(self, url: str) -> None:
+        self._spellings = {each.encode() for each in spellings_of(parse_seed(url))}
+        self._core = min(self._spellings, key=len).removeprefix(b"http://")
+
+    def may_be_in(self, block: bytes) -> bool:
+        return self._core in block
+
+    def is_in(self, url: bytes, remarks: bytes = b"") -> bool:
+        return url in self._spellings
 
 
 class Needle:

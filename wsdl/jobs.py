@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from uuid import UUID
 
+from harvestry_common.findings import Findings
 from harvestry_common.identity import Identity
 from harvestry_common.site_logins import SealedLogin
 
@@ -124,6 +125,7 @@ class JobReport:
     waiting: str = ""
     amendment: int = 0
     """The number of the amended settings that the crawl obeys."""
+    findings: Findings = field(default_factory=Findings)
     ending: JobEnding | None = None
     explanation: str = ""
 

@@ -94,6 +94,10 @@ def _covering(session: Session, agency_id: int | None, url: str) -> list[Permiss
     return [fetch(session, Permission, key) for key in sorted(covering)]
 
 
+def is_permitted(session: Session, agency_id: int, url: str) -> bool:
+    return any(each.in_force for each in _covering(session, agency_id, url))
+
+
 def permissions_covering(session: Session, actor: Actor, url: str) -> list[Permission]:
     """Those of the actor's agency that are in force today."""
     actor.require(Privilege.CREATE_TARGET)

@@ -16,6 +16,7 @@ from core_server.harvests.control import abandon, requeue
 from core_server.harvests.introducing import identity_of
 from core_server.harvests.lifecycle import ON_AN_AGENT, Action
 from core_server.harvests.models import Attempt, Harvest, Result, ResultState
+from core_server.harvests.moves import take_findings
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import lock_harvest, take
 from core_server.restrictions.editions import current_version
@@ -177,6 +178,7 @@ def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
         setattr(attempt, figure, getattr(report, figure))
     attempt.digests_trouble, attempt.missing_since = report.digests_trouble or attempt.digests_trouble, None
     take_applied(attempt, report.amendment)
+    take_findings(session, attempt, report.findings)
     if report.ending is None:
         return
     first_news = attempt.ending is None

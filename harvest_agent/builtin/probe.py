@@ -15,11 +15,11 @@ from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate
 from harvest_agent.builtin.logged_in import LoggedInFetcher
 from harvest_agent.builtin.politeness import POLITENESS
 from harvest_agent.builtin.response import Response
-from harvest_agent.builtin.scope import Scope, folder_of
+from harvest_agent.builtin.scope import Scope
 from harvest_agent.builtin.transfer import Allowance
 from harvest_agent.harvester import Crawl, Directions
 from harvestry_common.site_logins import Login
-from harvestry_common.urls import MAX_URL_LENGTH, host_of, origin_of
+from harvestry_common.urls import MAX_URL_LENGTH, folder_of, host_of, origin_of
 from wsdl.probes import Finding, Hop, Reach
 
 # Enough to find a meta refresh.

@@ -72,16 +72,16 @@ class Seeds:
             seed.roots.append(root)
             seed.trail.append(target.url)
             self._await(target.seed, is_new)
-            self._note_move(target.seed)
         self._save(target.seed)
 
     def _await(self, number: int, awaited: bool) -> None:
         self.awaited += awaited - self._seeds[number].awaited
         self._seeds[number].awaited = awaited
+        self._note_move(number)
 
     def _note_move(self, number: int) -> None:
         trail = self._seeds[number].trail
-        if len(trail) == 1 or is_same_host(trail[0], trail[-1]):
+        if self._seeds[number].awaited or is_same_host(trail[0], trail[-1]):
             self.moves.pop(number, None)
         else:
             self.moves[number] = Move(trail[0], trail[-1])

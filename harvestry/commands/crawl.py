@@ -74,6 +74,8 @@ def run(
     if outcome == earlier:
         _say(f"The crawl in {out} has already ended. To crawl the site afresh, choose another folder.")
     _say(outcome.explanation)
+    if rules := outcome.progress.findings.rules:
+        _say(f"Left out, by rule: {', '.join(f'{each.rule} {each.urls:,}' for each in rules)}.")
     _say(f"{_totals(outcome.progress)} in {outcome.progress.seconds:,.1f} s. The files are in {out}.")
     if (progress := outcome.progress).revisits:
         _say(

@@ -26,6 +26,7 @@ CHAPTERS = (
     "groups",
     "schedules",
     "harvests",
+    "scope",
     "watching",
     "repeating",
     "profiles",

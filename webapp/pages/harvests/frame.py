@@ -13,6 +13,7 @@ from core_server.harvests.control import actions_open
 from core_server.harvests.finding import result_numbered
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Harvest, Result
+from core_server.harvests.moves import uncovered_moves
 from core_server.retention.purging import purge_date
 from core_server.scheduling.situation import situation_of
 from core_server.system.choices import reasons_for
@@ -47,6 +48,7 @@ def harvest_tab(
             if each.alert
         ],
         ties=ties_of(session, visit.actor, harvest),
+        astray=next(uncovered_moves(session, harvest.attempt), None) if harvest.attempt else None,
         purge_date=purge_date(session, harvest),
         **values,
     )
