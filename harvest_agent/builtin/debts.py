@@ -10,6 +10,7 @@ from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.state import State
 from harvestry_common.earlier.digest_file import DigestFile
 from harvestry_common.earlier.feed_log import Owed
+from harvestry_common.left_out_rules import QUOTAS
 
 MOST_FAILURES = 5
 """After this many harvests have tried a URL in vain, it is tried again only while it is listed."""
@@ -26,7 +27,7 @@ class Debts:
         self._seeds = state.seeds
         self._numbers = {seed: number for number, seed in enumerate(state.seeds)}
         self._offered = 0
-        self._db.execute("CREATE TABLE IF NOT EXISTS failed (url TEXT PRIMARY KEY, hops, via, seed)")
+        self._db.execute("CREATE TABLE IF NOT EXISTS failed (url TEXT PRIMARY KEY, hops, via, seed, tried)")
 
     def is_owed(self, url: str) -> bool:
         return self._earlier.ask(DigestFile.failures_of, url) is not None
@@ -36,16 +37,18 @@ class Debts:
         # A page is often listed a moment before it is published, but a missing image stays missing.
         missing = response.status >= 400 and candidate.hops.rstrip(REDIRECT).endswith(LINK)
         if passing or missing or response.exchange.truncated in ("time", "disconnect"):
-            self._owe(candidate)
+            self._owe(candidate, tried=True)
+        else:
+            self._db.execute("DELETE FROM failed WHERE url = ?", (candidate.url,))
 
     def note_failure(self, candidate: Candidate, failure: Failure) -> None:
-        # What a rule refuses is not owed, unless it was only that robots.txt could not be read.
-        if not failure.rule or (failure.rule == "robots" and failure != FORBIDDEN_BY_ROBOTS):
-            self._owe(candidate)
+        # What a rule refuses is not owed, unless that was a quota, or a robots.txt that could not be read.
+        if failure.rule in ("", "robots", *QUOTAS) and failure != FORBIDDEN_BY_ROBOTS:
+            self._owe(candidate, tried=failure.rule not in QUOTAS)
 
-    def _owe(self, candidate: Candidate) -> None:
-        row = (candidate.url, candidate.hops, candidate.via, candidate.seed)
-        self._db.execute("REPLACE INTO failed VALUES (?, ?, ?, ?)", row)
+    def _owe(self, candidate: Candidate, *, tried: bool) -> None:
+        row = (candidate.url, candidate.hops, candidate.via, candidate.seed, tried)
+        self._db.execute("REPLACE INTO failed VALUES (?, ?, ?, ?, ?)", row)
 
     def next_batch(self) -> list[Candidate] | None:
         """Of what earlier harvests owed. None when there is no more."""
@@ -60,13 +63,13 @@ class Debts:
         ]
 
     def outstanding(self) -> Iterator[Owed]:
-        for table, failed in (("queue", 0), ("failed", 1)):
-            for row in self._db.execute(f"SELECT url, hops, via, seed FROM {table}"):
+        for query in ("SELECT url, hops, via, seed, 0 FROM queue", "SELECT * FROM failed"):
+            for *row, tried in self._db.execute(query):
                 candidate = Candidate(*row)
                 # Every harvest finds these again.
                 if candidate.is_seed or candidate.is_listing or candidate.is_guess:
                     continue
-                failures = failed + (self._earlier.ask(DigestFile.failures_of, candidate.url) or 0)
+                failures = tried + (self._earlier.ask(DigestFile.failures_of, candidate.url) or 0)
                 if failures < MOST_FAILURES:
                     seed = self._seeds[candidate.seed]
                     yield Owed(candidate.url, candidate.hops, candidate.via, seed, failures)

@@ -1,5 +1,6 @@
 """Feed mode: the front pages, and of what feeds and sitemaps list, only what is new or changed."""
 
+import logging
 import math
 import time
 from collections.abc import Iterable
@@ -24,7 +25,6 @@ _LONGEST_DAY = 1.5 * _DAY
 _UNLISTED = "feed: is only linked from a page, and is not new in any feed or sitemap"
 _UNCHANGED = "unchanged: has not changed since an earlier harvest took it"
 _OLDER = "unchanged: continues a feed that has nothing new"
-_MINOR = "feed: is a feed that no front page names"
 
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS listed (url TEXT PRIMARY KEY, via TEXT, modified REAL, taken REAL)",
@@ -41,6 +41,8 @@ _SETTLED = """
 SELECT url, modified, taken FROM listed AS this WHERE modified IS NOT NULL AND taken IS NOT NULL
 AND NOT EXISTS (SELECT 1 FROM listed WHERE via = this.url AND taken IS NULL)
 """
+
+logger = logging.getLogger(__name__)
 
 Outlinks = list[tuple[str, Iterable[str]]]
 
@@ -63,27 +65,23 @@ class Feeds:
     def sift(self, candidate: Candidate, response: Response, found: Outlinks) -> Sifted:
         """Which of a response's links to follow."""
         self.debts.note_response(candidate, response)
-        entries = []
-        if response.ok and (candidate.is_listing or candidate.is_seed):
-            entries = listing_entries(response.content(MAX_LISTING_BYTES))
-        arrived = bool(entries) if candidate.is_listing else response.status < 400
-        if arrived and not response.exchange.truncated and (entries or candidate.hops.endswith(LINK)):
+        entries = _entries_in(response) if candidate.is_listing or candidate.is_seed else []
+        is_page = response.status < 400 and candidate.hops.endswith(LINK)
+        if (entries or is_page) and not response.exchange.truncated:
             self._db.execute(_TAKE, (candidate.url, time.time()))
-        if entries:
-            return self._sift_entries(candidate.url, entries)
-        sifted = Sifted([], [])
+        sifted = self._sift_entries(candidate.url, entries) if entries else Sifted([], [])
         for hop, urls in found:
             if hop.endswith(LINK):
                 sifted.passed_over.extend((url, _UNLISTED) for url in urls)
-            elif hop.endswith(LISTING) and not candidate.is_seed:
-                # Each article may name a feed of its comments.
-                sifted.passed_over.extend((url, _MINOR) for url in urls)
             else:
                 sifted.taken.append((hop, urls))
         return sifted
 
     def _sift_entries(self, listing: str, entries: list[Entry]) -> Sifted:
-        pages, listings, media, passed_over = [], [], [], []
+        pages: list[str] = []
+        listings: list[str] = []
+        media: list[str] = []
+        passed_over: list[tuple[str, str]] = []
         unchanged, anything_new = 0, False
         # Newest first, should a limit end the crawl.
         for entry in sorted(entries, key=lambda each: -(_seconds(each) or -math.inf)):
@@ -146,6 +144,17 @@ class Feeds:
         if due and not taken:
             remark += " None of the new was captured: crawl.log and left-out.log say why."
         return remark
+
+
+def _entries_in(response: Response) -> list[Entry]:
+    try:
+        return listing_entries(response.content(MAX_LISTING_BYTES)) if response.ok else []
+    except OSError:
+        raise
+    except Exception as error:
+        # The document is safe in the WARC, and one odd feed must not end the crawl.
+        logger.warning("The entries of %s could not be read: %r", response.exchange.url, error)
+        return []
 
 
 def _seconds(entry: Entry) -> float | None:

@@ -46,7 +46,7 @@ class Paper(Site):
         self._folders.append(out)
         self.requests.clear()
         settings |= {"mode": "feed", "retries": 0, "connections": 1, "earlier": digests_for(earlier, out)}
-        self.last = harvest(out, self.url(self.seed), **settings)
+        self.last = harvest(out, self.url(self.seed), **{"sitemaps": False, **settings})
         return "".join(path[1] for path in self.requested_paths if len(path) == 2)
 
 
@@ -71,6 +71,40 @@ def test_only_what_is_new_or_has_a_later_date_is_taken(paper):
     assert paper.last.left_out[paper.url("/c")] == "unchanged"
     assert "listed 2 new or changed, and 2 unchanged" in paper.last.outcome.explanation
 
+    assert paper.taken() == ""
+
+
+def test_a_front_page_leads_to_its_feed_and_the_sitemaps_but_to_none_of_its_links(paper):
+    paper.seed = "/"
+    paper.page(
+        "/", links=["/a", "/c"], body='<link rel="alternate" type="application/atom+xml" href="/feed.xml">'
+    )
+    paper.file("/robots.txt", f"Sitemap: {paper.url('/news.xml')}")
+    paper.feed("/a")
+    paper.sitemap("/news.xml", "/b")
+
+    assert sorted(paper.taken(sitemaps=True)) == ["a", "b"]
+    assert paper.last.left_out == {paper.url("/c"): "feed", paper.url("/archive"): "feed"}
+    assert paper.taken(sitemaps=True) == ""
+    assert "/" in paper.last.paths
+
+
+def test_what_was_over_a_quota_is_taken_next_time(paper):
+    paper.feed("/a", "/b", "/c")
+    first = paper.taken(max_domain_documents=2)
+    paper.feed("/d")
+
+    assert len(first) < 3
+    assert sorted(first + paper.taken()) == list("abcd")
+
+
+def test_a_crawl_that_goes_on_under_a_higher_limit_owes_nothing(paper):
+    paper.feed("/a", "/b")
+    paper.taken(max_documents=2)
+
+    continued = harvest(paper.last.folder, paper.url(paper.seed), mode="feed", sitemaps=False)
+
+    assert "next harvest" not in continued.outcome.explanation
     assert paper.taken() == ""
 
 
