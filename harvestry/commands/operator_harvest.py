@@ -141,6 +141,8 @@ class OperatorHarvest:
                 f"{attempt.captured:,} captured ({wording.size(attempt.bytes)}), "
                 f"{attempt.failed:,} failed, {attempt.left_out:,} left out"
             )
+            if attempt.saved:
+                totals += f", {wording.size(attempt.saved)} saved by deduplication"
         return Report(
             number=harvest.id,
             state=harvest.state,
