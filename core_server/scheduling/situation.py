@@ -102,6 +102,8 @@ def _on_its_agent(harvest: Harvest, attempt: Attempt, silence: timedelta) -> Sit
         return Situation(attempt.waiting, trouble=True)
     if attempt.digests is Digests.PREPARING and harvest.state is State.RUNNING:
         return Situation("The crawl begins once the store has listed what earlier harvests hold.")
+    if attempt.held_back and harvest.state is State.RUNNING:
+        return Situation(f"The agent {agent.name} is crawling as fast as its share of the bandwidth allows.")
     doing = "closing the files" if harvest.state is State.STOPPING else "crawling"
     return Situation(f"The agent {agent.name} is {doing if attempt.phase else 'starting it'}.")
 

@@ -37,7 +37,7 @@ def test_harvests_on_two_agents_share_the_limit_with_or_without_the_core(service
         curator.press("/bandwidth/windows/1", **ALWAYS, limit="200 kB/s")
         curator.press(f"/harvests/{harvests[0]}/bandwidth", percent=60)
         wait_for_shares(services, 40_000, 40_000, 120_000)
-        eventually(lambda: "uses all of that" in text_of(curator.get(f"/harvests/{harvests[0]}")))
+        curator.wait_for(harvests[0], "as fast as its share of the bandwidth allows")
 
         services.kill("core")
         services.kill("one")
