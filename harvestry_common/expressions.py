@@ -11,6 +11,8 @@ from harvestry_common.errors import Invalid
 
 MAX_EXPRESSIONS = 500
 MAX_LENGTH = 1000
+MAX_STEPS, MAX_STEPS_TOGETHER = 20_000, 200_000
+"""Of the compiled programs, whose size bounds the memory, and the time for each character of a URL."""
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
@@ -27,7 +29,8 @@ def fault_in(expression: str) -> str | None:
     if not expression.isprintable():
         return "holds a tab or an invisible character. Type it again"
     try:
-        _compile(expression)
+        if _compile(expression).programsize > MAX_STEPS:
+            return "is too intricate. Write * or + in place of large counts such as {1000}"
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")[:100]
         return (
@@ -47,10 +50,15 @@ def _read(value: object) -> object:
     expressions = tuple(filter(None, lines))
     if len(expressions) > MAX_EXPRESSIONS:
         raise ValueError(f"it has {len(expressions):,} lines, and the most is {MAX_EXPRESSIONS}")
+    steps = 0
     for number, line in enumerate(lines, 1):
+        if not line:
+            continue
         if fault := fault_in(line):
             shown = line[:80] if line.isprintable() else ascii(line[:80])
             raise ValueError(f"line {number}, {shown}, {fault}")
+        if (steps := steps + _compile(line).programsize) > MAX_STEPS_TOGETHER:
+            raise ValueError(f"by line {number} its expressions are too intricate together. Use fewer")
     return expressions
 
 
@@ -94,12 +102,10 @@ def _sets(expressions: Sequence[str]) -> Iterator[tuple[Callable[[bytes], list[i
     try:
         together.Compile()
     except re2.error:
-        if half := len(expressions) // 2:
-            yield from _sets(expressions[:half])
-            yield from _sets(expressions[half:])
-        else:
-            fullmatch = _compile(expressions[0]).fullmatch
-            yield (lambda url: [0] if fullmatch(url) else None), expressions
+        if not (half := len(expressions) // 2):
+            raise
+        yield from _sets(expressions[:half])
+        yield from _sets(expressions[half:])
     else:
         yield together.Match, expressions
 

@@ -150,8 +150,8 @@ class Dispatcher:
         if self._lender and not self._borrow_turn(self._lender, host, now):
             host.held.append(candidate)
             return None
-        if self._quotas and not candidate.robots_of:
-            self._quotas.begin(candidate)
+        if self._quotas:
+            self._quotas.note(candidate)
         host.awaiting_robots = bool(candidate.robots_of)
         host.connections += 1
         candidate.tries += 1
@@ -182,6 +182,8 @@ class Dispatcher:
                 attempt.seconds, size, rules.crawl_delay if rules else 0, attempt.throttled
             )
         if isinstance(result, Response):
+            if self._quotas:
+                self._quotas.note(candidate, len(result.exchange.head) + result.size)
             self._answered.add(origin)
             self._down_since.pop(origin, None)
             if asked := retries.rest_asked_for(result):

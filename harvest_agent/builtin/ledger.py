@@ -88,7 +88,7 @@ class Ledger:
             # What the limit on bytes cut short is still owed, should the limit be raised.
             if not response.owed:
                 self._frontier.done(candidate)
-            self._quotas.charge(candidate, len(response.exchange.head) + response.size)
+            self._quotas.charge(candidate)
             self.seeds.note_answer(candidate)
             note = self._follow(candidate, response)
             self._take_stock(host_of(candidate.url))

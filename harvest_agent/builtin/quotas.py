@@ -1,7 +1,5 @@
 """How much one registered domain may give. A URL meets its quota in its turn, so requisites go first."""
 
-from collections import Counter
-
 from harvest_agent.builtin.domains import domain_of
 from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.frontier import Candidate
@@ -19,8 +17,8 @@ class Quotas:
         self._documents, self._bytes = profile.max_domain_documents, profile.max_domain_bytes
         self._marks = marks
         # These are not committed: after a crash they are back in the queue, and take their places again.
-        self._under_way: dict[int, str] = {}
-        self._places: Counter[str] = Counter()
+        self._under_way: dict[str, dict[int, int]] = {}
+        """By domain, the id of each URL and the bytes that it has brought."""
 
     def __bool__(self) -> bool:
         return bool(self._documents or self._bytes)
@@ -36,30 +34,32 @@ class Quotas:
         return changed
 
     def refusal(self, candidate: Candidate) -> Failure | None:
-        if candidate.id in self._under_way:
+        domain = _domain(candidate)
+        under_way = self._under_way.get(domain, {})
+        if candidate.id in under_way:
             return None
-        domain = domain_of(host_of(candidate.url))
-        if self._documents and (
-            self._marks.count(f"documents {domain}") + self._places[domain] >= self._documents
-        ):
+        if self._documents and self._marks.count(f"documents {domain}") + len(under_way) >= self._documents:
             return _over("max_domain_documents", domain, wording.counted(self._documents, "document"))
-        if self._bytes and self._marks.count(f"bytes {domain}") >= self._bytes:
+        if self._bytes and self._marks.count(f"bytes {domain}") + sum(under_way.values()) >= self._bytes:
             return _over("max_domain_bytes", domain, wording.size(self._bytes))
         return None
 
-    def begin(self, candidate: Candidate) -> None:
-        if candidate.id not in self._under_way:
-            domain = self._under_way[candidate.id] = domain_of(host_of(candidate.url))
-            self._places[domain] += 1
+    def note(self, candidate: Candidate, size: int = 0) -> None:
+        """It is being requested, or has brought this much and is still to be entered."""
+        if not candidate.robots_of:
+            self._under_way.setdefault(_domain(candidate), {})[candidate.id] = size
 
-    def charge(self, candidate: Candidate, size: int = 0) -> None:
-        """The URL is done with. One that was never requested costs nothing."""
-        if domain := self._under_way.pop(candidate.id, None):
-            self._places[domain] -= 1
-            if not self._places[domain]:
-                del self._places[domain]
+    def charge(self, candidate: Candidate) -> None:
+        """It has been entered. One that was never requested costs nothing."""
+        if self._under_way and candidate.id in self._under_way.get(domain := _domain(candidate), ()):
             self._marks.add(f"documents {domain}")
-            self._marks.add(f"bytes {domain}", size)
+            self._marks.add(f"bytes {domain}", self._under_way[domain].pop(candidate.id))
+            if not self._under_way[domain]:
+                del self._under_way[domain]
+
+
+def _domain(candidate: Candidate) -> str:
+    return domain_of(host_of(candidate.url))
 
 
 def _over(rule: str, domain: str, amount: str) -> Failure:

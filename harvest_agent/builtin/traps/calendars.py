@@ -24,7 +24,7 @@ _MONTH, _YEAR = Span.MONTH.value, Span.YEAR.value
 PAST_MARGINS = {Span.DAY: 6 * _MONTH, Span.MONTH: 3 * _YEAR, Span.YEAR: 20 * _YEAR}
 FUTURE_MARGINS = {Span.DAY: 2 * _MONTH, Span.MONTH: _YEAR, Span.YEAR: 2 * _YEAR}
 # Recurring events, and a quotation of the day, make every page of a calendar unlike the rest.
-FIRST_CREDIBLE_YEAR, CREDIBLE_YEARS_AHEAD = 1900, 5
+FIRST_CREDIBLE_YEAR, CREDIBLE_YEARS_AHEAD = 1600, 5
 
 _PLAINLY_EMPTY = 8
 _NAMES = [*MONTHS, "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]

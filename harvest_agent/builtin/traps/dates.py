@@ -79,7 +79,9 @@ def _in_path(site: str, path: str, query: str) -> Dated | None:
     for form in [*forms, _COUNTED_IN_PATH] if _CALENDAR.search(path) else forms:
         if found := form.search(path):
             family = site + path[: found.start()]
-            return _dated(family, f"{family}*{path[found.end() :]}?{query}", found.groupdict(), diary)
+            # /events/2093 is as likely an event's number.
+            sure = diary and form in _IN_PATH
+            return _dated(family, f"{family}*{path[found.end() :]}?{query}", found.groupdict(), sure)
     return None
 
 
@@ -106,7 +108,7 @@ def _in_query(family: str, query: str) -> Dated | None:
     return _dated(family, f"{family}?{'&'.join(rest)}", date, diary) if date else None
 
 
-def _dated(family: str, shape: str, parts: dict[str, str], diary: bool) -> Dated:
+def _dated(family: str, shape: str, parts: dict[str, str], sure: bool) -> Dated:
     if count := parts.get("count"):
         return Dated(family, shape, int(count) * Span.MONTH.value, Span.MONTH, int(count), False)
     if seconds := parts.get("seconds"):
@@ -114,9 +116,9 @@ def _dated(family: str, shape: str, parts: dict[str, str], diary: bool) -> Dated
         return Dated(family, shape, int(years * Span.YEAR.value), Span.MONTH, int(years), False)
     year, month, day = int(parts["year"]), parts.get("month"), parts.get("day")
     if week := parts.get("week"):
-        return Dated(family, shape, day_number(year, 1, 7 * int(week)), Span.MONTH, year, diary)
+        return Dated(family, shape, day_number(year, 1, 7 * int(week)), Span.MONTH, year, sure)
     if not month:
-        return Dated(family, shape, day_number(year), Span.YEAR, year, diary)
+        return Dated(family, shape, day_number(year), Span.YEAR, year, sure)
     number = int(month) if month.isdecimal() else [each[:3] for each in MONTHS].index(month[:3]) + 1
     span = Span.DAY if day else Span.MONTH
-    return Dated(family, shape, day_number(year, number, int(day or 1)), span, year, diary)
+    return Dated(family, shape, day_number(year, number, int(day or 1)), span, year, sure)
