@@ -26,15 +26,14 @@ class Notices:
 
 
 def notices_for(session: Session, actor: Actor, zone: tzinfo, silence: timedelta) -> Notices:
-    """Only managers hear of an agent that works for other agencies, or of how far its draining is."""
+    """Only managers hear of every drain. Others read of one on a harvest that it holds up."""
     manages = actor.may_everywhere(Privilege.MANAGE_AGENTS)
     if not manages:
         actor.require(Privilege.VIEW_RECORDS)
     drains = {
-        agent.id: f"{agent.drain_notice(zone)} "
-        + (drain_progress(session, agent, silence) if manages else "It takes no new harvests.")
-        for agent in known_agents(session)
-        if agent.drained_at and (manages or agent.allows(actor.agency_id or 0))
+        agent.id: f"{agent.drain_notice(zone)} {drain_progress(session, agent, silence)}"
+        for agent in (known_agents(session) if manages else ())
+        if agent.drained_at
     }
     halts = {what: f"{halt.notice(zone)} {_EFFECTS[what]}" for what, halt in halts_in_force(session).items()}
     return Notices(halts, drains)

@@ -12,9 +12,13 @@ from core_server.agents.services import list_agents
 from core_server.authority import Scope
 from core_server.harvests.control import steer
 from core_server.harvests.lifecycle import Action
+from core_server.probes.models import Check
+from core_server.probes.services import progress_of, request_check
 from core_server.scheduling.draining import drain, drain_progress, forget, move_harvests, put_in_service
 from harvestry_common.errors import Conflict, Invalid, NotFound
+from tests.checking import checking
 from tests.core_server.planner import Planner
+from tests.sites import Site
 
 
 def agent_of(library, harvest):
@@ -169,3 +173,29 @@ def test_absurd_figures_do_not_spoil_the_history(library):
 
     [point] = [each for each in history(library) if each.disk_percent]
     assert (point.bytes_per_second, point.disk_percent, point.memory_percent) == (0, 100, 0)
+
+
+def test_a_check_of_seeds_waits_for_an_agent_that_is_in_service_and_works_for_its_agency(library, tmp_path):
+    outsider = library.user("outsider", Scope.AGENCY, agency="Elsewhere")
+    with Site() as site, checking(library, tmp_path / "agent") as checker:
+        site.page("/")
+        library.register(url=checker.url)
+        library.do(allot, 1, capacity=None, agency_ids=[outsider.agency_id])
+        check = library.do(request_check, checker.target(site.url())).id
+
+        def progress_of_check():
+            library.heartbeat()
+            checker.turn()
+            return library.do(
+                lambda session, _: progress_of(session, session.get(Check, check), library.silence)
+            )
+
+        assert progress_of_check().startswith("No agent works for Library.")
+        library.do(drain, 1)
+        library.do(allot, 1, capacity=None, agency_ids=[])
+        assert "The agent one was drained" in progress_of_check()
+        assert site.requested_paths == []
+
+        library.do(put_in_service, 1)
+        checker.finish()
+        assert site.requested_paths == ["/robots.txt", "/"]

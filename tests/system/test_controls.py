@@ -1,5 +1,7 @@
 """The administrator's controls and alerts, with real agents."""
 
+import re
+
 from tests.curator import text_of
 from tests.system.conftest import Library
 from tests.waiting import eventually
@@ -48,7 +50,9 @@ def test_a_pause_of_all_outlasts_a_restart_and_a_drained_agent_finishes_its_harv
             assert curator.captures(harvest) == harvested.expected
     assert "Gave the harvest to the agent two" in curator.history(second)
     wait_for(curator, "/tray/notifications", "The agent one is empty, and safe to stop")
-    assert "the highest was 0" not in text_of(curator.get("/agents/2"), "#plots figure:first-child")
+    assert re.search(
+        "Bytes a second In the last hour, the highest was [1-9]", text_of(curator.get("/agents/2"))
+    )
 
 
 def test_a_plug_in_monitor_and_a_killed_agent_each_raise_one_alert_and_end_it(

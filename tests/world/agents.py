@@ -5,10 +5,10 @@ from core_server.scheduling.halting import impose
 
 
 def add(library, name):
-    """Curators of every agency see the reasons for a halt and a drain, so those are plain."""
+    """Curators of every agency see the reason for a halt, so that is plain."""
     library.register("two")
     library.heartbeat(name="two", trouble=name)
     library.heartbeat(speed=10**6, disk_percent=93, memory_percent=88, processor_percent=20)
-    library.do(drain, 2, "A new disk")
+    library.do(drain, 2, name)
     library.do(impose, Halted.QUEUE, "An upgrade")
     Watch(library.database, library.silence).take_turn()
