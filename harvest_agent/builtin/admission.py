@@ -6,7 +6,15 @@ from itertools import filterfalse
 
 from harvest_agent.builtin.amending import RULE, Excluded
 from harvest_agent.builtin.domains import domain_of, without_www
-from harvest_agent.builtin.frontier import LINK, REDIRECT, Candidate, Fate, Frontier
+from harvest_agent.builtin.frontier import (
+    LINK,
+    LONGEST_REMEMBERED,
+    REDIRECT,
+    REMEMBERED,
+    Candidate,
+    Fate,
+    Frontier,
+)
 from harvest_agent.builtin.left_out import LeftOut
 from harvest_agent.builtin.marks import Marks, Parking, depth_leaves
 from harvest_agent.builtin.outside import Outside
@@ -17,8 +25,6 @@ from harvest_agent.builtin.traps.sessions import Sessions, may_hold_id
 from harvestry_common.urls import host_of
 
 _SEEDS_HAVE_ANSWERED = "seeds"
-_REMEMBERED = 30_000
-_LONGEST_REMEMBERED = 300
 _SAME_PAGE = Verdict(False, "session_id", "is a page that was taken under another session id")
 
 
@@ -68,7 +74,7 @@ class Admission:
         hops, settled = source.hops + hop, self._settled
         is_link = hop.endswith(LINK)
         from_seed = hop == REDIRECT and source.is_seed
-        if from_seed or len(settled) > _REMEMBERED:
+        if from_seed or len(settled) > REMEMBERED:
             settled.clear()
         for url in filterfalse(settled.__contains__, urls) if is_link else urls:
             # A URL that was left out is judged again: as a link it may be out, and as an image in.
@@ -86,7 +92,7 @@ class Admission:
                 if not is_settled:
                     self._carry_out(candidate, verdict, fate)
                     is_settled = verdict.accepted or (is_link and verdict.rule in self._final_rules)
-            if is_link and is_settled and len(url) <= _LONGEST_REMEMBERED:
+            if is_link and is_settled and len(url) <= LONGEST_REMEMBERED:
                 settled.add(url)
 
     def _by_what_was_taken(self, url: str, verdict: Verdict) -> Verdict:

@@ -27,6 +27,7 @@ LONG_WAIT_SECONDS = 30
 """A wait for a turn that is worth explaining."""
 
 _HOSTS_SHOWN = 2000
+_GUESS_WAIT_SECONDS = 0.05
 
 
 @dataclass(slots=True)
@@ -132,7 +133,11 @@ class Dispatcher:
             return candidate, refused
         if not candidate.robots_of:
             if self._quotas and (refused := self._quotas.refusal(candidate)):
-                return candidate, refused
+                if not self._quotas.may_lift(candidate):
+                    return candidate, refused
+                host.held.append(candidate)
+                host.ready_at = now + _GUESS_WAIT_SECONDS
+                return None
             origin = origin_of(candidate.url)
             if origin in self._barred and now < self._barred[origin][1]:
                 return candidate, self._barred[origin][0]

@@ -1,6 +1,5 @@
 """The URLs met so far and those still to fetch, kept on disk so that memory does not grow with the crawl."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -19,7 +18,7 @@ GUESSED = "?"
 IMPORTED = "+"
 """No hop itself, but says of the next that a module imports it. crawl.log leaves it out."""
 
-_REMEMBERED = 30_000
+REMEMBERED, LONGEST_REMEMBERED = 30_000, 300
 
 
 @dataclass(slots=True)
@@ -64,13 +63,20 @@ def _fingerprint(url: str) -> int:
     return int.from_bytes(blake2b(url.encode(), digest_size=8).digest(), signed=True)
 
 
+@dataclass(slots=True)
+class _HandedOut:
+    last_ids: list[int]
+    """By rank."""
+    undone: int = 0
+
+
 class Frontier:
     def __init__(self, state: State) -> None:
         self._db = state.db
         self._tally = state.tally
         self._last_id: int = self._db.execute("SELECT coalesce(max(id), 0) FROM queue").fetchone()[0]
         # A URL stays in the queue until it is done, so what has been handed out is known only here.
-        self._handed_out: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+        self._handed_out: dict[str, _HandedOut] = {}
         # Most links lead to the same few pages.
         self._recent: dict[str, Fate] = {}
 
@@ -85,9 +91,10 @@ class Frontier:
         self._remember(url, fate)
 
     def _remember(self, url: str, fate: Fate) -> Fate:
-        if len(self._recent) >= _REMEMBERED:
+        if len(self._recent) >= REMEMBERED:
             self._recent.clear()
-        self._recent[url] = fate
+        if len(url) <= LONGEST_REMEMBERED:
+            self._recent[url] = fate
         return fate
 
     def add(self, candidate: Candidate) -> None:
@@ -101,8 +108,8 @@ class Frontier:
         self._tally.queued += 1
 
     def take(self, host: str) -> Candidate | None:
-        handed_out = self._handed_out[host]
-        for rank, last in enumerate(handed_out):
+        handed_out = self._handed_out.get(host) or _HandedOut([0, 0])
+        for rank, last in enumerate(handed_out.last_ids):
             row = self._db.execute(
                 "SELECT url, hops, via, seed, id FROM queue "
                 "WHERE host = ? AND rank = ? AND id > ? ORDER BY id LIMIT 1",
@@ -110,16 +117,23 @@ class Frontier:
             ).fetchone()
             if row:
                 candidate = Candidate(*row)
-                handed_out[rank] = candidate.id
+                handed_out.last_ids[rank] = candidate.id
+                handed_out.undone += 1
+                self._handed_out[host] = handed_out
                 return candidate
         return None
 
     def done(self, candidate: Candidate) -> None:
+        host = host_of(candidate.url)
         self._db.execute(
-            "DELETE FROM queue WHERE host = ? AND rank = ? AND id = ?",
-            (host_of(candidate.url), candidate.rank, candidate.id),
+            "DELETE FROM queue WHERE host = ? AND rank = ? AND id = ?", (host, candidate.rank, candidate.id)
         )
         self._tally.queued -= 1
+        if handed_out := self._handed_out.get(host):
+            handed_out.undone -= 1
+            # All that lay before the last ids has left the queue, so the host can be forgotten.
+            if not handed_out.undone:
+                del self._handed_out[host]
 
     def has_queued(self, host: str) -> bool:
         """A URL that is being fetched is still in the queue."""

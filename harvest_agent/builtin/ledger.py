@@ -88,7 +88,7 @@ class Ledger:
             # What the limit on bytes cut short is still owed, should the limit be raised.
             if not response.owed:
                 self._frontier.done(candidate)
-            self._quotas.charge(candidate)
+            self._quotas.charge(candidate, exists=response.status < 400)
             self.seeds.note_answer(candidate)
             note = self._follow(candidate, response)
             self._take_stock(host_of(candidate.url))
@@ -101,7 +101,7 @@ class Ledger:
     def enter_failure(self, candidate: Candidate, failure: Failure, attempt: Attempt | None = None) -> None:
         if not candidate.robots_of:
             self._frontier.done(candidate)
-            self._quotas.charge(candidate)
+            self._quotas.charge(candidate, exists=False)
             self.seeds.note_answer(candidate)
             self.seeds.note_trouble(candidate, failure)
             if self.feeds:

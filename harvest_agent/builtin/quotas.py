@@ -19,6 +19,7 @@ class Quotas:
         # These are not committed: after a crash they are back in the queue, and take their places again.
         self._under_way: dict[str, dict[int, int]] = {}
         """By domain, the id of each URL and the bytes that it has brought."""
+        self._guesses: set[int] = set()
 
     def __bool__(self) -> bool:
         return bool(self._documents or self._bytes)
@@ -44,15 +45,22 @@ class Quotas:
             return _over("max_domain_bytes", domain, wording.size(self._bytes))
         return None
 
+    def may_lift(self, candidate: Candidate) -> bool:
+        """Whether a refusal hangs on a guess that is under way, whose place is free if it is wrong."""
+        return not self._guesses.isdisjoint(self._under_way.get(_domain(candidate), ()))
+
     def note(self, candidate: Candidate, size: int = 0) -> None:
         """It is being requested, or has brought this much and is still to be entered."""
         if not candidate.robots_of:
             self._under_way.setdefault(_domain(candidate), {})[candidate.id] = size
+            if candidate.is_guess:
+                self._guesses.add(candidate.id)
 
-    def charge(self, candidate: Candidate) -> None:
+    def charge(self, candidate: Candidate, *, exists: bool) -> None:
         """It has been entered. One that was never requested costs nothing."""
         if self._under_way and candidate.id in self._under_way.get(domain := _domain(candidate), ()):
-            self._marks.add(f"documents {domain}")
+            self._guesses.discard(candidate.id)
+            self._marks.add(f"documents {domain}", exists or not candidate.is_guess)
             self._marks.add(f"bytes {domain}", self._under_way[domain].pop(candidate.id))
             if not self._under_way[domain]:
                 del self._under_way[domain]

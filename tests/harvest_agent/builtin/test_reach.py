@@ -121,6 +121,16 @@ def test_a_domain_stops_at_its_quota_of_documents_and_the_others_go_on(site, tmp
     assert "over a domain's quota of documents at a.test (8 URLs)" in result.outcome.explanation
 
 
+def test_wrong_guesses_take_no_place_in_a_quota(site, tmp_path):
+    seed, _ = two_domains(site)
+    site.delay("/sitemap.xml", 0.2)
+
+    result = harvest(tmp_path, seed, hosts=HOSTS, max_domain_documents=3, sitemaps=True, guess_links=True)
+
+    assert result.outcome.progress.captured == 3
+    assert "/sitemap.xml" in site.requested_paths
+
+
 def test_a_domain_stops_after_the_file_that_fills_its_quota_of_bytes(site, tmp_path):
     seed, _ = two_domains(site)
 
