@@ -8,6 +8,7 @@ from pydantic import SecretStr
 from core_server.probes.duties import duties
 from core_server.probes.services import count_unfinished
 from core_server.selection.targets import create_target
+from core_server.soap import serve_agent
 from harvest_agent.agent import Agent
 from harvest_agent.settings import AgentSettings
 from harvest_agent.soap import AgentOperations
@@ -15,7 +16,7 @@ from harvestry_common.serving import listening, routing
 from tests.core_server.library import Library
 from tests.waiting import eventually
 from wsdl.harvest_agent import HARVEST_AGENT
-from wsdl.server import SoapEndpoint
+from wsdl.server import Credentials, SoapEndpoint
 
 SECRET = "the agent's secret, for tests"
 
@@ -58,7 +59,8 @@ def checking(library, folder):
         hosts={"other.test": "127.0.0.1"},
     )
     apps = {}
-    with closing(Agent(settings, None)) as agent, listening(routing(apps), "127.0.0.1", 0) as port:
+    core = serve_agent(library.core, Credentials("one", SECRET))
+    with closing(Agent(settings, core)) as agent, listening(routing(apps), "127.0.0.1", 0) as port:
         url = f"http://127.0.0.1:{port}"
         apps[HARVEST_AGENT.path] = SoapEndpoint(HARVEST_AGENT, url, AgentOperations(agent).serve)
         yield Checker(library, url)
