@@ -28,4 +28,4 @@ class Exclusions:
         return changed
 
     def failure_of(self, url: str) -> Failure | None:
-        return (refusal := self.covering(url)) and failures.excluded(refusal)
+        return failures.excluded(refusal) if (refusal := self.covering(url)) else None

@@ -51,7 +51,7 @@ def test_a_crawl_that_is_continued_without_the_flags_keeps_them(site, lists, tmp
 
     crawl.run([site.url()], tmp_path / "out", ["max_documents=0"])
 
-    assert Harvest(tmp_path / "out").paths == ["/", "/1"]
+    assert Harvest(tmp_path / "out").left_out == {site.url("/2"): "do_not_harvest"}
     assert "The Library" in site.requests[-1][1]["User-Agent"]
 
 

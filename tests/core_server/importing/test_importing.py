@@ -70,7 +70,7 @@ def test_an_imported_target_is_like_one_made_by_hand(library):
     imported(library, "name,seeds,description\nB,a.example.org b.example.org,Māori")
 
     def columns(record):
-        own = ("id", "uuid", "created_at", "name", "target_id", "dublin_core", "search_text")
+        own = ("id", "uuid", "public_key", "created_at", "name", "target_id", "dublin_core", "search_text")
         return {each.key: getattr(record, each.key) for each in record.__table__.c if each.key not in own}
 
     with library.database.reading() as session:
