@@ -94,6 +94,8 @@ class Progress:
     seconds: float = 0.0
     waiting: str = ""
     """Why nothing is being fetched, when that is more than the usual pause between requests."""
+    login_trouble: str = ""
+    """Why a login failed, if one has."""
     bytes_per_second: int = 0
     """Over about the last second, unfinished files included. The rest of its share goes to other harvests."""
     held_back: bool = False

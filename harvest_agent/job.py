@@ -117,6 +117,7 @@ class Job:
             share=self.share if phase is Phase.CRAWLING else 0,
             held_back=progress.held_back and self.crawling,
             waiting=f"{crawl_waiting} {self.delivery_trouble}".strip()[:MAX_TEXT],
+            login_trouble=progress.login_trouble[:MAX_TEXT],
             amendment=progress.amendment,
             ending=record.ending,
             explanation=record.explanation[:MAX_TEXT],

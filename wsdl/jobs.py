@@ -123,6 +123,8 @@ class JobReport:
     held_back: bool = False
     """It would use more than that."""
     waiting: str = ""
+    login_trouble: str = ""
+    """Why a login failed, if one has."""
     amendment: int = 0
     """The number of the amended settings that the crawl obeys."""
     findings: Findings = field(default_factory=Findings)

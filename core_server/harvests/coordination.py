@@ -177,6 +177,7 @@ def _take_report(session: Session, attempt: Attempt, report: JobReport) -> None:
     for figure in (*_FIGURES, *_BANDWIDTH):
         setattr(attempt, figure, getattr(report, figure))
     attempt.digests_trouble, attempt.missing_since = report.digests_trouble or attempt.digests_trouble, None
+    attempt.login_trouble = report.login_trouble
     take_applied(attempt, report.amendment)
     take_findings(session, attempt, report.findings)
     if report.ending is None:

@@ -166,6 +166,7 @@ class Attempt(Base):
     share: Mapped[int] = mapped_column(BigInteger, default=0)
     held_back: Mapped[bool] = mapped_column(default=False)
     waiting: Mapped[str] = mapped_column(default="")
+    login_trouble: Mapped[str] = mapped_column(default="")
     findings: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
     uncovered: Mapped[list[str]] = mapped_column(JsonText, default=list)
     """Where seeds led that no permission covered at the time."""

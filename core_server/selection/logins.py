@@ -104,7 +104,7 @@ def change_login(
 
 def set_login(session: Session, actor: Actor, settings: CoreSettings, target_id: int, login: Login) -> None:
     """Add it, or put it in the place of the one of its kind for that site."""
-    typed = _in_clear(login) | {"username": login.username, "password": login.password}
+    typed: dict[str, Any] = _in_clear(login) | {"username": login.username, "password": login.password}
     if rival := _rival(session, target_id, login):
         change_login(session, actor, settings, target_id, rival.id, **typed)
     else:

@@ -51,7 +51,7 @@ class Ledger:
         self.exclusions = exclusions
         self.earlier = earlier
         self.feeds = Feeds(state, self._frontier, earlier) if state.profile.mode == "feed" else None
-        self.remarks = Remarks(state.db)
+        self.remarks = Remarks(state)
         self.seeds = Seeds(state, exclusions)
         self._finder = Finder(state, self._frontier, self._robots, self.remarks, self.seeds)
         for number, url in enumerate(state.seeds):

@@ -1,10 +1,10 @@
 """What fetching has to tell the curator when the crawl ends: about logins, certificates and cut files."""
 
 import logging
-import sqlite3
 
 from harvest_agent.builtin import certificates
 from harvest_agent.builtin.response import Response
+from harvest_agent.builtin.state import State
 from harvestry_common.site_logins import Login
 from harvestry_common.urls import origin_of
 
@@ -22,8 +22,8 @@ _MORE = {
 
 
 class Remarks:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, state: State) -> None:
+        self._db, self._tally = state.db, state.tally
         self._last_distrusted = ""
 
     def note_response(self, response: Response) -> None:
@@ -39,14 +39,15 @@ class Remarks:
         self._note(UNREAD, url, f"{url[:150]} is captured, but may have links that were not found: {cause}.")
 
     def note_login(self, login: Login, text: str, bad: bool) -> None:
-        self._note(LOGIN, f"{login.site} {login.page}", text, grave=bad)
+        # Good news after a resume does not replace bad: what was missed meanwhile stays missed.
+        self._note(LOGIN, f"{bad} {login.site} {login.page}", text, grave=bad)
         if bad:
-            # Whoever is watching need not wait for the end of the crawl.
+            self._tally.login_trouble = text
             logger.warning("%s", text)
 
-    def logins(self) -> dict[str, bool]:
-        """Those that have been used, and whether each has failed."""
-        return dict(self._db.execute("SELECT subject, grave FROM remarks WHERE kind = ?", (LOGIN,)))
+    @property
+    def logged_in(self) -> bool:
+        return self._count(LOGIN) > 0
 
     def _note(self, kind: str, subject: str, text: str, *, grave: bool = False) -> None:
         """Replaces what was said of the subject. Grave remarks are told first."""

@@ -68,6 +68,7 @@ class Tally:
     """Lines of left-out.log that have since become untrue."""
     amendment: int = 0
     findings: Findings = field(default_factory=Findings)
+    login_trouble: str = ""
 
     def progress(self, waiting: str = "") -> Progress:
         return Progress(
@@ -82,6 +83,7 @@ class Tally:
             revisits=self.revisits,
             saved=self.saved,
             waiting=waiting,
+            login_trouble=self.login_trouble,
             amendment=self.amendment,
             findings=self.findings,
         )

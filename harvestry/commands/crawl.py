@@ -65,7 +65,6 @@ def run(
         )
         with _watching(lists) as terminal:
             outcome = harvester.harvest(crawl, out, terminal)
-        login_failed = bool(login) and _login_failed(out)
     if outcome.ending is Ending.SUSPENDED:
         _say(f"Interrupted with {_totals(outcome.progress)}. Run the same command again, and it continues.")
         sys.exit(128 + terminal.signal)
@@ -82,13 +81,8 @@ def run(
             f"{counted(progress.revisits, 'revisit')} saved {decimal(progress.saved)}. "
             "Keep the earlier crawls: replay needs their files too."
         )
-    if login_failed:
+    if outcome.progress.login_trouble:
         raise HarvestryError("The login failed. Mend it, and crawl again into another folder.")
-
-
-def _login_failed(out: Path) -> bool:
-    with closing(State.open(out)) as state:
-        return any(Remarks(state.db).logins().values())
 
 
 def _take_up(
@@ -96,7 +90,7 @@ def _take_up(
 ) -> tuple[Profile, Outcome | None]:
     """The settings to go on with, and the outcome of the crawl in `out` if it has ended."""
     with closing(State.open(out)) as state:
-        earlier, logged_in = state.outcome, Remarks(state.db).logins()
+        earlier, logged_in = state.outcome, Remarks(state).logged_in
     if earlier and not earlier.progress.captured:
         # Nothing is worth protecting, and whoever has mended the cause expects a fresh try.
         state_file(out).unlink()

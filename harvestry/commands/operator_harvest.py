@@ -39,6 +39,7 @@ class Report:
     step_failed: bool
     ended: bool
     explanation: str
+    login_failed: bool
     totals: str
     done: int
     found: int
@@ -109,6 +110,8 @@ class OperatorHarvest:
     def advance(self) -> Report:
         with self._database.reading() as session:
             report = self._report(session, get_harvest(session, self._actor, self._number))
+        if report.login_failed:
+            return report
         if self._destination and report.state is State.HARVESTED:
             with self._unless_overtaken() as session:
                 harvest = get_harvest(session, self._actor, self._number)
@@ -133,7 +136,15 @@ class OperatorHarvest:
 
     def _report(self, session: Session, harvest: Harvest) -> Report:
         situation = situation_of(session, harvest, self._silence)
-        to_deposit = bool(self._destination) and harvest.state in (State.HARVESTED, State.ENDORSED)
+        # What a failed login has left incomplete is not endorsed unseen.
+        login_failed = harvest.state is State.HARVESTED and bool(
+            harvest.attempt and harvest.attempt.login_trouble
+        )
+        to_deposit = (
+            bool(self._destination)
+            and harvest.state in (State.HARVESTED, State.ENDORSED)
+            and not login_failed
+        )
         totals, done, queued = "", 0, 0
         if attempt := harvest.attempt:
             done, queued = attempt.done, attempt.queued
@@ -151,6 +162,7 @@ class OperatorHarvest:
             step_failed=situation.failed_step is not None,
             ended=situation.failed_step is not None or not (harvest.state in IN_PROGRESS or to_deposit),
             explanation=harvest.explanation,
+            login_failed=login_failed,
             totals=totals,
             done=done,
             found=done + queued,

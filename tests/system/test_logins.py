@@ -35,6 +35,18 @@ def test_the_package_has_the_members_pages_and_no_file_has_a_secret(background, 
     assert leaks() == {}
 
 
+def test_a_failed_login_fails_the_command_and_deposits_nothing(background, tmp_path, monkeypatch):
+    monkeypatch.setenv("HARVESTRY_LOGIN_PASSWORD", "wrong")
+    with MemberSite(basic=True) as site:
+        options = ["--port", free_ports(), "--set", "politeness=none", "--archive", "out"]
+        command = background(*HARVESTRY, "harvest", site.url(), *options, "--login", USERNAME)
+        assert command.process.wait(120) == 1
+
+    assert "(HTTP 401). Check the user name and password." in command.output
+    assert "harvest 1 is left for review" in command.output
+    assert list((tmp_path / "out").iterdir()) == []
+
+
 def read(path):
     try:
         content = path.read_bytes()

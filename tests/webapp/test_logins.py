@@ -163,3 +163,11 @@ def test_without_a_secret_the_page_says_what_the_operator_must_set(library, cura
 
     for page in (curator.get("/targets/1/logins"), curator.post("/targets/1/logins/new", **TYPED)):
         assert "until the operator sets logins_secret" in text_of(page)
+
+
+def test_a_running_harvests_page_tells_of_a_failed_login(library, curator):
+    harvest, report = library.running()
+
+    library.heartbeat(replace(report, login_trouble="The login <b> failed."))
+
+    assert text_of(curator.get(f"/harvests/{harvest}"), "#login-trouble") == "The login <b> failed."
