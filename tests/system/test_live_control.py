@@ -15,6 +15,9 @@ from tests.system.town import Town
 from tests.waiting import eventually
 from tests.webapp.test_accessibility import AXE, faults_of
 
+LINKS_ALONE = {"host_connections": "1", "sitemaps": "no", "guess_links": "no"}
+"""So that the town is fetched in a known order, and nothing else is asked for."""
+
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):
@@ -34,7 +37,7 @@ class Watcher:
 
     def __init__(self, services, town, **settings):
         self.curator = services.curator()
-        self.id = self.curator.start_harvest(town.url(), host_connections="1", sitemaps="no", **settings)
+        self.id = self.curator.start_harvest(town.url(), **LINKS_ALONE, **settings)
         self.home = f"/harvests/{self.id}"
         assert town.mayor.reached.wait(90)
         eventually(lambda: "404" in self.read("/counts", "#counts", by="status"))

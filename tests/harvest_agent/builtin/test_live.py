@@ -16,7 +16,7 @@ from tests.harvest_agent.builtin.crawling import Remote, harvest, in_background
 from tests.sites import Site, response
 from tests.waiting import eventually
 
-ONE_AT_A_TIME = {"politeness": "none", "host_connections": 1, "sitemaps": False}
+ONE_AT_A_TIME = {"politeness": "none", "host_connections": 1, "sitemaps": False, "guess_links": False}
 
 
 def amended(number, **settings):
