@@ -113,7 +113,10 @@ class Bandwidth:
         }
 
     def _in_touch(self) -> dict[UUID, int]:
-        claims = self._ours + [claim for claim in self._claims if claim.agent != self._name]
+        theirs = [claim for claim in self._claims if claim.agent != self._name]
+        # What was lent to another agent is taken back only once the core is telling it so.
+        known = {claim.attempt: claim for claim in self._claims} if theirs else {}
+        claims = [known.get(each.attempt, each) if each.use is None else each for each in self._ours] + theirs
         return shares(self._limit, claims, dues(self._limit, claims, self._table))
 
     def _out_of_touch(self) -> dict[UUID, int]:

@@ -25,7 +25,7 @@ class Appetite:
         while now - self._samples[1][0] >= MEMORY_SECONDS:
             self._samples.popleft()
         then, received_then, offered_then = self._samples[0]
-        used = received - received_then
+        used = max(received - received_then, 0)
         self._bytes_per_second = int(used / max(now - then, 0.5))
         self._held_back = bool(share and used) and used >= HELD_BACK_PART * (offered - offered_then)
 

@@ -91,6 +91,9 @@ class Run:
             stack.callback(self._stop_writing)
             while not (ending := self._step()):
                 pass
+            if self._throttle.rate:
+                # Other harvests can have its bandwidth while it closes its files.
+                self._control.report(self._tally.progress(""))
             # What has been fetched is worth a moment's wait, but a huge file is fetched again instead.
             deadline = time.monotonic() + 1
             while self._unwritten and (left := deadline - time.monotonic()) > 0:
@@ -167,7 +170,7 @@ class Run:
 
     def _keep_house(self, now: float) -> None:
         self._reported = now
-        self._appetite.note(now, self._throttle.received, self._directions)
+        self._appetite.note(now, self._throttle.drawn(), self._directions)
         self._follow_directions()
         self._moment.write(self._fetcher.under_way(), self._dispatcher.rests())
         self._fetcher.cookies.save(self._state.db)

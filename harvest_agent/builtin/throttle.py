@@ -98,6 +98,10 @@ class Throttle:
         self._allowed, self._refilled = min(earned, self.received + BURST_SECONDS * self.rate), now
         return (self.received - self._allowed) / self.rate
 
+    def drawn(self) -> int:
+        """The bytes received, spread over the time that they cost: at a low rate, one read takes seconds."""
+        return int(self.received - self.debt() * self.rate) if self.rate else self.received
+
     def resume(self, patience: float) -> float:
         """Let paused transfers go on in turn. Returns how long the caller may wait, `patience` at most."""
         while self.paused and self.debt() <= 0:

@@ -81,6 +81,15 @@ def test_out_of_touch_it_borrows_from_no_other_agent_but_still_shares_its_own_pa
     assert agent.share_of(A.attempt) == 6000
 
 
+def test_a_loan_to_another_agent_comes_back_by_way_of_the_core(start):
+    agent = start()
+    agent.hear(Sharing(table=TABLE, claims=[replace(A, use=0), B, THEIRS]))
+    assert agent.share_of(A.attempt) == 750
+
+    agent.hear(Sharing(claims=[A, B, THEIRS]))
+    assert agent.share_of(A.attempt) == 3000
+
+
 def test_a_reply_that_a_call_has_overtaken_is_ignored(start):
     agent = start()
     hear_reply = agent.reporting()

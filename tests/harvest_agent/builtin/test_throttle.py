@@ -44,6 +44,19 @@ def test_a_crawl_says_that_its_share_holds_it_back_and_ends_once_that_is_lifted(
     assert_whole(crawl.result(60), cinema)
 
 
+def test_a_crawl_whose_share_allows_less_than_a_read_a_second_is_held_back_throughout(cinema, tmp_path):
+    remote = Remote()
+    remote.directed = Directions(bytes_per_second=1000)
+    crawl = in_background(tmp_path, cinema.url("/1.bin"), control=remote, robots="ignore")
+    first = remote.until(lambda report: report.held_back).seconds
+    remote.until(lambda report: report.seconds > first + 2)
+    reports = [each for each in remote.reports if each.seconds >= first]
+    remote.directed = Directions()
+    crawl.result(60)
+
+    assert all(each.held_back for each in reports)
+
+
 def test_a_crawl_is_held_back_only_while_it_uses_its_share():
     appetite, found = Appetite(0), []
     for half, received in enumerate([500, 1000, 1500, 1600, 1700], 1):
