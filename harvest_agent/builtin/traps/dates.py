@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
+from harvestry_common.urls import MAX_URL_LENGTH
+
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 
 
@@ -66,7 +68,7 @@ _MAY_BE_DATED = re.compile(r"(?<!\d)[12]\d{3}|[CcKk]al|(?:month|week|day)=")
 
 def read_date(url: str) -> Dated | None:
     start = url.index("/", len("https://"))
-    if not _MAY_BE_DATED.search(url, start):
+    if len(url) > MAX_URL_LENGTH or not _MAY_BE_DATED.search(url, start):
         return None
     site = url[:start].partition("//")[2]
     path, _, query = url[start:].lower().partition("?")

@@ -5,6 +5,7 @@ where pages that differ in it turn out to be copies.
 """
 
 import re
+from zlib import crc32
 
 from harvest_agent.builtin.marks import Marks
 from harvest_agent.builtin.response import Response
@@ -51,7 +52,11 @@ class Sessions:
             return _blank(found) if known else found[0]
 
         page = _ID.sub(blank_if_known, url)
-        return page != url and self._marks.add(f"session page {page}") > 1
+        if page == url:
+            return False
+        # The first address stays the first, should it be excluded and then let in again.
+        name, mark = f"session page {page}", crc32(url.encode()) + 1
+        return (self._marks.count(name) or self._marks.add(name, mark)) != mark
 
     def links_of_a_copy(self, url: str, response: Response, links: list[str]) -> set[str]:
         """If the page is one more copy under a doubtful id, its links that carry such an id."""
