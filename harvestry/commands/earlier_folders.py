@@ -31,6 +31,10 @@ def checked_folders(folders: Sequence[Path], out: Path) -> list[Path]:
             raise NotFound(
                 f"{folder} holds no *.warc.gz files. --earlier takes the folder of an earlier crawl."
             )
+        if not any(sightings_in(_warcs_in(folder))):
+            raise Invalid(
+                f"No whole response can be read in {folder}. `harvestry validate` says what is wrong."
+            )
     return sorted({folder.resolve() for folder in folders}, key=_ended, reverse=True)
 
 

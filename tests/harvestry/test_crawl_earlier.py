@@ -1,16 +1,20 @@
 import random
+from contextlib import closing
 
 import pytest
 
+from digital_asset_store.catalogue import Catalogue, build_catalogue
+from digital_asset_store.replay.selection import nearest
 from harvestry.commands import crawl
 from harvestry.commands.earlier_folders import digests_for
 from harvestry_common.cdxj import entries_in
 from harvestry_common.errors import Invalid, NotFound
+from harvestry_common.warc.http import payload_of
 from harvestry_common.warc.validation import faults_in
 from tests.harvest_agent.builtin.crawling import Harvest, harvest, records_in
 from tests.harvestry.commanding import QUICK
 from tests.sites import Site
-from tests.warcs import overwrite
+from tests.warcs import chunked, http_head, overwrite
 
 FILM, POSTER = (random.Random(seed).randbytes(50_000) for seed in range(2))
 
@@ -50,6 +54,23 @@ def test_what_an_earlier_crawl_holds_becomes_a_revisit_whatever_its_url(site, fi
     assert Harvest(tmp_path / "second").logged(url)[11] == "duplicate:digest"
     assert "1 revisit saved 50.0 kB" in capsys.readouterr().err
     assert not [fault for warc in tmp_path.glob("second/*.warc.gz") for fault in faults_in(warc)]
+
+
+@pytest.mark.parametrize("chunked_in", ["first", "second"])
+def test_a_revisit_replays_with_its_own_header_however_each_was_framed(site, tmp_path, chunked_in):
+    for name, earlier in (("first", []), ("second", [tmp_path / "first"])):
+        framing = "Transfer-Encoding: chunked" if name == chunked_in else f"Content-Length: {len(FILM)}"
+        head = http_head(mime=f"video/{name}", headers=[framing])
+        site.raw(f"/{name}", head + (chunked(FILM, 700) if name == chunked_in else FILM))
+        crawl.run([site.url(f"/{name}")], tmp_path / name, [QUICK], earlier)
+    build_catalogue(tmp_path / "catalogue", list(tmp_path.glob("*/*.warc.gz")))
+
+    with (
+        closing(Catalogue(tmp_path / "catalogue")) as catalogue,
+        nearest(catalogue, "2", site.url("/second")) as found,
+    ):
+        assert (found.capture.revisit, found.header("content-type")) == (True, "video/second")
+        assert b"".join(payload_of(found.payload_head, found.block)) == FILM
 
 
 def test_a_revisit_never_refers_to_a_revisit(site, first, tmp_path):
@@ -98,9 +119,12 @@ def test_a_damaged_digest_file_costs_space_and_no_capture(site, first, tmp_path)
 
 def test_a_wrong_folder_is_refused_before_anything_is_fetched(site, tmp_path):
     out = tmp_path / "out"
+    (tmp_path / "junk").mkdir()
+    (tmp_path / "junk/a.warc.gz").write_text("Not a WARC file")
     for folder, error, words in [
         (tmp_path / "missing", NotFound, "There is no folder"),
         (tmp_path, NotFound, "holds no"),
+        (tmp_path / "junk", Invalid, "No whole response"),
         (out, Invalid, "own folder"),
     ]:
         with pytest.raises(error, match=words):
