@@ -24,6 +24,10 @@ def upgrade() -> None:
         sa.Column("default_type", sa.String(length=60), nullable=False),
         sa.Column("yearly_budget", sa.BigInteger(), nullable=False),
         sa.Column("keep_archived_days", sa.Integer(), nullable=True),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("owners_contact", sa.Text(), nullable=False),
+        sa.Column("names_curator", sa.Boolean(), nullable=False),
+        sa.Column("public_key", sa.String(length=24), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_agencies")),
         sa.UniqueConstraint("name", name=op.f("uq_agencies_name")),
@@ -42,10 +46,25 @@ def upgrade() -> None:
         sa.Column("harvesters", LONG_TEXT, nullable=False),
         sa.Column("heard_at", PRECISE_TIME, nullable=False),
         sa.Column("free_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("least_free_bytes", sa.BigInteger(), nullable=False),
         sa.Column("bytes_per_second", sa.Double(), nullable=False),
         sa.Column("urls_per_second", sa.Double(), nullable=False),
         sa.Column("waiting", sa.Text(), nullable=False),
         sa.Column("unknown_jobs", LONG_TEXT, nullable=False),
+        sa.Column("jobs", sa.Integer(), nullable=False),
+        sa.Column("disk_percent", sa.Double(), nullable=True),
+        sa.Column("memory_percent", sa.Double(), nullable=True),
+        sa.Column("memory_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("processor_percent", sa.Double(), nullable=True),
+        sa.Column("monitor_trouble", sa.Text(), nullable=False),
+        sa.Column("short_of_memory", sa.Boolean(), nullable=False),
+        sa.Column("capacity", sa.Integer(), nullable=True),
+        sa.Column("drained_at", PRECISE_TIME, nullable=True),
+        sa.Column("drained_by", sa.Text(), nullable=False),
+        sa.Column("drain_reason", sa.Text(), nullable=False),
+        sa.Column("emptied", sa.Boolean(), nullable=False),
+        sa.Column("forgotten", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_agents")),
         sa.UniqueConstraint("name", name=op.f("uq_agents_name")),
         sqlite_autoincrement=True,
@@ -77,6 +96,28 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "bandwidth_rules",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("time_zone", sa.String(length=64), nullable=False),
+        sa.Column("minimum", sa.BigInteger(), nullable=False),
+        sa.Column("max_percent", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bandwidth_rules")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "bandwidth_windows",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("days", LONG_TEXT, nullable=False),
+        sa.Column("starts", sa.String(length=5), nullable=False),
+        sa.Column("ends", sa.String(length=5), nullable=False),
+        sa.Column("bytes_per_second", sa.BigInteger(), nullable=False),
+        sa.Column("early_starts", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bandwidth_windows")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "guesses",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name_hash", sa.String(length=64), nullable=False),
@@ -91,6 +132,17 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_guesses_source"), ["source"], unique=False)
 
     op.create_table(
+        "halts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("what", sa.String(length=40), nullable=False),
+        sa.Column("imposed_by", sa.Text(), nullable=False),
+        sa.Column("imposed_at", PRECISE_TIME, nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_halts")),
+        sa.UniqueConstraint("what", name=op.f("uq_halts_what")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "parameters",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("parameter_values", LONG_TEXT, nullable=False),
@@ -103,6 +155,33 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("entry_id", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_planning_bookmark")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "restrictions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(length=40), nullable=False),
+        sa.Column("pattern", sa.Text(), nullable=False),
+        sa.Column("host", sa.String(length=255), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("reason", sa.String(length=500), nullable=False),
+        sa.Column("dated", sa.Date(), nullable=False),
+        sa.Column("search_text", sa.Text(), nullable=False),
+        sa.Column("added_at", PRECISE_TIME, nullable=False),
+        sa.Column("added_by", sa.String(length=255), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_restrictions")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("restrictions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_restrictions_host"), ["host"], unique=False)
+        batch_op.create_index(batch_op.f("ix_restrictions_kind_id"), ["kind", "id"], unique=False)
+
+    op.create_table(
+        "restrictions_edition",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Uuid(native_uuid=False), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_restrictions_edition")),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -131,6 +210,67 @@ def upgrade() -> None:
         )
         batch_op.create_index(batch_op.f("ix_steps_subject_id"), ["subject_id"], unique=False)
 
+    op.create_table(
+        "trap_lists",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=100), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("lines", LONG_TEXT, nullable=False),
+        sa.Column("added_at", PRECISE_TIME, nullable=False),
+        sa.Column("added_by", sa.String(length=255), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trap_lists")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "agent_agencies",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_agent_agencies_agency_id")),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_agent_agencies_agent_id")),
+        sa.PrimaryKeyConstraint("agent_id", "agency_id", name=op.f("pk_agent_agencies")),
+    )
+    with op.batch_alter_table("agent_agencies", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_agent_agencies_agency_id"), ["agency_id"], unique=False)
+
+    op.create_table(
+        "agent_alerts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("gauge", sa.String(length=40), nullable=False),
+        sa.Column("level", sa.String(length=40), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("began_at", PRECISE_TIME, nullable=False),
+        sa.Column("is_relapse", sa.Boolean(), nullable=False),
+        sa.Column("calm_since", PRECISE_TIME, nullable=True),
+        sa.Column("ended_at", PRECISE_TIME, nullable=True),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_agent_alerts_agent_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_agent_alerts")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("agent_alerts", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_agent_alerts_agent_id_began_at"), ["agent_id", "began_at"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_agent_alerts_ended_at"), ["ended_at"], unique=False)
+
+    op.create_table(
+        "agent_samples",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("step_seconds", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("starts_at", PRECISE_TIME, nullable=False),
+        sa.Column("heartbeats", sa.Integer(), nullable=False),
+        sa.Column("seconds_heard", sa.Double(), nullable=False),
+        sa.Column("bytes_per_second", sa.Double(), nullable=False),
+        sa.Column("urls_per_second", sa.Double(), nullable=False),
+        sa.Column("disk_percent", sa.Double(), nullable=True),
+        sa.Column("memory_percent", sa.Double(), nullable=True),
+        sa.Column("processor_percent", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_agent_samples_agent_id")),
+        sa.PrimaryKeyConstraint("agent_id", "step_seconds", "starts_at", name=op.f("pk_agent_samples")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "authorisations",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -264,17 +404,6 @@ def upgrade() -> None:
         sa.Column("bytes", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_storage_use_agency_id")),
         sa.PrimaryKeyConstraint("agency_id", "year", name=op.f("pk_storage_use")),
-        sqlite_autoincrement=True,
-    )
-    op.create_table(
-        "throughput",
-        sa.Column("agent_id", sa.Integer(), nullable=False),
-        sa.Column("minute", PRECISE_TIME, nullable=False),
-        sa.Column("heartbeats", sa.Integer(), nullable=False),
-        sa.Column("bytes_per_second", sa.Double(), nullable=False),
-        sa.Column("urls_per_second", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_throughput_agent_id")),
-        sa.PrimaryKeyConstraint("agent_id", "minute", name=op.f("pk_throughput")),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -558,6 +687,8 @@ def upgrade() -> None:
         sa.Column("profile_note", sa.Text(), nullable=False),
         sa.Column("run_on_approval", sa.Boolean(), nullable=False),
         sa.Column("may_start_early", sa.Boolean(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("public_key", sa.String(length=24), nullable=False),
         sa.Column("dublin_core", LONG_TEXT, nullable=False),
         sa.Column("selected_at", PRECISE_TIME, nullable=True),
         sa.Column("selection_type", sa.String(length=60), nullable=False),
@@ -604,6 +735,7 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_targets_is_group_state"), ["is_group", "state"], unique=False)
         batch_op.create_index(batch_op.f("ix_targets_owner_id"), ["owner_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_targets_profile_id"), ["profile_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_targets_public_key"), ["public_key"], unique=False)
         batch_op.create_index(batch_op.f("ix_targets_reason_id"), ["reason_id"], unique=False)
         batch_op.create_index("ix_targets_rejections", ["rejected_at"], unique=False)
         batch_op.create_index(
@@ -817,6 +949,24 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_seeds_url_hash"), ["url_hash"], unique=False)
 
     op.create_table(
+        "site_logins",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("sealed", LONG_TEXT, nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("page", sa.Text(), nullable=False),
+        sa.Column("proof", sa.Text(), nullable=False),
+        sa.Column("any_certificate", sa.Boolean(), nullable=False),
+        sa.Column("password_set_at", PRECISE_TIME, nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["target_id"], ["targets.id"], name=op.f("fk_site_logins_target_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_site_logins")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("site_logins", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_site_logins_target_id"), ["target_id"], unique=False)
+
+    op.create_table(
         "url_patterns",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("permission_id", sa.Integer(), nullable=False),
@@ -873,6 +1023,7 @@ def upgrade() -> None:
         sa.Column("created_at", PRECISE_TIME, nullable=False),
         sa.Column("due_at", PRECISE_TIME, nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("bandwidth_percent", sa.Integer(), nullable=False),
         sa.Column("deferred", sa.Boolean(), nullable=False),
         sa.Column("not_before", PRECISE_TIME, nullable=True),
         sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_harvests_agency_id")),
@@ -986,12 +1137,18 @@ def upgrade() -> None:
         sa.Column("agent_id", sa.Integer(), nullable=False),
         sa.Column("wanted", sa.String(length=40), nullable=False),
         sa.Column("sequence", sa.Integer(), nullable=False),
+        sa.Column("paused_with_all", sa.Boolean(), nullable=False),
         sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("abandoned", sa.Boolean(), nullable=False),
         sa.Column("closed", sa.Boolean(), nullable=False),
         sa.Column("frozen", LONG_TEXT, nullable=False),
+        sa.Column("excluded_since", LONG_TEXT, nullable=False),
         sa.Column("started_at", PRECISE_TIME, nullable=False),
         sa.Column("ended_at", PRECISE_TIME, nullable=True),
+        sa.Column("digests", sa.String(length=40), nullable=False),
+        sa.Column("digests_trouble", sa.Text(), nullable=False),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("missing_since", PRECISE_TIME, nullable=True),
         sa.Column("phase", sa.String(length=40), nullable=True),
         sa.Column("sequence_seen", sa.Integer(), nullable=False),
         sa.Column("done", sa.BigInteger(), nullable=False),
@@ -1001,8 +1158,16 @@ def upgrade() -> None:
         sa.Column("left_out", sa.BigInteger(), nullable=False),
         sa.Column("queued", sa.BigInteger(), nullable=False),
         sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("revisits", sa.BigInteger(), nullable=False),
+        sa.Column("saved", sa.BigInteger(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("bytes_per_second", sa.BigInteger(), nullable=False),
+        sa.Column("share", sa.BigInteger(), nullable=False),
+        sa.Column("held_back", sa.Boolean(), nullable=False),
         sa.Column("waiting", sa.Text(), nullable=False),
+        sa.Column("login_trouble", sa.Text(), nullable=False),
+        sa.Column("findings", LONG_TEXT, nullable=False),
+        sa.Column("uncovered", LONG_TEXT, nullable=False),
         sa.Column("ending", sa.String(length=40), nullable=True),
         sa.Column("explanation", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_attempts_agent_id")),
@@ -1013,6 +1178,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("attempts", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_attempts_closed_agent_id"), ["closed", "agent_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_attempts_pinned"), ["pinned"], unique=False)
         batch_op.create_index(
             "ix_attempts_reports",
             ["started_at", "harvest_id", "number", "id", "ended_at", "superseded", "bytes"],
@@ -1034,6 +1200,23 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_reliances_harvest_id"), ["harvest_id"], unique=False)
 
     op.create_table(
+        "amendments",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("attempt_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("setting", sa.String(length=40), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("removes", sa.Boolean(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("made_by", sa.String(length=255), nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.Column("applied_at", PRECISE_TIME, nullable=True),
+        sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], name=op.f("fk_amendments_attempt_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_amendments")),
+        sa.UniqueConstraint("attempt_id", "number", name=op.f("uq_amendments_attempt_id_number")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "results",
         sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
         sa.Column("harvest_id", sa.Integer(), nullable=False),
@@ -1044,6 +1227,8 @@ def upgrade() -> None:
         sa.Column("files", sa.Integer(), nullable=True),
         sa.Column("bytes", sa.BigInteger(), nullable=False),
         sa.Column("purged", sa.Boolean(), nullable=False),
+        sa.Column("kept_for_others", sa.Boolean(), nullable=False),
+        sa.Column("depends_on", LONG_TEXT, nullable=False),
         sa.Column("captures", sa.BigInteger(), nullable=True),
         sa.Column("faults", sa.BigInteger(), nullable=False),
         sa.Column("review_note", sa.Text(), nullable=False),
@@ -1062,6 +1247,15 @@ def upgrade() -> None:
             "ix_results_reports", ["harvest_id", "attempt_id", "number", "captures", "bytes"], unique=False
         )
 
+    op.create_table(
+        "keepings",
+        sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("dependant_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_keepings_result_id")),
+        sa.PrimaryKeyConstraint("result_id", "dependant_id", name=op.f("pk_keepings")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "tallies",
         sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=False),
