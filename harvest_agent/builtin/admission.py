@@ -14,10 +14,12 @@ from harvest_agent.builtin.frontier import (
     Candidate,
     Fate,
     Frontier,
+    leads_to_requisite,
 )
 from harvest_agent.builtin.left_out import LeftOut
 from harvest_agent.builtin.marks import Marks, Parking, depth_leaves
-from harvest_agent.builtin.outside import Outside
+from harvest_agent.builtin.misplaced import Misplaced
+from harvest_agent.builtin.outside import Found, Outside
 from harvest_agent.builtin.scope import IN_DOMAIN, Verdict
 from harvest_agent.builtin.seeds import Seeds
 from harvest_agent.builtin.state import State
@@ -40,6 +42,7 @@ class Admission:
         self._wake = wake
         self._marks = Marks(state.db)
         self._parking = Parking(state.db)
+        self._misplaced = Misplaced(state.db)
         self._sessions = Sessions(self._marks) if profile.traps == "cut" else None
         self._awaits_seeds = self._parking.holds(_SEEDS_HAVE_ANSWERED)
         self.excluded = Excluded(state.db)
@@ -68,23 +71,32 @@ class Admission:
         self.forget(candidate.url)
         self.offer(source, candidate.hops[-1], [candidate.url], cut)
 
+    def offer_if_page(self, page: Candidate, requisites: Found) -> None:
+        """For a page that was fetched as a requisite: now if a link leads to it, or once one does."""
+        if self._frontier.fate_of(page.url) is Fate.TAKEN:
+            for hop, urls in requisites:
+                self.offer(page, hop, urls)
+        elif requisites:
+            self._misplaced.keep(page.url, requisites)
+
     def _offer(
         self, source: Candidate, hop: str, urls: Iterable[str], cut: Verdict | None, *, nearby: bool
     ) -> None:
         hops, settled = source.hops + hop, self._settled
         is_link = hop.endswith(LINK)
+        enough = (Fate.TAKEN, Fate.REQUISITE) if leads_to_requisite(hops) else (Fate.TAKEN,)
         from_seed = hop == REDIRECT and source.is_seed
         if from_seed or len(settled) > REMEMBERED:
             settled.clear()
         for url in filterfalse(settled.__contains__, urls) if is_link else urls:
             # A URL that was left out is judged again: as a link it may be out, and as an image in.
             fate = self._frontier.fate_of(url)
-            is_settled = fate is Fate.TAKEN
+            is_settled = fate in enough
             if from_seed or not is_settled:
                 candidate = Candidate(url, hops, source.url, source.seed)
                 verdict = self._seeds.scope.decide(candidate, nearby=nearby)
                 if from_seed:
-                    self._seeds.follow(candidate, verdict, is_new=not is_settled)
+                    self._seeds.follow(candidate, verdict, is_new=not self._frontier.is_taken(url))
                 elif cut and (verdict.accepted or verdict.rule == "max_hops"):
                     verdict = cut
                 elif is_link and verdict.accepted:
@@ -110,7 +122,10 @@ class Admission:
         return verdict
 
     def _carry_out(self, candidate: Candidate, verdict: Verdict, fate: Fate | None) -> None:
-        if verdict.accepted:
+        if verdict.accepted and fate is Fate.REQUISITE:
+            self._frontier.seal(candidate.url, Fate.TAKEN)
+            self.offer_if_page(candidate, self._misplaced.requisites_of(candidate.url))
+        elif verdict.accepted:
             if fate is Fate.LEFT_OUT:
                 self._tally.left_out -= 1
                 self._tally.taken_after_all += 1

@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from harvest_agent.builtin.earlier import Earlier
 from harvest_agent.builtin.failures import FORBIDDEN_BY_ROBOTS, Failure
-from harvest_agent.builtin.frontier import LINK, REDIRECT, Candidate, Fate, Frontier
+from harvest_agent.builtin.frontier import LINK, REDIRECT, Candidate, Frontier
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.state import State
 from harvestry_common.earlier.digest_file import DigestFile
@@ -76,4 +76,4 @@ class Debts:
         after = self._offered
         while rows := self._earlier.ask(DigestFile.owed, after, _AT_A_TIME):
             after = rows[-1][0]
-            yield from (debt for _, debt in rows if self._frontier.fate_of(debt.url) is not Fate.TAKEN)
+            yield from (debt for _, debt in rows if not self._frontier.is_taken(debt.url))

@@ -47,9 +47,8 @@ def outlinks(candidate: Candidate, response: Response, search: Search) -> Outlin
     if not response.ok:
         return
     kind = kind_of(candidate, response)
-    # A page in place of an image or a script is most often an error page that says 200. A browser
-    # would not show it, and its relative requisites would each bring another such page.
-    misplaced = kind is Kind.HTML and candidate.hops.rstrip(REDIRECT).endswith((EMBED, LISTING))
+    # A browser would not show it, and its relative requisites might each bring another such page.
+    misplaced = kind is Kind.HTML and candidate.is_requisite
     if "link" in response.fields and not misplaced:
         yield from _of_page(candidate, url, "utf-8", header_page(response.url_fields("link")))
     match kind:

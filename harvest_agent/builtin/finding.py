@@ -4,7 +4,7 @@ import logging
 from collections.abc import Generator
 
 from harvest_agent.builtin.extract import Outlinks, Search, is_front_page, outlinks
-from harvest_agent.builtin.frontier import GUESSED, LINK, LISTING, Candidate, Fate, Frontier
+from harvest_agent.builtin.frontier import GUESSED, LINK, LISTING, Candidate, Frontier
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.resolving import resolve_all
 from harvest_agent.builtin.response import Response
@@ -30,7 +30,7 @@ class Finder:
     ) -> None:
         self._state = state
         self._tally = state.tally
-        self._fate_of = frontier.fate_of
+        self._is_taken = frontier.is_taken
         self._robots = robots
         self._remarks = remarks
         self._seeds = seeds
@@ -67,9 +67,6 @@ class Finder:
             self.note = f"err={type(error).__name__}"
         if response.ok and is_front_page(candidate):
             yield from self._sitemaps(candidate)
-
-    def _is_taken(self, url: str) -> bool:
-        return self._fate_of(url) is Fate.TAKEN
 
     def _is_in_scope(self, url: str) -> bool:
         verdict = self._seeds.scope.decide(Candidate(url, LINK))

@@ -21,6 +21,11 @@ IMPORTED = "+"
 REMEMBERED, LONGEST_REMEMBERED = 30_000, 300
 
 
+def leads_to_requisite(hops: str) -> bool:
+    """To something other than a page."""
+    return hops.rstrip(REDIRECT).endswith((EMBED, LISTING))
+
+
 @dataclass(slots=True)
 class Candidate:
     url: str
@@ -48,6 +53,10 @@ class Candidate:
         return self.hops.rstrip(REDIRECT).endswith(LISTING)
 
     @property
+    def is_requisite(self) -> bool:
+        return leads_to_requisite(self.hops)
+
+    @property
     def rank(self) -> int:
         # Requisites go first, so that the pages of a crawl that is cut short are whole.
         return int(self.hops.endswith(LINK))
@@ -56,6 +65,8 @@ class Candidate:
 class Fate(IntEnum):
     TAKEN = 0
     LEFT_OUT = 1
+    REQUISITE = 2
+    """Taken, but so far not as a page."""
 
 
 def _fingerprint(url: str) -> int:
@@ -86,6 +97,9 @@ class Frontier:
         row = self._db.execute("SELECT fate FROM seen WHERE fingerprint = ?", (_fingerprint(url),)).fetchone()
         return self._remember(url, Fate(row[0])) if row else None
 
+    def is_taken(self, url: str) -> bool:
+        return self.fate_of(url) in (Fate.TAKEN, Fate.REQUISITE)
+
     def seal(self, url: str, fate: Fate) -> None:
         self._db.execute("REPLACE INTO seen VALUES (?, ?)", (_fingerprint(url), int(fate)))
         self._remember(url, fate)
@@ -98,8 +112,11 @@ class Frontier:
         return fate
 
     def add(self, candidate: Candidate) -> None:
+        self.seal(candidate.url, Fate.REQUISITE if candidate.is_requisite else Fate.TAKEN)
+        self.enqueue(candidate)
+
+    def enqueue(self, candidate: Candidate) -> None:
         url = candidate.url
-        self.seal(url, Fate.TAKEN)
         self._last_id += 1
         self._db.execute(
             "INSERT INTO queue VALUES (?, ?, ?, ?, ?, ?, ?)",

@@ -20,6 +20,7 @@ from harvest_agent.builtin.frontier import PREREQUISITE, REDIRECT, Candidate, Fa
 from harvest_agent.builtin.left_out import LeftOut
 from harvest_agent.builtin.logs import Log, crawl_line
 from harvest_agent.builtin.marks import QUOTA_CHANGES, Marks, Parking
+from harvest_agent.builtin.misplaced import as_page, leads_on_as_page, requisites_among
 from harvest_agent.builtin.quotas import Quotas
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.response import Response
@@ -148,7 +149,11 @@ class Ledger:
         for url, reason in passed_over:
             if self._frontier.fate_of(url) is None:
                 self._admission.leave_out(Candidate(url, via=candidate.url), reason)
-        return self._finder.note
+        note = self._finder.note
+        if candidate.is_requisite and leads_on_as_page(candidate, response):
+            page = as_page(candidate)
+            self._admission.offer_if_page(page, requisites_among(self._finder.links_in(page, response)))
+        return note
 
     def _take_stock(self, host: str | None = None) -> None:
         """A URL has left the queue, which may be what other URLs were waiting for."""
@@ -192,7 +197,7 @@ class Ledger:
             self._left_out.keep_only(lambda _, rule: rule not in QUOTAS)
             self._tally.left_out -= self._tally.taken_after_all
             for candidate in self._parking.release(QUOTA_CHANGES):
-                self._frontier.add(candidate)
+                self._frontier.enqueue(candidate)
                 self.dispatcher.wake(host_of(candidate.url))
             self.checkpoint()
 
@@ -262,4 +267,4 @@ class Ledger:
         self.checkpoint()
 
     def _still_left_out(self, url: str, rule: str) -> bool:
-        return rule in _REFUSED_IN_TURN or self._frontier.fate_of(url) is not Fate.TAKEN
+        return rule in _REFUSED_IN_TURN or not self._frontier.is_taken(url)

@@ -45,7 +45,7 @@ def resolve_all(base: str, links: Iterable[str], encoding: str = "utf-8") -> lis
         _folders.clear()
         _folders.size = 0
     folder = _folders[base.partition("?")[0].rpartition("/")[0] + "/", encoding]
-    urls = {}
+    urls: dict[str, None] = {}
     for link in links:
         url = folder[link]
         if url is _NEEDS_THE_PAGE:

@@ -5,6 +5,7 @@ CREATE TABLE marks (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID
 CREATE TABLE parked (until TEXT, url TEXT, hops TEXT, via TEXT, seed INTEGER);
 CREATE INDEX parked_until ON parked (until);
 CREATE TABLE outside (url TEXT PRIMARY KEY, distance INTEGER NOT NULL, links BLOB);
+CREATE TABLE misplaced (url TEXT PRIMARY KEY, requisites BLOB NOT NULL);
 CREATE TABLE left_out (
     rule TEXT, place TEXT, urls INTEGER NOT NULL, example TEXT NOT NULL, PRIMARY KEY (rule, place)
 ) WITHOUT ROWID;

@@ -78,7 +78,7 @@ def test_a_crawl_killed_at_twenty_random_moments_ends_like_an_undisturbed_one(tm
         before_last_run = len(site.requests)
         killed, killed_totals = finished(site, out)
 
-    assert killed.paths == undisturbed.paths == sorted(paths)
+    assert killed.paths == undisturbed.paths == sorted([*paths, "/favicon.ico", "/sitemap.xml"])
     assert outcomes(killed) == outcomes(undisturbed)
     assert killed.left_out == undisturbed.left_out
     assert killed_totals == totals

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from harvest_agent.builtin.admission import Admission
-from harvest_agent.builtin.frontier import GUESSED, LINK, Candidate, Fate, Frontier
+from harvest_agent.builtin.frontier import GUESSED, LINK, Candidate, Frontier
 from harvest_agent.builtin.marks import Marks, Parking
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.scope import Verdict
@@ -77,7 +77,7 @@ class Cutter:
         queued = self._tally.queued
         self._admission.offer(page, LINK, [each for each in links if each not in seen.onward])
         is_archive = seen.novel and self._tally.queued - queued >= _NEW_IN_AN_ARCHIVE
-        onward = [each for each in seen.onward if self._frontier.fate_of(each) is not Fate.TAKEN]
+        onward = [each for each in seen.onward if not self._frontier.is_taken(each)]
         if 0 < self._max_hops <= page.hops.count(LINK):
             # The link depth ends it either way, but raising that is no remedy for a trap.
             self._admission.offer(page, LINK, onward, _CALENDAR if seen.plainly_empty else None)

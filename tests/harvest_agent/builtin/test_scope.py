@@ -110,6 +110,19 @@ def test_traps_are_cut_off_and_named(site, tmp_path):
     }
 
 
+@pytest.mark.parametrize("linked_from", ["/", "/later"])
+@pytest.mark.parametrize(("image", "link"), [("/about", "/about"), ("/gone", "/about"), ("/gone", "/gone")])
+def test_a_page_met_as_an_image_is_whole_once_it_is_linked_to(site, tmp_path, image, link, linked_from):
+    site.page("/", links=["/later"], images=[image], body=f'<a href="{link}">' * (linked_from == "/"))
+    site.page("/later", links=[link] * (linked_from == "/later"))
+    site.redirect("/gone", "/about")
+    site.page("/about", images=["/portrait.png"])
+
+    result = harvest(tmp_path, site.url(), host_connections=1)
+
+    assert result.paths == sorted({"/", "/later", image, "/about", "/portrait.png"})
+
+
 def test_a_page_served_in_place_of_an_image_brings_no_more_images(site, tmp_path):
     site.page("/", images=["img/a.png"])
     site.page("/img/a.png", images=["img/a.png"])

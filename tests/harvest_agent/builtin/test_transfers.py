@@ -123,7 +123,16 @@ def test_a_plain_body_that_is_said_to_be_chunked_is_kept_with_a_header_that_agre
         b"HTTP/1.2 200\r\nContent-Type: text/html\r\n\r\n",
         b"\r\nHTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n",
     ],
-    ids=["stray line", "length", "NUL", "coding", "two locations", "no length", "version", "empty line first"],
+    ids=[
+        "stray line",
+        "length",
+        "NUL",
+        "coding",
+        "two locations",
+        "no length",
+        "version",
+        "empty line first",
+    ],
 )
 def test_a_slightly_malformed_answer_is_kept_and_followed(tmp_path, head, secure):
     with Site(tls=tls() if secure else None) as site:
