@@ -27,7 +27,7 @@ def write_report(folder: Path, by: CountedBy, rows: Iterable[tuple[int, int, str
 
 
 def read_report(content: bytes) -> Iterator[Count]:
-    """By its headings, so that Heritrix's further columns do no harm. A line that is cut short is left out."""
+    """By its headings, so that Heritrix's further columns do no harm. A line cut short is left out."""
     headings, *lines = content.decode(errors="replace").split("\n")
     names = [each.strip("[]") for each in headings.split()]
     for line in lines[:-1]:

@@ -95,7 +95,8 @@ def search_log(path: Path, query: LogQuery, seconds: float = SECONDS) -> LogPage
     read = _crawl_line if of_crawl else _left_out_line
     status = re.compile(rb"\S+ +%b " % _STATUSES[query.status]) if query.status in _STATUSES else None
     has_status = status.match if status and of_crawl else None
-    deadline, found = time.monotonic() + seconds, []
+    deadline = time.monotonic() + seconds
+    found: list[LogLine] = []
     try:
         file = path.open("rb")
     except FileNotFoundError:

@@ -28,7 +28,8 @@ def ask_about(where: Whereabouts, url: str, *, has_queue: bool) -> Answer:
     answer, deadline = Answer(), time.monotonic() + PATIENCE_SECONDS
 
     def lines_in(log: LogName) -> dict[str, LogLine]:
-        query, newest = LogQuery(log=log, text=url, is_address=True), {}
+        query = LogQuery(log=log, text=url, is_address=True)
+        newest: dict[str, LogLine] = {}
         while True:
             page = where.search_log(query)
             newest = {line.url: line for line in reversed(page.lines)} | newest

@@ -1,6 +1,7 @@
 """An exclusion in curators' words, and the expression that says the same to a harvester."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -70,7 +71,7 @@ def _folder(text: str) -> Exclusion:
     return Exclusion(f"the folder {folder}/", f"https?://{_literally(folder)}([/?].*)?", host_of(url))
 
 
-_READERS = {
+_READERS: dict[Reach, Callable[[str], Exclusion]] = {
     Reach.HOST: _host,
     Reach.FOLDER: _folder,
     Reach.CONTAINING: lambda text: Exclusion(f"addresses containing “{text}”", f"(?i).*{_literally(text)}.*"),

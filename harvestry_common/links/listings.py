@@ -57,7 +57,7 @@ class Entry:
 def unpacked(content: bytes, limit: int = MAX_LISTING_BYTES) -> bytes:
     """Inflated if its first bytes say gzip, whatever its name says. A cut-off file gives what it has."""
     if content.startswith(_GZIP):
-        with suppress(zlib_ng.error):
+        with suppress(zlib_ng.error):  # type: ignore[arg-type]
             return zlib_ng.decompressobj(31).decompress(content, limit)
     return content
 

@@ -121,7 +121,7 @@ def _in_attributes(tag: markup.Tag) -> Iterator[Found]:
         role = roles.get(name) if value else None
         if role is Role.SRCSET:
             yield from (("embeds", value[start:end]) for start, end in srcset_spans(value))
-        elif role in _KINDS and tag.name != "link":
+        elif role and role in _KINDS and tag.name != "link":
             yield _KINDS[role], value
         elif name in _PAINTED and "(" in value:
             yield from (("styled", url) for url in css_links(value))

@@ -62,7 +62,7 @@ def elements(content: bytes) -> Iterator[Element]:
     if not (root := _ROOT.match(content, 0, _LONGEST_PROLOG)):
         return
     reader = _Reader()
-    parser = etree.XMLParser(target=reader, recover=True, encoding="utf-8")  # type: ignore[call-overload]
+    parser = etree.XMLParser(target=reader, recover=True, encoding="utf-8")  # type: ignore[arg-type]
     # The parser starts at the root, so it never sees a document type and knows of no entity.
     chunks = (chunk for piece in _mended(content, root.start(1)) for chunk in _chunks(piece))
     try:
