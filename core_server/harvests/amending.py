@@ -113,7 +113,7 @@ def _attempt_to_amend(session: Session, actor: Actor, harvest_id: int) -> Attemp
 
 def _make(session: Session, actor: Actor, attempt: Attempt, amendment: Amendment) -> Amendment:
     before = wanted_settings(attempt)
-    attempt.want(attempt.wanted)
+    attempt.sequence += 1
     amendment.number, amendment.made_by = attempt.sequence, actor.name
     attempt.amendments.append(amendment)
     change = (before[amendment.setting], amendment.made_to(before)[amendment.setting])

@@ -8,6 +8,7 @@ import pytest
 from core_server.accounts.models import Agency
 from core_server.agents.models import Halted
 from core_server.authority import Privilege, Scope
+from core_server.harvests.amending import change_limit
 from core_server.harvests.control import steer
 from core_server.harvests.holding import hold
 from core_server.harvests.lifecycle import Action
@@ -44,6 +45,15 @@ def test_resume_all_resumes_only_what_pause_all_paused(any_library):
     assert library.do(lift, ALL) == Lifted(resumed=1)
     assert wanted(library, jobs) == [Wanted.RUN, Wanted.PAUSE, Wanted.STOP]
     assert library.history(running)[-2:] == [("admin", "pause"), ("admin", "resume")]
+
+
+def test_a_harvest_that_is_amended_while_all_are_paused_is_resumed_with_them(library):
+    harvest, job = library.running()
+    library.do(impose, ALL)
+    library.do(change_limit, harvest, "max_documents", "7")
+
+    assert library.do(lift, ALL) == Lifted(resumed=1)
+    assert wanted(library, [job]) == [Wanted.RUN]
 
 
 def test_no_harvest_is_resumed_by_itself_while_all_are_paused(library):
