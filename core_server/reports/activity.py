@@ -33,6 +33,9 @@ GUARDED = {
     "flags": Privilege.MANAGE_FLAGS,
     "agents": Privilege.MANAGE_AGENTS,
     "halts": Privilege.MANAGE_AGENTS,
+    "bandwidth_rules": Privilege.MANAGE_AGENTS,
+    "restrictions": Privilege.MANAGE_RESTRICTIONS,
+    "trap_lists": Privilege.MANAGE_RESTRICTIONS,
     "mails": Privilege.CONFIGURE_PARAMETERS,
     "parameters": Privilege.CONFIGURE_PARAMETERS,
 }

@@ -9,6 +9,7 @@ from core_server.accounts.models import User
 from core_server.accounts.users import change_own_details
 from core_server.administration import ownership
 from core_server.authority import Privilege, Scope
+from core_server.bandwidth.editing import add_window
 from core_server.columns import now
 from core_server.intray.mail_trouble import report_mail_trouble
 from core_server.intray.models import Notification
@@ -23,6 +24,10 @@ from core_server.reports.duties import send_due_mailing
 from core_server.reports.emailing import Envelope, email_report
 from core_server.reports.models import FileType, Mailing
 from core_server.reports.periods import Span
+from core_server.restrictions.drafts import Terms
+from core_server.restrictions.entries import add_entries
+from core_server.restrictions.models import Kind
+from core_server.restrictions.trap_lists import create_trap_list
 from core_server.schedules.timetables import read_timetable
 from harvestry_common.errors import Forbidden
 from tests.core_server.test_reports import change, mails, rows
@@ -70,6 +75,17 @@ def test_system_activity_shows_people_and_mailings_only_to_their_managers(any_li
     for private in ("12 Home Street", DIRECTOR):
         assert private not in activity(library, reader)
         assert private in activity(library, manager)
+
+
+def test_system_activity_shows_the_restrictions_and_the_bandwidth_table_only_to_their_managers(library):
+    reader = library.user("reader", Scope.ALL, READING)
+    library.do(add_entries, Kind.BAN, ["example.org"], Terms(reason="A court order", dated=date(2031, 4, 25)))
+    library.do(create_trap_list, name="Shops", lines=".*/basket/.*")
+    library.do(add_window, days=[0], starts="9", ends="17", limit="5 MB/s")
+
+    for private in ("A court order", "/basket/", "09:00 to 17:00"):
+        assert private not in activity(library, reader)
+        assert private in activity(library, library.admin)
 
 
 def test_an_emailed_report_is_filed_under_the_agency_that_it_covers(library):
