@@ -8,7 +8,7 @@ from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.catalogue import Catalogue
-from digital_asset_store.pins import pins_of
+from digital_asset_store.pins import pins_of, released_pins_of
 from digital_asset_store.results import Result
 from harvestry_common import wording
 from harvestry_common.cdxj import REVISIT, Entry, entries_in, read_index
@@ -105,7 +105,7 @@ def _has_digests(result: Result) -> bool:
 
 def resolve_revisits(crawled: Result, holder: Result, files: Sequence[StoredFile]) -> Resolution:
     """Where the revisits in these files of `holder` lead: the result of a crawl, or one further to it."""
-    if not (pinned := pins_of(crawled)):
+    if not (pinned := pins_of(crawled) or released_pins_of(crawled)):
         return Resolution()
     needed, unresolved = set(), 0
     try:

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from digital_asset_store.digests import resolve_revisits
 from digital_asset_store.incoming import Incoming, append, size_of
-from digital_asset_store.pins import claim, pin
+from digital_asset_store.pins import claim, pin, pins_of
 from digital_asset_store.results import Result
 from harvestry_common import wording
 from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, NoSpace
@@ -24,7 +24,7 @@ class Intake:
         self._min_free = min_free
         self._incoming = Incoming(folder / "incoming")
         # Naming a file, sealing its result and purging it exclude each other. Receiving bytes needs no lock.
-        self.naming = threading.Lock()
+        self.naming = threading.RLock()
         self._incoming.drop_abandoned()
 
     def offer(self, result: Result, file: StoredFile) -> Holding:
@@ -106,10 +106,10 @@ class Intake:
             crawled.require_kept()
             if holder.sealed or holder.files() != files:
                 return False
-            claim(holder, resolution.depends_on)
-            holder.write_manifest(
-                partial=partial, depends_on=resolution.depends_on, unresolved=resolution.unresolved
-            )
+            pinned = pins_of(crawled) or ()
+            needed = [it for it in resolution.depends_on if it in pinned or crawled.other(it).can_lend()]
+            claim(holder, needed)
+            holder.write_manifest(partial=partial, depends_on=needed, unresolved=resolution.unresolved)
         return True
 
     def pin(self, result: Result, earlier: Iterable[UUID]) -> None:

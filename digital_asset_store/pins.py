@@ -5,6 +5,8 @@ file for each claimant, so that a purge need not read every manifest in the stor
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.results import FORMAT, Result
@@ -15,8 +17,17 @@ from wsdl.asset_store import Dependant
 
 def pins_of(result: Result) -> list[UUID] | None:
     """None if it has pinned nothing, or has let go."""
+    return _read(result.pins_path)
+
+
+def released_pins_of(result: Result) -> list[UUID]:
+    """They keep nothing, but an agent that was given up for lost may yet send revisits of them."""
+    return _read(result.released_pins_path) or []
+
+
+def _read(path: Path) -> list[UUID] | None:
     try:
-        return [UUID(each) for each in read_versioned(result.pins_path, FORMAT)["pins"]]
+        return [UUID(each) for each in read_versioned(path, FORMAT)["pins"]]
     except FileNotFoundError:
         return None
 
@@ -43,7 +54,8 @@ def claim(result: Result, needed: Iterable[UUID]) -> None:
 def unpin(result: Result) -> list[UUID]:
     """Returns those that were pinned. Hold `Intake.naming`."""
     pinned = pins_of(result) or []
-    result.pins_path.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        result.pins_path.replace(result.released_pins_path)
     result.digests_for_crawl.unlink(missing_ok=True)
     if pinned:
         # Or a power cut could bring the pins back without their claims.
@@ -55,6 +67,7 @@ def unpin(result: Result) -> list[UUID]:
 
 
 def dependants_of(lender: Result, most: int) -> list[Dependant]:
+    """Hold `Intake.naming`."""
     found: list[Dependant] = []
     for marker in sorted(lender.claims.glob("*-*-*-*-*")):
         if len(found) < most and (need := _need_of(lender.other(UUID(marker.name)), lender)):

@@ -32,22 +32,28 @@ def purge(result: Result, intake: Intake, jobs: Jobs, *, remember: bool) -> list
             except NoSpace:
                 _remove(family, intake, remember)
                 _mark(family)
-    # Nothing pins a purged result, so from here on its dependants can only grow fewer.
-    _sweep(result, lenders)
+    # Nothing pins a purged result, so once it has no dependant it never gets one.
+    _sweep(result, lenders, intake)
     return _remove(family, intake, remember)[:DEPENDANTS_NAMED]
 
 
 def release(result: Result, intake: Intake) -> None:
     with intake.naming:
         pinned = unpin(result)
-    _sweep(result, pinned)
+    _sweep(result, pinned, intake)
 
 
-def _sweep(dependant: Result, lenders: Iterable[UUID]) -> None:
+def _sweep(dependant: Result, lenders: Iterable[UUID], intake: Intake) -> None:
     """Finish the purge of those that were kept for this one alone."""
     for lender in map(dependant.other, lenders):
-        if lender.purged and not dependants_of(lender, 1):
+        if lender.purged and not _dependants(lender, 1, intake):
             _remove_files(lender)
+
+
+def _dependants(lender: Result, most: int, intake: Intake) -> list[Dependant]:
+    # Without the lock, a need could be missed as it passes from a crawl's pins to a manifest.
+    with intake.naming:
+        return dependants_of(lender, most)
 
 
 def _needed_by(result: Result) -> list[UUID]:
@@ -70,14 +76,12 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
     # The last goes first, so that a purge which is cut short still finds the rest.
     for result in reversed(family):
         intake.drop_parts_of(result)
-        for file in (
-            result.package_record,
-            result.digests_for_crawl,
-            *([] if remember else [result.digests]),
-        ):
-            file.unlink(missing_ok=True)
+        result.package_record.unlink(missing_ok=True)
+        result.digests_for_crawl.unlink(missing_ok=True)
+        if not remember:
+            result.digests.unlink(missing_ok=True)
         shutil.rmtree(result.package_folder, ignore_errors=True)
-        if found := dependants_of(result, DEPENDANTS_NAMED):
+        if found := _dependants(result, DEPENDANTS_NAMED, intake):
             dependants += found
             for part in ("logs", "reports"):
                 shutil.rmtree(result.folder / part, ignore_errors=True)

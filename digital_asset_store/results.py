@@ -69,6 +69,10 @@ class Result:
         return self.folder / "pins.json"
 
     @property
+    def released_pins_path(self) -> Path:
+        return self.folder / "released-pins.json"
+
+    @property
     def claims(self) -> Path:
         return self.folder / "needed-by"
 

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import threading
 from contextlib import closing
 from pathlib import Path
 from uuid import uuid4
@@ -9,6 +10,7 @@ from uuid import uuid4
 import pytest
 from warcio import ArchiveIterator
 
+from digital_asset_store import pins
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.replay.selection import nearest
 from harvestry_common.earlier.digest_file import DigestFile
@@ -146,6 +148,43 @@ def test_files_that_come_after_a_partial_seal_may_still_refer_to_the_pins(store,
     late = store.core.seal_result(pinned, [store.put(pinned, "warcs/b.warc.gz", warc(again("poster")))])
 
     assert store.core.purge_result(lender) == [Dependant(late.result, pinned=False)]
+    store.job("start_indexing", late.result)
+    assert replayed(store, late.result) == b"poster"
+
+
+def test_a_purge_does_not_overlook_a_crawl_that_is_sealed_at_that_moment(
+    store, lender, pinned, warc, monkeypatch
+):
+    file = store.put(pinned, "warcs/b.warc.gz", warc(again("poster")))
+    sealing = threading.Thread(target=store.agent(pinned).seal_result, args=(pinned, [file]))
+    pins_of = pins.pins_of
+
+    def after_the_seal(result):
+        if sealing.ident is None:
+            sealing.start()
+            sealing.join(1)
+        return pins_of(result)
+
+    monkeypatch.setattr(pins, "pins_of", after_the_seal)
+    store.core.purge_result(lender)
+    sealing.join()
+
+    store.job("start_indexing", pinned)
+    assert has_warcs(store, lender)
+    assert replayed(store, pinned) == b"poster"
+
+
+def test_files_that_come_after_the_pins_were_released_depend_on_what_is_left_of_those(store, lender, warc):
+    gone = store.sealed({"warcs/a.warc.gz": warc(response(URL, "other"))})
+    result = pin(store, gone, lender)
+    store.core.seal_partial_result(result)
+    store.core.release_pins(result)
+    store.core.purge_result(gone)
+
+    late = store.core.seal_result(result, [store.put(result, "warcs/b.warc.gz", warc(again("poster")))])
+
+    assert late.depends_on == [lender]
+    store.core.purge_result(lender)
     store.job("start_indexing", late.result)
     assert replayed(store, late.result) == b"poster"
 
