@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from harvest_agent import harvest_process
@@ -48,7 +49,7 @@ class Delivery:
             self._core.complete_job(job.report())
             # Before the record is written, which may need the space.
             shutil.rmtree(job.folder.out, ignore_errors=True)
-            job.update(acknowledged=True)
+            job.update(acknowledged=True, plan=replace(job.record.plan, logins=[]))
 
     def _send_warc(self, warc: Path) -> None:
         self._send(warc, "warcs")

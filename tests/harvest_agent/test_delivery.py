@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -12,6 +13,7 @@ from harvest_agent.job import Job
 from harvest_agent.job_folder import JobFolder, JobRecord
 from harvest_agent.reserve import Reserve
 from harvestry_common.grants import make_ticket
+from harvestry_common.site_logins import make_login, seal
 from tests.digital_asset_store.stores import SECRET, RunningStore
 from tests.warcs import three_pages
 from wsdl.jobs import Destination, JobEnding, JobPlan, Wanted
@@ -83,3 +85,11 @@ def test_a_job_whose_result_was_purged_is_aborted(store, job):
 
     assert report.ending == "aborted"
     assert not job.folder.out.exists()
+
+
+def test_a_delivered_job_keeps_no_login(job):
+    login = seal(SECRET, make_login(site="https://example.org/", username="ann", password="secret"))
+    job.update(ending=JobEnding.FINISHED, plan=replace(job.record.plan, logins=[login]))
+
+    assert len(deliver(job)) == 1
+    assert login.sealed not in job.folder.record_path.read_text()
