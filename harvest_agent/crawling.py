@@ -9,7 +9,7 @@ from harvest_agent.harvester import Crawl, Directions, Wish
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
 from harvest_agent.turns import Lender
-from harvestry_common.errors import Invalid, NoSpace
+from harvestry_common.errors import HarvestryError, Invalid
 from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, describe_exit, stop_all
 from harvestry_common.profile import from_assignments
@@ -91,41 +91,39 @@ class Crawling:
     def _run(self, crawl: Crawl, wanted: Wanted) -> None:
         job = self._job
         job.folder.crash_note.unlink(missing_ok=True)
-        self._direct()
-        job.crawling = wanted is not Wanted.PAUSE
+        self._direct(wanted)
+        with self._lender.line() as turns:
+            child = Child(
+                harvest_process.harvest,
+                job.folder,
+                crawl,
+                trust_seeds=job.record.plan.trust_seeds,
+                wish=_WISHES[wanted],
+                turns=turns,
+            )
+        job.crawling, job.crawl_trouble = wanted is not Wanted.PAUSE, ""
         try:
-            with self._lender.line() as turns:
-                child = Child(
-                    harvest_process.harvest,
-                    job.folder,
-                    crawl,
-                    trust_seeds=job.record.plan.trust_seeds,
-                    wish=_WISHES[wanted],
-                    turns=turns,
-                )
-            job.crawl_trouble = ""
             while (code := child.exit_code) is None:
-                if job.closing.wait(0.05) or job.record.wanted is not wanted or not self._redirect():
-                    stop_all([child])
+                if job.closing.wait(0.05) or job.record.wanted is not wanted:
                     return
+                self._direct(wanted)
         finally:
+            stop_all([child])
             job.crawling = False
         if wanted is not Wanted.PAUSE and job.folder.read_outcome() is None and not job.closing.is_set():
             self._crashed(code, crawl)
 
-    def _direct(self) -> None:
-        if (directions := self._job.amended(self._directions())) != self._directed:
-            with minding_space(DISK_FULL):
-                self._job.folder.write_directions(directions, self._directed)
-            self._directed = directions
-
-    def _redirect(self) -> bool:
-        """A crawl that cannot be given its new directions must not go on under the old."""
+    def _direct(self, wanted: Wanted) -> None:
+        """A crawl that cannot be given its new directions must not go on under the old. But it may stop."""
+        folder = self._job.folder
         try:
-            self._direct()
-        except (NoSpace, OSError):
-            return False
-        return True
+            if (directions := self._job.amended(self._directions())) != self._directed:
+                with minding_space(DISK_FULL):
+                    folder.write_directions(directions, self._directed)
+                self._directed = directions
+        except (HarvestryError, OSError):
+            if wanted is not Wanted.STOP or not folder.directions_path.exists():
+                raise
 
     def _crashed(self, code: int, crawl: Crawl) -> None:
         job = self._job

@@ -3,11 +3,13 @@
 import shutil
 import threading
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from harvest_agent.harvester import Directions
 from harvest_agent.job_folder import JobFolder, JobRecord
 from harvestry_common.files import minding_space
+from harvestry_common.findings import Findings
 from harvestry_common.processes import Child, stop_all
 from harvestry_common.profile import Profile, from_assignments
 from wsdl.jobs import Digests, JobReport, Order, Phase, Wanted
@@ -15,6 +17,7 @@ from wsdl.jobs import Digests, JobReport, Order, Phase, Wanted
 DISK_FULL = "The agent's disk is full. Free some space on it."
 FULL_BELOW_BYTES = 2**20
 MAX_TEXT = 4000
+MAX_TEXT_OF_MOVES = 80_000
 
 
 class Job:
@@ -110,7 +113,7 @@ class Job:
             bytes=progress.bytes,
             revisits=progress.revisits,
             saved=progress.saved,
-            findings=progress.findings,
+            findings=_brief(progress.findings),
             digests_trouble=record.digests_trouble[:MAX_TEXT],
             seconds=progress.seconds,
             bytes_per_second=progress.bytes_per_second if self.crawling else 0,
@@ -122,3 +125,11 @@ class Job:
             ending=record.ending,
             explanation=record.explanation[:MAX_TEXT],
         )
+
+
+def _brief(findings: Findings) -> Findings:
+    """Sites choose where their seeds lead, and a heartbeat that is too large is refused for all jobs."""
+    lengths = accumulate(len(move.seed) + len(move.destination) for move in findings.moves)
+    fitting = sum(length <= MAX_TEXT_OF_MOVES for length in lengths)
+    more = findings.more_moves + len(findings.moves) - fitting
+    return replace(findings, moves=findings.moves[:fitting], more_moves=more)

@@ -10,7 +10,7 @@ from uuid import UUID
 from pydantic import TypeAdapter, ValidationError
 
 from harvest_agent.harvester import Directions, Outcome, Progress
-from harvest_agent.reserve import Reserve
+from harvest_agent.reserve import PIECE_BYTES, Reserve
 from harvestry_common import restrictions_file
 from harvestry_common.errors import Malformed
 from harvestry_common.files import make_folder, read_versioned, write_durably, write_versioned
@@ -114,9 +114,13 @@ class JobFolder:
         lists = directions.restrictions
         if not earlier or earlier.restrictions.version != lists.version:
             make_folder(self.out)
-            self.reserve.spend_on(
-                partial(write_durably, self._restrictions_path, restrictions_file.encode(lists))
-            )
+            content = restrictions_file.encode(lists)
+            write = partial(write_durably, self._restrictions_path, content)
+            # Long lists would use up the reserve, which stopping and delivering need.
+            if len(content) > PIECE_BYTES:
+                write()
+            else:
+                self.reserve.spend_on(write)
         brief = replace(directions, restrictions=Restrictions(version=lists.version))
         self.reserve.spend_on(partial(_write, self.directions_path, brief))
 

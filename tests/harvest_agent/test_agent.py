@@ -1,5 +1,7 @@
 """The agent's handling of orders. Its work with the other services is in tests/system."""
 
+import errno
+import fcntl
 import json
 from contextlib import closing
 from dataclasses import replace
@@ -8,15 +10,21 @@ from uuid import uuid4
 
 import pytest
 
+from harvest_agent import job_folder
 from harvest_agent.agent import Agent
+from harvest_agent.harvester import Progress
 from harvest_agent.heartbeat import _beat
+from harvest_agent.reserve import PIECES
 from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import FormatTooNew, NotFound
-from tests.sites import closed_port
+from harvestry_common.findings import MOST_MOVES, Findings, Move
+from harvestry_common.restrictions import Ban, Restrictions
+from tests.sites import Site, closed_port
 from tests.waiting import eventually
 from wsdl.client import connect
 from wsdl.coordinator import COORDINATOR, Instructions
-from wsdl.jobs import Destination, JobPlan, Order, Setting, Wanted
+from wsdl.jobs import AmendedSettings, Destination, JobPlan, Order, Setting, Wanted
+from wsdl.mtom import MAX_ENVELOPE_BYTES
 
 
 @pytest.fixture
@@ -42,6 +50,27 @@ def order():
         destination=Destination(store_url=nowhere, result=uuid4(), ticket="ticket"),
         plan=JobPlan(name="harvest-1", seeds=[f"{nowhere}/"], settings=[], trust_seeds=False),
     )
+
+
+@pytest.fixture
+def crawling(start, order):
+    """An agent and a job of its, whose crawl waits for a site's answer."""
+    with Site() as site, start(min_free=0) as agent:
+        gate = site.gate("/")
+        plan = replace(order.plan, seeds=[site.url("/")], trust_seeds=True)
+        agent.obey(replace(order, wanted=Wanted.RUN, plan=plan))
+        eventually(gate.reached.is_set)
+        yield agent, agent.job(order.attempt)
+        gate.open()
+
+
+def has_a_process(job):
+    with (job.folder.path / "harvest.lock").open("rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def test_an_older_order_is_ignored_even_after_a_restart(start, order):
@@ -126,3 +155,45 @@ def test_an_exclusion_that_cannot_be_read_ends_the_job_before_it_crawls(start, o
         agent.obey(replace(order, wanted=Wanted.RUN, plan=plan))
 
         assert "is not a URL pattern" in eventually(lambda: agent.status().jobs[0].explanation)
+
+
+def test_a_crawl_does_not_go_on_unwatched_after_an_amendment_that_the_agent_cannot_read(crawling, order):
+    agent, job = crawling
+    amended = AmendedSettings(number=3, settings=[Setting("from_the_future", "yes")])
+
+    agent.obey(replace(order, sequence=3, wanted=Wanted.RUN, amended=amended))
+
+    eventually(lambda: "from_the_future" in job.report().waiting)
+    assert not has_a_process(job)
+    agent.obey(replace(order, sequence=4, wanted=Wanted.STOP))
+    assert eventually(lambda: job.record.ending) == "stopped"
+
+
+def test_lists_that_do_not_fit_on_the_disk_neither_spend_the_reserve_nor_prevent_a_stop(
+    crawling, order, tmp_path, monkeypatch
+):
+    def full(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    agent, job = crawling
+    monkeypatch.setattr(job_folder, "write_durably", full)
+    bans = [Ban(pattern=f"{each}.example.org", reason="Its owner asked") for each in range(5000)]
+    agent.lists.current = Restrictions(version="2", bans=bans)
+
+    eventually(lambda: "disk is full" in job.report().waiting)
+    assert not has_a_process(job)
+    assert len(list((tmp_path / "reserve").iterdir())) == PIECES
+    agent.obey(replace(order, sequence=3, wanted=Wanted.STOP))
+    assert eventually(lambda: job.record.ending) == "stopped"
+
+
+def test_seeds_that_lead_to_long_addresses_leave_room_in_the_heartbeat(start, order):
+    moves = [Move(f"http://a.test/{each}", f"http://b.test/?{'x' * 2000}") for each in range(MOST_MOVES)]
+    with start() as agent:
+        agent.obey(order)
+        agent.job(order.attempt).folder.write_progress(Progress(findings=Findings(moves=moves, more_moves=5)))
+
+        findings = agent.status().jobs[0].findings
+
+    assert 0 < len(str(findings)) < MAX_ENVELOPE_BYTES / 40
+    assert findings.moves == moves[: MOST_MOVES + 5 - findings.more_moves] != []
