@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import filterfalse
+from operator import attrgetter
 
 from harvest_agent.builtin.documents import Kind, kind_of, pieces_of, text_of
 from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, IMPORTED, LINK, LISTING, REDIRECT, Candidate
@@ -37,6 +38,8 @@ class Search:
     """Asked about an entry of a sitemap or feed once that has been yielded. Without it, they are not read."""
     module_folders: dict[str, str] = field(default_factory=dict)
     """From the import maps of the latest pages, for the modules that are fetched after them."""
+    page_of: Callable[[Candidate], str] = attrgetter("via")
+    """Asked about each script or JSON file that is a requisite: the page in which it is used."""
 
 
 def outlinks(candidate: Candidate, response: Response, search: Search) -> Outlinks:
@@ -45,12 +48,16 @@ def outlinks(candidate: Candidate, response: Response, search: Search) -> Outlin
     if location := response.location:
         yield REDIRECT, resolve_all(url, [location])
     if not response.ok:
+        if not location:
+            yield from _of_error_page(candidate, response)
         return
     kind = kind_of(candidate, response)
     # A browser would not show it, and its relative requisites might each bring another such page.
     misplaced = kind is Kind.HTML and candidate.is_requisite
     if "link" in response.fields and not misplaced:
         yield from _of_page(candidate, url, "utf-8", header_page(response.url_fields("link")))
+    if "refresh" in response.fields and kind not in (Kind.HTML, Kind.SVG) and not candidate.is_requisite:
+        yield LINK, _refresh_in_header(url, response)
     match kind:
         case Kind.HTML if misplaced:
             if not candidate.is_guess:
@@ -71,6 +78,13 @@ def outlinks(candidate: Candidate, response: Response, search: Search) -> Outlin
         yield EMBED, resolve_all(url, xml.style_sheets(response.content(4096)))
 
 
+def _of_error_page(candidate: Candidate, response: Response) -> Outlinks:
+    """What shows it to a reader who follows a broken link. Its relative links would lead to more errors."""
+    linked = candidate.hops.rstrip(REDIRECT).endswith(LINK) and not candidate.is_guess
+    if linked and kind_of(candidate, response) is Kind.HTML:
+        yield from (each for each in _in_markup(Kind.HTML, candidate, response, Search()) if each[0] != LINK)
+
+
 def redirect_in(candidate: Candidate, response: Response) -> str | None:
     """Where it sends a browser on to, by its status, its `Refresh` header or a meta refresh."""
     if response.location or kind_of(candidate, response) is Kind.HTML:
@@ -84,13 +98,12 @@ def redirect_in(candidate: Candidate, response: Response) -> str | None:
 def _in_markup(kind: Kind, candidate: Candidate, response: Response, search: Search) -> Outlinks:
     url = candidate.url
     encoding, text = text_of(kind, response, pieces_of(response, MAX_PARSED_BYTES))
-    header = response.url_field("refresh") or ""
-    refreshes = (
-        resolve_all(url, [header[start:end] for start, end in refresh_spans(header)]) if header else []
-    )
+    refreshes = _refresh_in_header(url, response)
     has_icon = refreshed = False
     for page in page_links(text, guess=search.guess):
         base = (page.base and resolve(url, page.base)) or url
+        # It would be repeated in every link, and make each too long to take.
+        base = base if len(base) <= MAX_URL_LENGTH else url
         if refreshes or page.refreshes:
             refreshes += resolve_all(base, page.refreshes, encoding)
             # Browsers follow only the first, and a page that merely reloads itself leads nowhere.
@@ -104,6 +117,11 @@ def _in_markup(kind: Kind, candidate: Candidate, response: Response, search: Sea
         yield from _of_page(candidate, base, encoding, page)
     if search.guess and kind is Kind.HTML and not has_icon and is_front_page(candidate):
         yield GUESSED + EMBED, [f"{origin_of(url)}/favicon.ico"]
+
+
+def _refresh_in_header(url: str, response: Response) -> list[str]:
+    header = response.url_field("refresh")
+    return resolve_all(url, [header[start:end] for start, end in refresh_spans(header)]) if header else []
 
 
 def _keep_folders(kept: dict[str, str], base: str, named: dict[str, str]) -> None:
@@ -127,25 +145,28 @@ def _of_page(candidate: Candidate, base: str, encoding: str, page: PageLinks) ->
         (LISTING if candidate.is_seed else LINK, page.feeds, encoding),
         (LINK, page.links, encoding),
     ):
-        if links:
+        if len(links) > _BATCH:
+            yield from _in_batches(hop, base, links, charset)
+        elif links:
             yield hop, resolve_all(base, links, charset)
     if page.guesses:
         # A site may answer every wrong guess with the same page, whose relative guesses would then be new.
         guesses = (each for each in page.guesses if not candidate.is_guess or not _is_relative(each))
-        yield from _guessed(resolve_all(base, guesses, encoding))
+        yield from _guessed(base, guesses, encoding)
 
 
 def _is_relative(link: str) -> bool:
     return not link.startswith(("/", "http:", "https:"))
 
 
-def _guessed(urls: list[str]) -> Outlinks:
-    requisites: list[str] = []
-    pages: list[str] = []
-    for url in urls:
-        (requisites if scripts.looks_like_requisite(url.split("/", 3)[3]) else pages).append(url)
-    yield GUESSED + EMBED, requisites
-    yield GUESSED + LINK, pages
+def _guessed(base: str, links: Iterable[str], encoding: str = "utf-8") -> Outlinks:
+    for _, urls in _in_batches(GUESSED, base, links, encoding):
+        requisites: list[str] = []
+        pages: list[str] = []
+        for url in urls:
+            (requisites if scripts.looks_like_requisite(url.split("/", 3)[3]) else pages).append(url)
+        yield GUESSED + EMBED, requisites
+        yield GUESSED + LINK, pages
 
 
 def _in_list_of_requisites(kind: Kind, url: str, response: Response) -> Outlinks:
@@ -178,7 +199,7 @@ def _in_batches(hop: str, base: str, links: Iterable[str], encoding: str = "utf-
 def _in_script(kind: Kind, candidate: Candidate, response: Response, search: Search) -> Outlinks:
     url, tail = candidate.url, ""
     # Most strings are read against the page that uses them, but a file's own parts lie beside it.
-    page = candidate.via if candidate.hops.endswith(EMBED) else url
+    page = search.page_of(candidate) if candidate.hops.endswith(EMBED) else url
     is_part = _CHUNK_OF_A_BUNDLE.fullmatch if kind is Kind.SCRIPT else scripts.looks_like_requisite
     for piece in text_of(kind, response, pieces_of(response, MAX_PARSED_BYTES))[1]:
         text = tail + piece
@@ -188,11 +209,12 @@ def _in_script(kind: Kind, candidate: Candidate, response: Response, search: Sea
             else scripts.manifest_links(text)
         )
         certain = dict.fromkeys(named)
-        yield IMPORTED + EMBED if kind is Kind.SCRIPT else EMBED, resolve_all(url, certain)
+        yield from _in_batches(IMPORTED + EMBED if kind is Kind.SCRIPT else EMBED, url, certain)
         if search.guess:
             likely = [link for link in scripts.likely_links(text) if link not in certain]
-            yield from _guessed(resolve_all(url, filter(is_part, likely)))
-            yield from _guessed(resolve_all(page, filterfalse(is_part, likely)))
+            yield from _guessed(url, filter(is_part, likely))
+            # JSON does not say whether a player reads its names, or the page shows them.
+            yield from _guessed(page, filterfalse(is_part, likely) if kind is Kind.SCRIPT else likely)
         tail = text[-_OVERLAP:]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Generator
 
 from harvest_agent.builtin.extract import Outlinks, Search, is_front_page, outlinks
 from harvest_agent.builtin.frontier import GUESSED, LINK, LISTING, Candidate, Frontier
+from harvest_agent.builtin.marks import Parking
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.resolving import resolve_all
 from harvest_agent.builtin.response import Response
@@ -14,7 +15,7 @@ from harvest_agent.builtin.state import State
 from harvestry_common.links import PartlyRead
 from harvestry_common.urls import origin_of
 
-MAX_LINKS = 250_000
+MAX_LINKS, MAX_CHARACTERS = 250_000, 50_000_000
 """From one document, to the nearest batch. What they add to the logs is in memory until a checkpoint."""
 GUESSES_BY_DEPTH = (2000, 500, 20)
 """New guesses from one document, by the number of guesses that led to it."""
@@ -34,6 +35,7 @@ class Finder:
         self._robots = robots
         self._remarks = remarks
         self._seeds = seeds
+        self._parking = Parking(state.db)
         self.note = ""
         """For crawl.log, about the last response, once its links have all been taken."""
 
@@ -46,13 +48,18 @@ class Finder:
             self._tally.unproven_guesses -= 1
         # Feed mode reads sitemaps and feeds itself, to tell what is new in them.
         is_taken = None if profile.mode == "feed" else self._is_taken
-        search, found = Search(room > 0, is_taken, self._tally.module_folders), 0
+        search = Search(room > 0, is_taken, self._tally.module_folders, self._page_of)
+        found = characters = 0
         try:
             for hop, urls in outlinks(candidate, response, search):
                 if found >= MAX_LINKS and urls:
                     raise PartlyRead(f"it has more than {MAX_LINKS:,} links")
+                if characters >= MAX_CHARACTERS and urls:
+                    raise PartlyRead(f"its links have more than {MAX_CHARACTERS:,} characters in all")
                 if not hop.startswith(GUESSED):
                     found += len(urls)
+                    # Left out or queued, each is kept with the address of its page.
+                    characters += sum(map(len, urls)) + len(urls) * len(candidate.url)
                     yield hop, urls
                 elif new := [url for url in urls if not self._is_taken(url)]:
                     room = yield from self._guess(hop, new, room)
@@ -67,6 +74,12 @@ class Finder:
             self.note = f"err={type(error).__name__}"
         if response.ok and is_front_page(candidate):
             yield from self._sitemaps(candidate)
+
+    def _page_of(self, script: Candidate) -> str:
+        """Handed down from script to script, as one that another loads is led to by that alone."""
+        page = next(iter(self._parking.look(f"page of {script.via}")), Candidate(script.via))
+        self._parking.park(f"page of {script.url}", [page])
+        return page.url
 
     def _is_in_scope(self, url: str) -> bool:
         verdict = self._seeds.scope.decide(Candidate(url, LINK))

@@ -14,6 +14,7 @@ from harvest_agent.builtin.transfer import ABORT, Transfer
 MAX_HEAD = 256 * 1024
 
 _STATUS_LINE = re.compile(rb"(?:HTTP/[\d.]+|ICY)[ \t]+\d{3}", re.IGNORECASE)
+_BEFORE_THE_HEAD = b" \t\r\n\0\xef\xbb\xbf"
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _LENGTH = re.compile(rb"^content-length[ \t]*:[ \t]*(.*?)\s*$", re.IGNORECASE | re.MULTILINE)
 _LAST_CHUNK = b"\r\n0\r\n\r\n"
@@ -54,7 +55,7 @@ class ForgivingReader:
     def _take(self, data: bytes) -> int | None:
         transfer = self._transfer
         while not transfer.status:
-            self._buffer = (self._buffer + data).lstrip()
+            self._buffer = (self._buffer + data).lstrip(_BEFORE_THE_HEAD)
             end = _END_OF_HEAD.search(self._buffer)
             if len(self._buffer) > MAX_HEAD or (
                 b"\n" in self._buffer and not _STATUS_LINE.match(self._buffer)

@@ -19,7 +19,7 @@ _MOST_KEPT = 20_000
 
 
 def leads_on_as_page(candidate: Candidate, response: Response) -> bool:
-    return bool(response.location) or (response.ok and kind_of(candidate, response) is Kind.HTML)
+    return bool(response.location) or (response.ok and kind_of(as_page(candidate), response) is Kind.HTML)
 
 
 def as_page(candidate: Candidate) -> Candidate:

@@ -1,29 +1,41 @@
 """An HTTP response as it was received, and what its header and body say."""
 
+import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from io import BytesIO
 from string import punctuation
 from urllib.parse import quote
 
-import brotlicffi
-from zlib_ng import zlib_ng
-
+from harvest_agent.builtin.codings import decoded
 from harvestry_common.warc.writer import Exchange
 
-_INFLATED_BLOCK = 128 * 1024
+_LISTS = ("content-type", "content-encoding")
+_QUOTED = re.compile(r'"[^"]*+"')
+_MEDIA_TYPE = re.compile(r"(?:^|,)\s*+([\w.+-]++/[^\s;,(]++)")
 
 
 def parse_fields(lines: list[bytes]) -> dict[str, str]:
-    """By lower-case name; the first of each. Latin-1 keeps every byte, whatever the server meant by it."""
+    """By lower-case name; the first of each, but all that describe the body. Latin-1 keeps every byte."""
     fields: dict[str, str] = {}
     for line in lines:
         name, _, value = line.decode("latin-1").partition(":")
-        fields.setdefault(name.strip().lower(), value.strip(" \t\r\n"))
+        name, value = name.strip().lower(), value.strip(" \t\r\n")
+        if name not in fields:
+            fields[name] = value
+        elif name in _LISTS:
+            fields[name] += f", {value}"
     return fields
+
+
+@lru_cache(maxsize=64)
+def _media_type(content_type: str) -> str:
+    """As for browsers, the last counts, and one that is malformed is none."""
+    types = _MEDIA_TYPE.findall(_QUOTED.sub("", content_type))
+    return types[-1].lower() if types else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +56,7 @@ class Response:
 
     @property
     def media_type(self) -> str:
-        return self.fields.get("content-type", "").partition(";")[0].partition(",")[0].strip().lower()
+        return _media_type(self.fields.get("content-type", ""))
 
     @property
     def location(self) -> str | None:
@@ -83,33 +95,8 @@ class Response:
 
     def decoded_blocks(self) -> Iterator[bytes]:
         """As far as the first damage. However much the body inflates, each block is small."""
-        coding = self.fields.get("content-encoding", "").lower()
-        with suppress(zlib_ng.error, brotlicffi.error):  # type: ignore[arg-type]
-            yield from _decoded(self.exchange.payload_blocks(), coding)
+        return decoded(self.exchange.payload_blocks(), self.fields.get("content-encoding", ""))
 
 
 def _escaped(value: str) -> str:
     return quote(value, safe=f"{punctuation} ", encoding="latin-1")
-
-
-def _decoded(blocks: Iterator[bytes], coding: str) -> Iterator[bytes]:
-    if coding == "br":
-        brotli = brotlicffi.Decompressor()
-        for block in blocks:
-            plain = brotli.decompress(block, output_buffer_limit=_INFLATED_BLOCK)
-            while plain:
-                yield plain
-                plain = b"" if brotli.is_finished() else brotli.decompress(b"", _INFLATED_BLOCK)
-    elif coding in ("gzip", "x-gzip", "deflate"):
-        inflater = None
-        for block in blocks:
-            # Servers send "deflate" both with zlib's wrapper and without.
-            bare = coding == "deflate" and block[0] & 0x0F != zlib_ng.DEFLATED
-            inflater = inflater or zlib_ng.decompressobj(-15 if bare else 32 + 15)
-            while not inflater.eof and (plain := inflater.decompress(block, _INFLATED_BLOCK)):
-                yield plain
-                block = inflater.unconsumed_tail
-            if inflater.eof:
-                return
-    else:
-        yield from blocks

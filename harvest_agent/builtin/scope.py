@@ -6,16 +6,20 @@ from dataclasses import dataclass
 
 from harvest_agent.builtin.domains import domain_of, is_address, without_www
 from harvest_agent.builtin.exclusions import Exclusions
-from harvest_agent.builtin.frontier import GUESSED, IMPORTED, LINK, REDIRECT, Candidate
+from harvest_agent.builtin.frontier import EMBED, FRAME, IMPORTED, LINK, LISTING, REDIRECT, Candidate
 from harvest_agent.builtin.traps.paths import MAX_FOLDERS, repeats_itself
 from harvestry_common.expressions import last_matching
 from harvestry_common.profile import Profile
 from harvestry_common.urls import MAX_URL_LENGTH, folder_of, host_of
 
 MAX_REDIRECTS = 20
-# Enough for a frame's style sheet that imports another, which names a font.
-MAX_EMBED_DEPTH = 5
+# Enough for a player's script that names a list of films, whose playlist names others, which name segments.
+MAX_EMBED_DEPTH = 6
+MAX_FRAME_DEPTH = 5
 MAX_IMPORT_DEPTH = 30
+MAX_LISTING_DEPTH = 100
+MAX_REQUISITE_LENGTH = 8000
+"""Bundles of scripts and signed downloads have long addresses. RFC 9110 asks servers to take this much."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +40,7 @@ _REDIRECT = Verdict(True, "redirect", "is where a URL in scope leads")
 _INCLUDED = Verdict(True, "include", "matches an expression to include")
 _OFFSITE = Verdict(False, "offsite", "is not on a seed's host, which the settings never leave (offsite=no)")
 _TOO_LONG = Verdict(False, "long_url", f"has more than {MAX_URL_LENGTH:,} characters")
+_FAR_TOO_LONG = Verdict(False, "long_url", f"has more than {MAX_REQUISITE_LENGTH:,} characters")
 _LONG_CHAIN = Verdict(False, "redirects", f"follows more than {MAX_REDIRECTS} redirects")
 _NESTED = Verdict(False, "embed_depth", "is embedded too many times over")
 _DEEP = Verdict(False, "deep_path", f"is more than {MAX_FOLDERS} folders deep")
@@ -112,9 +117,12 @@ class Scope:
         site, path = _split(url)
         if not self._profile.offsite and not self._sites.get(site) and self._is_offsite(candidate):
             return _OFFSITE
-        if len(url) > MAX_URL_LENGTH:
-            return _TOO_LONG
         is_link = hops.endswith(LINK)
+        if len(url) > MAX_URL_LENGTH:
+            if is_link or candidate.is_seed:
+                return _TOO_LONG
+            if len(url) > MAX_REQUISITE_LENGTH:
+                return _FAR_TOO_LONG
         if not is_link and (endless := _endless_chain(hops)):
             return endless
         if self._included and self._included(url):
@@ -168,9 +176,15 @@ class Scope:
 
 def _endless_chain(hops: str) -> Verdict | None:
     since_page = hops.rpartition(LINK)[2]
-    redirects = since_page.count(REDIRECT)
-    if redirects > MAX_REDIRECTS:
+    if len(since_page) <= MAX_FRAME_DEPTH:
+        return None
+    if since_page.count(REDIRECT) > MAX_REDIRECTS:
         return _LONG_CHAIN
     imports = since_page.count(IMPORTED)
-    embeds = len(since_page) - redirects - since_page.count(GUESSED) - 2 * imports
-    return _NESTED if embeds > MAX_EMBED_DEPTH or imports > MAX_IMPORT_DEPTH else None
+    too_deep = (
+        since_page.count(EMBED) - imports > MAX_EMBED_DEPTH
+        or since_page.count(FRAME) > MAX_FRAME_DEPTH
+        or since_page.count(LISTING) > MAX_LISTING_DEPTH
+        or imports > MAX_IMPORT_DEPTH
+    )
+    return _NESTED if too_deep else None

@@ -28,8 +28,9 @@ _IN_MEMORY_IN_ALL = 16 * 1024 * 1024
 _CHUNK_SIZE = re.compile(rb"[0-9A-Fa-f]{1,16}[ \t]*(?:[;\r\n]|\Z)")
 _SAYS_CHUNKED = re.compile(rb"^(?=transfer-encoding[ \t]*:)", re.IGNORECASE | re.MULTILINE)
 _LOST = (0, pycurl.E_GOT_NOTHING, pycurl.E_RECV_ERROR, pycurl.E_SEND_ERROR, pycurl.E_PARTIAL_FILE)
-# libcurl still gives the code for any weird reply its old name.
-_UNREADABLE = (pycurl.E_FTP_WEIRD_SERVER_REPLY, pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_BAD_CONTENT_ENCODING)
+# libcurl still gives the code for any weird reply its old name, and pycurl has none for a huge header.
+_WEIRD, _TOO_LARGE = pycurl.E_FTP_WEIRD_SERVER_REPLY, 100
+_UNREADABLE = (_WEIRD, _TOO_LARGE, pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_BAD_CONTENT_ENCODING)
 
 
 @dataclass(slots=True)

@@ -12,7 +12,8 @@ _TOKEN = re.compile(
     rf"""(?=[/"'@ui()])(?:
         /\*.*?(?:\*/|\Z)
       | (?<![\w-])url\(\s*+(?:(?P<quoted>{_STRING})|(?P<bare>(?:[^\s"'()\\]++|{_ESCAPE})*+)\s*+(?P<end>\))?)
-      | @import\s*+(?P<imported>{_STRING})
+      | @namespace[^;{{]*+
+      | @import\s*+(?:/\*[^*]*+\*/\s*+)?(?P<imported>{_STRING})
       | (?P<string>{_STRING})
       | (?P<open>(?:image-set)?\()
       | (?P<close>\))

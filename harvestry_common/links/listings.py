@@ -106,6 +106,12 @@ class _Record:
     media: list[str] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
 
+    def trim(self) -> None:
+        if len(self.pages) + len(self.media) > 4 * _MAX_MEDIA:
+            self.pages, self.media = (
+                list(dict.fromkeys(each))[:_MAX_MEDIA] for each in (self.pages, self.media)
+            )
+
     def entries(self, *, is_listing: bool = False) -> Iterator[Entry]:
         modified = max(filter(None, map(_moment, self.dates)), default=None)
         media = tuple(dict.fromkeys(filter(None, self.media)))[:_MAX_MEDIA]
@@ -126,12 +132,13 @@ def _xml_entries(content: bytes) -> Iterator[Entry]:
         elif parent in ("channel", "feed") or (parent, name) == ("image", "url"):
             if name == "link" and element.attributes.get("rel") in ("next", "prev-archive"):
                 yield Entry(_based(element, element.attributes.get("href", "")), None, True)
-            elif name in ("url", "icon", "logo", "image"):
+            elif name in ("url", "icon", "logo", "image") and len(own_media) < _MAX_MEDIA:
                 own_media.append(_based(element, element.attributes.get("href") or element.text))
         else:
             _read_into(record, element)
+            record.trim()
     if any(own_media):
-        yield Entry("", None, False, tuple(filter(None, own_media))[:_MAX_MEDIA])
+        yield Entry("", None, False, tuple(filter(None, own_media)))
 
 
 def _read_into(record: _Record, element: xml.Element) -> None:
@@ -154,7 +161,7 @@ def _read_into(record: _Record, element: xml.Element) -> None:
         urls = (attributes.get(each) for each in ("url", "href", "src", "resource"))
         record.media.append(_based(element, next(filter(None, urls), "")))
     if name in _MARKUP and "src=" in text:
-        record.media.extend(_based(element, url) for url in shown_in(text))
+        record.media.extend(_based(element, url) for url in shown_in(text)[:_MAX_MEDIA])
 
 
 def _based(element: xml.Element, url: str) -> str:

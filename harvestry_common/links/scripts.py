@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from harvestry_common.urls import MAX_URL_LENGTH
+
 MAX_JSON_CHARACTERS = 1024 * 1024
 """Of an import map or web manifest. Parsed JSON takes many times the memory of its text."""
 URL_SPECIFIERS = ("/", "./", "../", "http://", "https://")
@@ -16,17 +18,27 @@ _REQUISITES = (
 )
 _PAGES = r"s?html?|xhtml|php|aspx?|jsp|cfm|cgi|pdf|xml|docx?|xlsx?|pptx?|od[tsp]|epub|csv|zip"
 _REQUISITE = re.compile(rf"[^?#]*[^/?#]\.(?:{_REQUISITES})(?:[?#]|\Z)", re.IGNORECASE)
-_FILE = re.compile(rf"(?:\.\.?/)*+\w[^?#:]*(?<!/)\.(?:{_REQUISITES}|{_PAGES})(?:[?#]|\Z)", re.IGNORECASE)
+_FILE = re.compile(
+    rf"(?:\.\.?/)*+(?:\w|%[0-9a-f]{{2}})[^?#:]*(?<!/)\.(?:{_REQUISITES}|{_PAGES})(?:[?#]|\Z)", re.IGNORECASE
+)
 _FROM_HOST = re.compile(
     r"(?:https?://[\w-]++(?:\.[\w-]++)*+|//[\w-]++(?:\.[\w-]++)++)(?::\d++)?(?:[/?#]|\Z)", re.IGNORECASE
 )
-_FROM_ROOT = re.compile(r"/[\w~-](?:/\w|[\w.~%-]++(?:[/?#]|\Z))")
+_FROM_ROOT = re.compile(r"/(?:[\w~-]|[@.](?=\w)|%[0-9A-F])(?:/\w|[\w.~%-]++(?:[/?#]|\Z))")
 _NOT_IN_A_URL = re.compile(r"""[\s"'`<>{}\\^|*]|\$[\d(]|%[sd](?![0-9a-fA-F])|/:|[=&?+,_-]\Z""")
 _NAMESPACE = re.compile(r"https?://(?:www\.w3\.org|schema\.org|purl\.org|ogp\.me|ns\.adobe\.com)\b")
 _NAME_IN_CODE = re.compile(r"[A-Z][^/]*\.js|[\w.]*\.(?:prototype|fn|[A-Z]\w*+)\.[\w.]++")
 
 # The closing quote is left unread, so that an apostrophe in a comment cannot put the search out of step.
 _STRING = re.compile(r"""["'`] ( [^\s"'`./]{0,300}+ [./] [^\s"'`]{1,2000}+ ) (?=["'`])""", re.VERBOSE)
+# Styles and markup that a script writes, where a URL may stand without quotes of its own.
+_UNQUOTED = [
+    re.compile(r"""url\( ([^\s"'`()]{1,2000}+) \)""", re.VERBOSE),
+    re.compile(r"""src=(?<=\ssrc=) ([^\s"'`<>;(]{1,2000}+) (?=[\s>])""", re.VERBOSE),
+    re.compile(r"""href=(?<=\shref=) ([^\s"'`<>;(]{1,2000}+) (?=[\s>])""", re.VERBOSE),
+]
+_SRCSET = re.compile(r"""srcset"?[=:]\\?["']([^"'\\]{1,10000}+)""")
+_FETCHED = re.compile(r"""fetch\(\s*+["'`]([\w./][^\s"'`$\\]{0,2000}+)["'`]\s*+\)""")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|\\*+(/))")
 _SPECIFIER = r"""["'`]([^\s"'`$\\]{1,2000}+)["'`]"""
 _NAMES = r"(?: \* \s*+ (?:as\s++[\w$]++\s++)? | \{ [^{}]{0,20000}+ \} \s*+ )"
@@ -73,7 +85,7 @@ def import_map_entries(text: str) -> list[tuple[str, str]]:
     scopes = content.get("scopes")
     maps = [*(scopes.values() if isinstance(scopes, dict) else ()), content.get("imports")]
     entries = (entry for each in maps if isinstance(each, dict) for entry in each.items())
-    return [(name, url) for name, url in entries if isinstance(url, str)]
+    return [(name, url) for name, url in entries if isinstance(url, str) and len(url) <= MAX_URL_LENGTH]
 
 
 def manifest_links(text: str) -> list[str]:
@@ -98,13 +110,19 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 def likely_links(script: str) -> Iterable[str]:
     """The strings of a script or of JSON that look like whole URLs."""
-    strings = dict.fromkeys(_STRING.findall(script))
-    return filter(looks_like_url, (_unescaped(each) if "\\" in each else each for each in strings))
+    strings = _STRING.findall(script)
+    for pattern in _UNQUOTED:
+        strings += pattern.findall(script)
+    strings += [url.rstrip(",") for srcset in _SRCSET.findall(script) for url in srcset.split()]
+    plain = (_unescaped(each) if "\\" in each else each for each in dict.fromkeys(strings))
+    return dict.fromkeys([*filter(looks_like_url, plain), *_FETCHED.findall(script)])
 
 
 def _unescaped(string: str) -> str:
     # A last backslash belongs to the quote, in markup or JSON inside a string.
-    return _ESCAPE.sub(lambda found: found[3] or chr(int(found[1] or found[2], 16)), string.rstrip("\\"))
+    text = _ESCAPE.sub(lambda found: found[3] or chr(int(found[1] or found[2], 16)), string.rstrip("\\"))
+    # An emoji is escaped as two halves.
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def looks_like_url(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from w3lib.encoding import read_bom, resolve_encoding
 
 from harvestry_common.links import PartlyRead
+from harvestry_common.urls import MAX_URL_LENGTH
 
 MAX_ELEMENTS = 2_000_000
 
@@ -121,7 +122,8 @@ class _Reader:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         parent = self._open[-1]
         named = {_local(name): value for name, value in attributes.items()}
-        bases = (*parent.bases[-3:], named["base"]) if "base" in named else parent.bases
+        base = named.get("base", "")
+        bases = (*parent.bases[-3:], base) if 0 < len(base) <= MAX_URL_LENGTH else parent.bases
         self._open.append(Element(_local(tag), parent.name, named, "", bases))
         self._text.clear()
         self.begun += 1

@@ -251,3 +251,45 @@ def test_a_limit_on_searching_is_reported_and_gives_no_part_of_a_url(
     assert result.paths == [name, "/whole"]
     assert result.logged(site.url(name))[-1] == "linksTrunc"
     assert "may have links that were not found: only its first 30 bytes" in result.outcome.explanation
+
+
+def test_urls_in_the_styles_and_markup_that_a_script_writes_are_guessed(site, tmp_path):
+    site.page("/", body="<script src=/js/a.js></script><link rel=icon href=/js/a.js>")
+    site.file(
+        "/js/a.js",
+        r"""p.style.background = "url(1.png)"; fetch("api/2"); load("/@fs/3.js", "/%C5%A1/4.png")
+        p.innerHTML = '<img src=5.gif srcset="6.png 1x, 7.png 2x"><a href=8.html>'; get("d/data.json")
+        i.src = "e/\ud83d\ude00.png"; i.src=a.png;""",
+    )
+    site.file("/d/data.json", '{"image": "9.png"}')
+
+    harvest(tmp_path, site.url(), guess_links=True)
+
+    assert set(asked_for(site)) == {
+        *("/js/a.js", "/1.png", "/api/2", "/@fs/3.js", "/%C5%A1/4.png", "/5.gif", "/6.png", "/7.png"),
+        *("/8.html", "/d/data.json", "/9.png", "/d/9.png", "/e/%F0%9F%98%80.png"),
+    }
+
+
+def test_a_style_sheets_namespace_is_no_requisite(site, tmp_path):
+    site.file("/a.css", '@namespace svg url(/ns); @import/**/"b.css";')
+
+    assert harvest(tmp_path, site.url("/a.css")).paths == ["/a.css", "/b.css"]
+
+
+def test_a_long_base_is_not_repeated_in_every_link(site, tmp_path):
+    base = "/" + "x" * 100_000 + "/"
+    site.page("/", body=f"<base href={base}>", links=["feed"])
+    site.file("/feed", f'<feed xml:base="{base}"><entry><link href="story"/></entry></feed>')
+
+    assert harvest(tmp_path, site.url()).paths == ["/", "/feed", "/story"]
+
+
+def test_a_document_whose_links_are_too_long_together_is_reported(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(finding, "MAX_CHARACTERS", 100_000)
+    site.page("/in/", body=f"<base href=/{'x' * 200}/>", links=map(str, range(3000)))
+
+    result = harvest(tmp_path, site.url("/in/"))
+
+    assert len(result.left_out) == 1000
+    assert "more than 100,000 characters in all" in result.outcome.explanation

@@ -21,6 +21,7 @@ def test_a_guess_is_logged_as_one_and_is_no_failure_if_wrong(site, tmp_path):
         "/in/page": "EX",
         "/api/list.json": "EX",
         "/api/photo.jpg": "EXX",
+        "/in/photo.jpg": "EXX",
     }
     assert result.left_out == {site.url("/out/page"): "scope"}
     progress = result.outcome.progress

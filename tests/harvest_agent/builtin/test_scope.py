@@ -244,3 +244,22 @@ def test_sharing_the_work_among_a_folders_pages_never_changes_a_url():
         link = "".join(generator.choices(pieces, k=generator.randint(0, 5)))
 
         assert resolve_all(base, [link]) == list(filter(None, [resolve(base, link)])), (base, link)
+
+
+def test_a_requisite_or_a_signed_download_may_have_a_longer_address_than_a_link(site, tmp_path):
+    bundle, signed, absurd = "/c.js?" + "a," * 1500, "/file?" + "s" * 3000, "/" + "x" * 8000
+    site.page("/", links=["/download"], images=[bundle, absurd])
+    site.redirect("/download", signed)
+
+    assert harvest(tmp_path, site.url()).paths == ["/", bundle, "/download", signed]
+
+
+def test_frames_and_the_requisites_inside_them_each_have_their_own_depth(site, tmp_path):
+    for number in range(10):
+        site.page(f"/{number}", body=f"<iframe src={number + 1}></iframe>")
+        site.file(f"/{number}.css", f"@import '{number + 1}.css';")
+    site.page("/5", body="<iframe src=6></iframe><link rel=stylesheet href=1.css>")
+
+    result = harvest(tmp_path, site.url("/0"))
+
+    assert result.left_out == {site.url("/6"): "embed_depth", site.url("/7.css"): "embed_depth"}

@@ -61,3 +61,12 @@ def test_a_feed_gives_the_pages_in_scope_and_only_their_media(site, other_site, 
     result = harvest(tmp_path, site.url("/in/"))
 
     assert result.paths == ["/episode.mp3", "/feed", "/in.mp3", "/in/", "/in/1"]
+
+
+def test_a_feed_is_followed_through_many_pages(site, tmp_path):
+    site.page("/", body="<link rel=alternate type=application/atom+xml href=/feed/0>")
+    for number in range(12):
+        entry = f'<entry><link href="/story/{number}"/></entry>'
+        site.file(f"/feed/{number}", f'<feed><link rel="next" href="{number + 1}"/>{entry}</feed>')
+
+    assert "/story/11" in harvest(tmp_path, site.url()).paths

@@ -122,6 +122,7 @@ def test_a_plain_body_that_is_said_to_be_chunked_is_kept_with_a_header_that_agre
         b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n",
         b"HTTP/1.2 200\r\nContent-Type: text/html\r\n\r\n",
         b"\r\nHTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n",
+        b"\xef\xbb\xbfHTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n",
     ],
     ids=[
         "stray line",
@@ -132,6 +133,7 @@ def test_a_plain_body_that_is_said_to_be_chunked_is_kept_with_a_header_that_agre
         "no length",
         "version",
         "empty line first",
+        "byte-order mark first",
     ],
 )
 def test_a_slightly_malformed_answer_is_kept_and_followed(tmp_path, head, secure):
@@ -140,7 +142,7 @@ def test_a_slightly_malformed_answer_is_kept_and_followed(tmp_path, head, secure
         result = harvest(tmp_path, site.url())
 
     record = result.response(site.url())
-    assert record.block == head.lstrip() + LINKED
+    assert record.block == head[head.index(b"HTTP") :] + LINKED
     assert "WARC-Truncated" not in record.fields
     assert result.paths == ["/", "/found"]
 
