@@ -28,7 +28,7 @@ FALSE_ALARMS = 3
 QUIET_SECONDS = 60.0
 
 _LOGOUT = re.compile(
-    r"[/?&=;](?:(?:do|user|account|member|auth|session|saml|sso|cas|wp)[-_.]?)?"
+    r"[/?&=;:](?:(?:do|user|account|member|customer|auth|session|saml|sso|cas|wp|j_spring_security)[-_.]?)?"
     r"(?:(?:log|sign)[-_ ]?(?:out|off)|end[-_]?session|abmelden|ausloggen|d[eé]connexion|uitloggen|afmelden"
     r"|cerrar[-_]?sesi[oó]n|logg?a?[-_]?u[td]|wyloguj)"
     r"(?:\.(?:php|aspx?|jsp|cgi|pl|do|action|s?html?))?(?:[/?&=;]|$)",

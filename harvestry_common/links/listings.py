@@ -122,7 +122,8 @@ class _Record:
 
 
 def _xml_entries(content: bytes) -> Iterator[Entry]:
-    record, own_media = _Record(), []
+    record = _Record()
+    own_media: list[str] = []
     for element in xml.elements(content):
         name, parent = element.name, element.parent
         if (parent, name) in _RECORDS:

@@ -18,7 +18,7 @@ from harvest_agent.builtin.marks import Marks
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.traps.dates import MONTHS, Dated, Span, day_number, read_date
 from harvest_agent.builtin.traps.gist import gist_of
-from harvestry_common.urls import host_of
+from harvestry_common.urls import host_of, resolve
 
 _MONTH, _YEAR = Span.MONTH.value, Span.YEAR.value
 PAST_MARGINS = {Span.DAY: 6 * _MONTH, Span.MONTH: 3 * _YEAR, Span.YEAR: 20 * _YEAR}
@@ -27,6 +27,7 @@ FUTURE_MARGINS = {Span.DAY: 2 * _MONTH, Span.MONTH: _YEAR, Span.YEAR: 2 * _YEAR}
 FIRST_CREDIBLE_YEAR, CREDIBLE_YEARS_AHEAD = 1600, 5
 
 _PLAINLY_EMPTY = 8
+_ISSUE_TYPES = ("application/pdf", "image/", "audio/", "video/")
 _NAMES = [*MONTHS, "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _DATE_WORDS = {name[:length] for name in _NAMES for length in (3, 4, 9)}
 _FIGURES = re.compile(r"(\d{1,10})(?:st|nd|rd|th)?")
@@ -89,6 +90,15 @@ class Calendars:
             novel=credible and spread <= _MONTH,
             plainly_empty=spread > 0 and pages >= _PLAINLY_EMPTY,
         )
+
+    def see_issue(self, candidate: Candidate, day: Dated, response: Response) -> None:
+        """A past day that gives a file or redirects to one, as in a gazette, may have content too."""
+        is_file = response.ok and response.media_type.startswith(_ISSUE_TYPES)
+        # A calendar may offer to print any day.
+        is_past = day.span is Span.DAY and day.day <= self._today and not day.surely_a_date
+        if is_past and (is_file or response.location):
+            target = response.location and resolve(candidate.url, response.location)
+            self.see(candidate, day, response, [target] if target else [], [])
 
     def wait(self, url: str) -> None:
         """The page has links that wait for `judge`."""

@@ -38,6 +38,8 @@ class Cutter:
         url, offer = page.url, self._admission.offer
         date, has_id, is_below = read_date(url), may_hold_id(url), lies_below(url, page.via)
         suspect = (date or has_id or is_below) and is_page(response)
+        if date and not suspect and not page.is_requisite:
+            self._calendars.see_issue(page, date, response)
         links: list[str] = []
         requisites: list[str] = []
         for hop, urls in found:

@@ -11,6 +11,8 @@ _READ_BYTES = 2**20
 _UNSAID = re.compile(
     r"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<[^>]*|\d\d?:\d\d:\d\d", re.DOTALL | re.ASCII
 )
+# A script may hold the page's text, but also tokens that are new at each request. Those have no spaces.
+_PROSE = re.compile(r" [a-z\x80-\xff]++(?= )")
 _WORD = re.compile(r"[0-9a-z\x80-\xff]+(?:[.,][0-9]+)*")
 
 
@@ -18,9 +20,13 @@ def is_page(response: Response) -> bool:
     return response.ok and response.media_type in ("text/html", "application/xhtml+xml", "")
 
 
+def _prose_in(unsaid: re.Match[str]) -> str:
+    return "".join(_PROSE.findall(unsaid[0])) + " " if unsaid[1] == "script" else " "
+
+
 def gist_of(response: Response, links: Iterable[str], is_noise: Callable[[str], object]) -> int:
     # Words are only compared, so any character set will do that keeps every byte.
-    text = _UNSAID.sub(" ", response.content(_READ_BYTES).lower().decode("latin-1"))
+    text = _UNSAID.sub(_prose_in, response.content(_READ_BYTES).lower().decode("latin-1"))
     words = [word for word in set(_WORD.findall(text)) if not is_noise(word)]
     content = " ".join(sorted({*words, *links})).encode()
     return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)

@@ -23,7 +23,7 @@ def folders_in(url: str) -> list[str]:
 
 
 def repeats_itself(folders: list[str]) -> bool:
-    """Numbers may repeat, as in /2011/11/11/11/. Only their depth ends those."""
+    """Numbers may repeat, as in /2011/11/11/11/, and so may an index's letter, as in /w/w/w/."""
     if len(folders) - len(set(folders)) < 2:
         return False
     names = [each for each in folders if not each.isdecimal()]
@@ -32,6 +32,7 @@ def repeats_itself(folders: list[str]) -> bool:
     return any(
         (run := folders[start : start + size]) * 3 == folders[start : start + 3 * size]
         and not all(map(str.isdecimal, run))
+        and len("".join(set(run))) != 1
         for size in range(1, len(folders) // 3 + 1)
         for start in range(len(folders) - 3 * size + 1)
     )

@@ -14,8 +14,10 @@ from harvestry_common.urls import host_of
 
 COPIES_OF_A_TOKEN, COPIES_OF_A_NUMBER = 3, 100
 
-_CERTAIN = "jsessionid|phpsessid|aspsessionid[a-z]*|cfid|cftoken|oscsid|zenid|cakephp|fe_typo_user"
-_POSSIBLE = r"[a-z_]{0,20}(?:sess(?:ion)?(?:[-_]?(?:id|key|token))?|sid)|s(?==[0-9a-f]{32})"
+# ColdFusion's come as a pair. Alone, "cfid" may number anything.
+_COLD_FUSION = "cfid(?=.*cftoken=)|cftoken"
+_CERTAIN = f"jsessionid|phpsessid|aspsessionid[a-z]*|{_COLD_FUSION}|oscsid|zenid|cakephp|fe_typo_user"
+_POSSIBLE = r"[a-z_]{0,20}(?:sess(?:ion)?(?:[-_]?(?:id|key|token))?|sid)|cfid|s(?==[0-9a-f]{32})"
 _ID = re.compile(
     rf"[?&;](?:(?P<certain>{_CERTAIN})|(?P<possible>{_POSSIBLE}))=(?P<value>[^&;?/]+)"
     r"|/\((?:[a-z]\([0-9a-z_-]{20,}\))+\)(?=/)",

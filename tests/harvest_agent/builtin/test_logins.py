@@ -49,7 +49,14 @@ def test_no_file_holds_a_credential_or_a_cookie_value_and_the_records_say_so(mem
 
 
 @pytest.mark.parametrize(
-    "link", ["/logout?next=/", "/users/sign_out", "/wp-login.php?action=logout&n=1", "/a/LogOff.aspx"]
+    "link",
+    [
+        "/logout?next=/",
+        "/users/sign_out",
+        "/?title=Special:UserLogout",
+        "/wp-login.php?action=logout&n=1",
+        "/a/LogOff.aspx",
+    ],
 )
 def test_neither_a_link_nor_a_redirect_logs_out(members, tmp_path, link):
     members.page("/", links=[link, "/leave", "/news/logout-day-at-the-mill"])

@@ -106,6 +106,31 @@ def test_a_news_archive_is_taken_back_to_its_first_month(site, tmp_path, content
     assert set(range(-120, 1)) <= set(months_of(harvest(tmp_path, site.url(), **BOUNDLESS), "/news/"))
 
 
+@pytest.mark.parametrize("form", ["file", "redirect", "script"])
+def test_an_archive_whose_content_is_not_in_its_pages_text_is_taken_whole_and_ends(site, tmp_path, form):
+    first = THIS_MONTH - 60
+
+    def content(month):
+        day, name = month_path("/g/", month) + "01/", "".join(chr(97 + int(each)) for each in str(month))
+        exists = first <= month <= THIS_MONTH
+        if form == "script":
+            title = f"The {name} affair" if exists else ""
+            return f'<script>show("{title}", "{secrets.token_urlsafe()}")</script>', []
+        if form == "redirect":
+            site.redirect(day, f"/{name}.pdf" if exists else "/")
+        elif exists:
+            site.file(day, f"%PDF-1.4 {name}", content_type="application/pdf")
+        return "", [day]
+
+    site.page("/", links=[month_path("/g/", THIS_MONTH)])
+    site.months("/g/", content)
+
+    result = harvest(tmp_path, site.url(), **BOUNDLESS)
+
+    assert set(range(-60, 1)) <= set(months_of(result, "/g/"))
+    assert cuts_of(result) == {"calendar": "g/"}
+
+
 def test_months_that_show_only_a_grid_are_followed_for_the_sake_of_their_days(site, tmp_path):
     site.page("/", links=[month_path("/archive/", THIS_MONTH)])
     site.months("/archive/", lambda month: ("", [f"/day/{month // 12}-{month % 12 + 1:02}-01"]))
@@ -137,7 +162,9 @@ def test_links_that_wait_for_a_calendar_are_recorded_at_a_limit_and_taken_when_i
     assert cuts_of(harvest(tmp_path, site.url(), **BOUNDLESS)) == {"calendar": "cal/"}
 
 
-@pytest.mark.parametrize("form", ["{};jsessionid={}", "{}?PHPSESSID={}", "{}?x=1&sid={}"])
+@pytest.mark.parametrize(
+    "form", ["{};jsessionid={}", "{}?PHPSESSID={}", "{0}?CFID={1}&CFTOKEN={1}", "{}?x=1&sid={}"]
+)
 def test_a_site_that_hands_out_a_session_id_at_every_request_is_taken_and_ends(site, tmp_path, form):
     pages = ["/a", "/b", "/c", "/d"]
 
@@ -182,14 +209,16 @@ def test_a_page_of_relative_links_that_answers_every_path_ends_soon(site, tmp_pa
     assert len(result.paths) == 1 + 4 + 16
 
 
-def test_numbers_may_repeat_in_a_path(site, tmp_path):
-    site.page("/", links=["/2011/11/11/11/armistice"])
+def test_what_only_looks_like_a_trap_is_taken(site, tmp_path):
+    site.page("/", links=["/2011/11/11/11/armistice", "/words/w/w/w/www", "/call?cfid=1", "/call?cfid=2"])
 
     assert harvest(tmp_path, site.url()).left_out == {}
 
 
 def test_traps_are_followed_if_the_curator_says_so(site, tmp_path):
-    site.page("/", links=[month_path("/cal/", THIS_MONTH), "/a/a/a/", "/x;jsessionid=1", "/x;jsessionid=2"])
+    site.page(
+        "/", links=[month_path("/cal/", THIS_MONTH), "/en/en/en/", "/x;jsessionid=1", "/x;jsessionid=2"]
+    )
     site.months("/cal/")
 
     result = harvest(tmp_path, site.url(), traps="follow", max_hops=0, max_documents=100)
