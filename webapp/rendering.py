@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from core_server.authority import Privilege
 from harvestry_common import wording
+from harvestry_common.left_out_rules import words_for
 from webapp import log_words
 from webapp.navigation import place_of, sections_for
 
@@ -64,7 +65,11 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.globals.update(
-    Privilege=Privilege, sections_for=sections_for, place_of=place_of, static_version=STATIC_VERSION
+    Privilege=Privilege,
+    sections_for=sections_for,
+    place_of=place_of,
+    static_version=STATIC_VERSION,
+    words_for=words_for,
 )
 TEMPLATES.filters.update(
     status_in_words=log_words.status_in_words,

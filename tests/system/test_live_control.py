@@ -81,6 +81,7 @@ def test_the_queue_the_counts_and_the_logs_are_shown_while_it_runs_and_after(ser
     def search():
         [missing] = watcher.rows("/log", "#log", q="GONE", status="4xx")
         [outside] = watcher.rows("/log", "#log", q="county", log="left-out.log")
+        assert outside[1].startswith("Out of scope scope It ")
         return missing[1:3], outside[0]
 
     found = (["404", f"{town.url('/gone')} From {town.url()}"], f"{town.county} From {town.url()}")
@@ -96,9 +97,17 @@ def test_an_exclusion_is_previewed_obeyed_recorded_and_kept(services, town):
     watcher = Watcher(services, town)
     calendar = {"reach": "folder", "text": town.url("/calendar/")}
 
+    eventually(lambda: "7 URLs in the whole queue" in watcher.read("/queued", "#queued"))
     preview = watcher.read("/amendments/exclusion", "#preview", **calendar)
     assert "5 queued URLs would be dropped" in preview and town.url("/calendar/5") in preview
     assert "1 captured URL would match" in preview
+    assert watcher.read("/amendments/exclusion", "#preview .message", **calendar) == ""
+    assert "must match the whole address" in watcher.read(
+        "/amendments/exclusion", "#preview", reach="expression", text="calendar"
+    )
+    assert "nearly all of the queue" in watcher.read(
+        "/amendments/exclusion", "#preview", reach="host", text="127.0.0.1"
+    )
     assert len(watcher.queued()) == 7
 
     watcher.amend("exclusion", keep="yes", **calendar)

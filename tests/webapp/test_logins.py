@@ -102,7 +102,7 @@ def test_one_who_may_only_look_is_not_shown_the_user_name(library, logins):
 
     shown = text_of(Curator(library.settings.url, "reader").get("/targets/1/logins"))
 
-    assert "Form at https://example.org/in" in shown
+    assert "The form is at https://example.org/in" in shown
     assert "kererū" not in shown
 
 
@@ -170,4 +170,5 @@ def test_a_running_harvests_page_tells_of_a_failed_login(library, curator):
 
     library.heartbeat(replace(report, login_trouble="The login <b> failed."))
 
-    assert text_of(curator.get(f"/harvests/{harvest}"), "#login-trouble") == "The login <b> failed."
+    shown = text_of(curator.get(f"/harvests/{harvest}"), "#login-trouble")
+    assert shown == "The login <b> failed. See the target's logins"

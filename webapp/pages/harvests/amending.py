@@ -2,24 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
-from http import HTTPStatus
 from typing import Any
 
 from sqlalchemy.orm import Session
-from wtforms import Form, RadioField, SelectField, StringField
+from wtforms import Form, HiddenField, RadioField, StringField
 
 from core_server.authority import Privilege
 from core_server.harvests import amending
 from core_server.harvests.exclusion_words import Exclusion, Reach, read_exclusion
 from core_server.harvests.finding import get_harvest
-from core_server.harvests.limits import LIMITS, outlook_of
+from core_server.harvests.limits import LIMITS, Limit, outlook_of
 from core_server.harvests.models import Amendment, Attempt, Harvest
 from core_server.harvests.watching import whereabouts
 from core_server.selection import keeping
 from harvestry_common.crawl_views import NotWatchable, QueuePage, QueueQuery
-from harvestry_common.errors import Invalid
+from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.log_search import SAMPLES
-from webapp.forms import options, showing_errors
+from webapp.forms import options, showing_errors, status_of
 from webapp.pages.harvests.frame import from_afar, harvest_tab
 from webapp.profile_words import as_typed
 from webapp.replies import Content, Redirect, Reply
@@ -34,6 +33,7 @@ _REACHES = {
     Reach.CONTAINING: "Addresses containing this text, such as ?sort=",
     Reach.EXPRESSION: r"Addresses that match this regular expression in full, such as .*\.(zip|iso)",
 }
+_EXAMPLES = {"documents": "200,000", "bytes": "500 MB or 25 GB", "time": "12 hours or 3 days"}
 
 
 class ExclusionForm(Form):
@@ -47,12 +47,15 @@ class ExclusionForm(Form):
 
 
 class LimitForm(Form):
-    setting = SelectField(
-        "Limit",
-        choices=options({name: limit.label.capitalize() for name, limit in LIMITS.items()}),
-        default="max_documents",
-    )
-    value = StringField("New value", description="Such as 200,000 or 25 GB or 3 days. 0 means no limit.")
+    setting = HiddenField(default="max_documents")
+    value = StringField("New value")
+
+    def limit(self) -> Limit:
+        if not (limit := LIMITS.get(self.setting.data or "")):
+            raise NotFound("There is no such limit. Choose one under Limits and exclusions.")
+        example = _EXAMPLES.get(limit.setting.rpartition("_")[2], "50")
+        self.value.description = f"Such as {example}. 0 means no limit."
+        return limit
 
 
 def _to_amend(visit: Visit, session: Session, harvest_id: int) -> tuple[Harvest, Attempt | None]:
@@ -73,7 +76,7 @@ def _amend(visit: Visit, harvest_id: int, make: Callable[..., Amendment], *argum
 def _page(visit: Visit, harvest: Harvest, template: str, form: Form, **values: Any) -> Content:
     return visit.page(
         f"harvests/{template}.html",
-        HTTPStatus.BAD_REQUEST if form.errors else HTTPStatus.OK,
+        status_of(form),
         harvest=harvest,
         form=form,
         amendable=harvest.state in amending.AMENDABLE,
@@ -147,13 +150,14 @@ def remove_exclusion(visit: Visit, harvest_id: int, amendment_id: int) -> Reply:
 @routes.form("/harvests/{harvest_id:int}/amendments/limit")
 def change_limit(visit: Visit, harvest_id: int) -> Reply:
     form = LimitForm(visit.submitted or visit.query)
-    setting, typed = form.setting.data, form.value.data or ""
+    limit = form.limit()
+    setting, typed = limit.setting, form.value.data or ""
     if visit.submitted:
         with showing_errors(form):
             return _amend(visit, harvest_id, amending.change_limit, setting, typed)
-    limit, queue, held_back, trouble = LIMITS.get(setting), QueuePage(), None, None
+    queue, held_back, trouble = QueuePage(), None, None
     where = whereabouts(visit.core, visit.actor, harvest_id) if "value" in visit.query else None
-    if where and where.on_agent and limit:
+    if where and where.on_agent:
         if limit.used_by:
             queue, trouble = from_afar(partial(where.queue, QueueQuery()), queue)
         else:
@@ -164,7 +168,7 @@ def change_limit(visit: Visit, harvest_id: int) -> Reply:
         if attempt and "value" in visit.query and not visit.submitted:
             with showing_errors(form):
                 proposed = settings | {setting: amending.read_limit(attempt, setting, typed)}
-        elif setting in LIMITS and attempt and not visit.submitted:
+        elif attempt and not visit.submitted:
             form.value.data = as_typed({setting: settings[setting]})[setting]
         return _page(
             visit,

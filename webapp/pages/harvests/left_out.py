@@ -6,7 +6,6 @@ from core_server.harvests.lifecycle import State
 from core_server.harvests.moves import uncovered_moves
 from core_server.harvests.watching import whereabouts
 from harvestry_common.findings import MOST_CUTS, Findings
-from harvestry_common.left_out_rules import words_for
 from harvestry_common.urls import parse_seed
 from webapp.pages.harvests.frame import from_afar, harvest_tab
 from webapp.replies import Reply
@@ -47,7 +46,6 @@ def left_out(visit: Visit, harvest_id: int) -> Reply:
             findings=Findings.from_dict(attempt.findings if attempt else {}),
             uncovered=set(uncovered_moves(session, attempt)) if attempt else set(),
             most_cuts=MOST_CUTS,
-            words_for=words_for,
             has_logs=has_logs,
             typed=typed,
             answer=answer,

@@ -93,7 +93,7 @@ def add(visit: Visit, target_id: int) -> Reply:
     if visit.submitted and form.validate():
         with showing_errors(form), visit.writing() as session:
             services.add_login(session, visit.actor, visit.core.settings, target_id, **form.values())
-            return Redirect(_home(target_id), "The login is saved. To try it, check the target.")
+            return Redirect(_home(target_id), "The login is saved. To try it, press Check.")
     return _form_page(visit, form, "Add a login", target)
 
 
@@ -104,7 +104,7 @@ def edit(visit: Visit, target_id: int, login_id: int) -> Reply:
         stored = services.login_to_change(session, visit.actor, target_id, login_id, lock=False)
         target = stored.target
         form = LoginForm(visit.submitted, obj=stored, data={"username": opened(settings, stored).username})
-    form.password.description = "It is never shown. Give it again to change anything but the words below."
+    form.password.description = "It is never shown. Type it again, unless you change only the words shown."
     if visit.submitted and form.validate():
         with showing_errors(form), visit.writing() as session:
             services.change_login(
