@@ -48,6 +48,8 @@ def test_a_page_has_no_serious_violation_and_fits(page, world, route):
 
     assert faults_of(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 1024
+    for row in page.locator(".tabs, .places > div").all():
+        assert len({link.bounding_box()["y"] for link in row.locator("a").all()}) == 1
     # Whatever acts is a real link, button or field, and so can be reached by keyboard.
     assert page.locator("[onclick], a:not([href]), [tabindex='-1']").count() == 0
 
