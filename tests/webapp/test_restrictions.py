@@ -41,6 +41,7 @@ def test_an_entry_is_added_changed_and_removed_and_its_history_stays(library, cu
     curator.press("/restrictions/remove", selected=2)
 
     assert listed(library) == [("example.org/private", "Letter", DAY, 0)]
+    assert "no longer on the list" in text_of(curator.get("/restrictions/effect?first=2&last=2"))
     history = text_of(curator.get("/restrictions/history"))
     assert "Removed *.xn--mori-qsa.example from the do-not-harvest list." in history
     assert "Pattern: example.org → example.org/private" in history

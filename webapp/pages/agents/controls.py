@@ -31,14 +31,16 @@ def _impose(visit: Visit, what: Halted) -> int:
 
 @routes.post("/agents/pause-all")
 def pause_all(visit: Visit) -> Reply:
-    return _back(visit, f"Paused {counted(_impose(visit, Halted.EVERYTHING), 'harvest')}.")
+    paused = _impose(visit, Halted.EVERYTHING)
+    saying = f"Paused {counted(paused, 'harvest')}." if paused else "No harvest was running."
+    return _back(visit, f"{saying} None starts until you resume all.")
 
 
 @routes.post("/agents/resume-all")
 def resume_all(visit: Visit) -> Reply:
     with visit.writing() as session:
         lifted = lift(session, visit.actor, Halted.EVERYTHING)
-    saying = f"Resumed {counted(lifted.resumed, 'harvest')}."
+    saying = f"Resumed {counted(lifted.resumed, 'harvest')}." if lifted.resumed else "The pause is lifted."
     if lifted.left_paused:
         saying += f" Left {lifted.left_paused:,} paused that may no longer go on, and told their owners."
     return _back(visit, saying)

@@ -14,6 +14,7 @@ from core_server.scheduling.situation import situation_of
 from core_server.system.parameters import parameters
 from core_server.system.records import changes_to
 from webapp.pages.agents.charts import MACHINE, THROUGHPUT, chart, chosen_span
+from webapp.profile_words import describe_value
 from webapp.replies import Reply
 from webapp.routes import Routes
 from webapp.visit import Visit
@@ -61,6 +62,7 @@ def overview(visit: Visit, agent_id: int) -> Reply:
             advice=ADVICE,
             headline=headline,
             notices=notices_for(session, actor, zone, silence),
+            harvesters=[describe_value("harvester", each) for each in agent.harvesters],
             empty=draining.is_empty(session, agent, silence),
             harvests=harvests,
             visible=[each for each in harvests if actor.may(Privilege.VIEW_RECORDS, over=each)],

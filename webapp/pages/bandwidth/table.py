@@ -47,8 +47,9 @@ class RulesForm(RecordForm):
         "Minimum for a harvest", description="A harvest waits in the queue until it can have this much."
     )
     max_percent = StringField(
-        "Most for harvests with a percentage",
-        description="In per cent: what two or more of them get together, beside harvests that have none.",
+        "Joint share of harvests with a percentage",
+        description="When two or more running harvests have been given a percentage, they share this many "
+        "per cent of the limit. The other harvests share the rest.",
         render_kw={"inputmode": "numeric"},
     )
 
@@ -136,7 +137,7 @@ def edit_rules(visit: Visit) -> Reply:
         with showing_errors(form), visit.writing() as session:
             editing.set_rules(session, visit.actor, **form.values(), revision=form.edited)
             return Redirect(HOME, "The rules are saved.")
-    return form_page(visit, form, "Time zone and sharing", TRAIL)
+    return form_page(visit, form, "Time zone and sharing", TRAIL, help="bandwidth#shares")
 
 
 @routes.get(f"{HOME}/history")

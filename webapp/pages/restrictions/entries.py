@@ -19,6 +19,7 @@ from webapp.visit import Visit
 routes = Routes()
 
 HOMES = {Kind.BAN: "/restrictions", Kind.SLOW_DOWN: "/restrictions/slow-downs"}
+HELP = {Kind.BAN: "restrictions#do-not-harvest", Kind.SLOW_DOWN: "restrictions#slow-down"}
 SOON = "Running harvests follow within a minute."
 
 
@@ -31,7 +32,9 @@ def listing(kind: Kind, visit: Visit) -> Reply:
         page = entries.list_entries(
             session, visit.actor, kind, words=visit.query.words("q"), page=visit.query.number("page", 1)
         )
-        return visit.page("restrictions/entries.html", kind=kind, home=HOMES[kind], page=page)
+        return visit.page(
+            "restrictions/entries.html", kind=kind, home=HOMES[kind], page=page, help=HELP[kind]
+        )
 
 
 def new(kind: Kind, visit: Visit) -> Reply:
@@ -43,7 +46,8 @@ def new(kind: Kind, visit: Visit) -> Reply:
         with showing_errors(form), visit.writing() as session:
             lines = (form.patterns.data or "").splitlines()
             return _onward(kind, entries.add_entries(session, visit.actor, kind, lines, form.terms()))
-    return form_page(visit, form, f"Add to the {kind.list_name}", _trail(kind), button="Add to the list")
+    title = f"Add to the {kind.list_name}"
+    return form_page(visit, form, title, _trail(kind), button="Add to the list", help=HELP[kind])
 
 
 def import_file(kind: Kind, visit: Visit) -> Reply:
@@ -76,6 +80,8 @@ def effect(kind: Kind, visit: Visit) -> Reply:
     first, last = visit.query.number("first"), visit.query.number("last")
     with visit.reading() as session:
         chosen = entries.entries_between(session, visit.actor, kind, first, last)
+        if not chosen:
+            return Redirect(HOMES[kind], "Those sites are no longer on the list.")
         touched = touched_by(session, visit.actor, chosen)
         return visit.page(
             "restrictions/effect.html", kind=kind, trail=_trail(kind), entries=chosen, touched=touched
@@ -119,4 +125,4 @@ def edit(visit: Visit, entry_id: int) -> Reply:
                 session, visit.actor, entry_id, pattern=pattern, terms=form.terms(), revision=form.edited
             )
             return Redirect(HOMES[entry.kind], f"The entry is saved. {SOON}")
-    return form_page(visit, form, "Edit the entry", _trail(entry.kind))
+    return form_page(visit, form, "Edit the entry", _trail(entry.kind), help=HELP[entry.kind])

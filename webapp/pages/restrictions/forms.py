@@ -21,6 +21,11 @@ _PATTERNS = {
     "example.org/folder is only that folder or page.",
     Kind.SLOW_DOWN: "example.org is that host, with or without www. *.example.org adds every host under it.",
 }
+_FILES = {
+    kind: "A list of sites, one to a line; or CSV, TSV or xlsx with the heading Site and, if you like, "
+    f"{others}. Up to {MAX_ENTRIES:,} rows and {wording.size(MAX_BYTES)}."
+    for kind, others in ((Kind.BAN, "Reason and Date"), (Kind.SLOW_DOWN, "Reason, Date and Seconds"))
+}
 
 
 class _TermsForm(RecordForm):
@@ -44,8 +49,11 @@ class _TermsForm(RecordForm):
             del self["seconds"]
         elif entry and not visit.submitted:
             self.seconds.data = f"{entry.seconds:g}"
-        if first != "file":
+        if first == "file":
+            self[first].description = _FILES[kind]
+        else:
             self[first].description = _PATTERNS[kind]
+            self.reason.render_kw = {"required": True}
 
     def terms(self) -> Terms:
         seconds = read_seconds(self.seconds.data or "") if self._kind is Kind.SLOW_DOWN else 0
@@ -61,11 +69,7 @@ class EntryForm(_TermsForm):
 
 
 class ImportForm(_TermsForm):
-    file = FileField(
-        "File",
-        description="A list of sites, one to a line; or CSV, TSV or xlsx with the heading Site and, if you "
-        f"like, Reason, Date and Seconds. Up to {MAX_ENTRIES:,} rows and {wording.size(MAX_BYTES)}.",
-    )
+    file = FileField("File")
 
 
 class TrapListForm(RecordForm):
@@ -75,15 +79,15 @@ class TrapListForm(RecordForm):
     )
     lines = TextAreaField(
         "Expressions",
-        description=r"One regular expression to a line, matching the whole URL, as in .*/calendar/\d+.* "
-        "A line that begins with # is a comment.",
+        description=r"One regular expression to a line. It must match the whole URL, as .*/calendar/\d+.* "
+        "does. A line that begins with # is a comment.",
         render_kw={"rows": 14, "class": "expressions", "wrap": "off", **_AS_TYPED},
     )
     file = FileField("Add those in a file", description="A text file, with one expression to a line.")
     active = BooleanField(
-        "It binds all harvests",
+        "Switched on",
         default=True,
-        description="Untick it to try addresses against the list first.",
+        description="It then binds all harvests. Untick it to try addresses against the list first.",
     )
 
     def details(self) -> dict[str, Any]:
