@@ -62,6 +62,7 @@ _HINT_RELATIONS = re.compile(r"dns-prefetch|preconnect|pingback", re.IGNORECASE)
 
 _HEADER_LINK = re.compile(r"""<([^<>]*+)>((?:[^,"<]++|"[^"]*+"?)*+)""")
 _HEADER_PARAMETER = re.compile(r""";\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)|([^;\s]*+))""")
+_MOST_IN_A_SRCSET = 10_000
 _SRCSET_URL = re.compile(r"[ \t\n\f\r,]*+([^ \t\n\f\r]++)")
 _SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]++|\([^)]*+\)?)*+")
 _REFRESH = re.compile(
@@ -80,7 +81,9 @@ def role_of_link_element(rel: str, href: str) -> Role | None:
 def srcset_spans(srcset: str) -> Iterator[tuple[int, int]]:
     """Where the URLs are. Each runs to white space, so only its trailing commas are separators."""
     position = 0
-    while candidate := _SRCSET_URL.match(srcset, position):
+    for _ in range(_MOST_IN_A_SRCSET):
+        if not (candidate := _SRCSET_URL.match(srcset, position)):
+            return
         start, position = candidate.span(1)
         end = start + len(candidate[1].rstrip(","))
         yield start, end

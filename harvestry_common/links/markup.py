@@ -8,6 +8,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from html.entities import html5
+from itertools import islice
 from typing import NamedTuple
 
 from harvestry_common.links import PartlyRead
@@ -15,6 +16,7 @@ from harvestry_common.links import PartlyRead
 LONGEST_TAG = 16 * 1024 * 1024
 """With its content, if it is a script, style or comment."""
 
+_MOST_ATTRIBUTES = 10_000
 _FLAGS = re.ASCII | re.DOTALL | re.VERBOSE
 _RAW_TEXT = ("script", "style", "textarea", "title", "xmp")
 _RAW_NAME = rf"(?i:{'|'.join(_RAW_TEXT)})[\s/>]"
@@ -103,12 +105,18 @@ def read_tag(source: str) -> Tag:
     start = _START_TAG.match(source)
     assert start
     attributes: dict[str, str] = {}
-    for name, double, single, bare in _ATTRIBUTE.findall(start[2]):
+    for name, double, single, bare in _attributes_in(start[2]):
         attributes.setdefault(name.lower(), unescape(double or single or bare))
     name, text = start[1].lower(), source[start.end() :]
     if text and (end := re.search(rf"</{name}[\s/>]", text, re.IGNORECASE | re.ASCII)):
         text = text[: end.start()]
     return Tag(name.removeprefix("svg:"), attributes, text)
+
+
+def _attributes_in(text: str) -> Iterable[tuple[str, ...]]:
+    if len(text) <= _MOST_ATTRIBUTES:
+        return _ATTRIBUTE.findall(text)
+    return (each.groups("") for each in islice(_ATTRIBUTE.finditer(text), _MOST_ATTRIBUTES))
 
 
 def unescape(value: str) -> str:

@@ -108,3 +108,21 @@ def test_a_bad_seed_or_setting_is_refused_before_a_folder_is_made(site, tmp_path
         crawl.run([site.url().replace("http", scheme)], tmp_path / "out", [setting])
 
     assert not (tmp_path / "out").exists()
+
+
+def test_a_seed_that_redirects_adds_nothing_to_the_seeds_or_the_totals_of_the_next_run(
+    site, tmp_path, capsys
+):
+    site.redirect("/old/", "/new/")
+    site.page("/new/", links=["1"])
+    site.page("/new/1")
+    seed = site.url("/old/")
+
+    crawl.run([seed], tmp_path, [QUICK, "max_documents=2"])
+    for _ in range(2):
+        crawl.run([seed], tmp_path, ["max_documents=9"])
+        assert "2 captured" in capsys.readouterr().err.splitlines()[-1]
+
+    assert {line[10] for line in Harvest(tmp_path).log} == {seed}
+    with pytest.raises(Conflict):
+        crawl.run([seed, site.url("/new/")], tmp_path, [])

@@ -12,6 +12,7 @@ from harvestry_common.links import pdf
 from harvestry_common.url_keys import url_key
 from tests.harvest_agent.builtin.crawling import harvest
 from tests.pdfs import pdf_with
+from tests.sites import response
 
 LONG = [f"/{number}/{'x' * 96}.jpg" for number in range(30)]
 
@@ -293,3 +294,36 @@ def test_a_document_whose_links_are_too_long_together_is_reported(site, tmp_path
 
     assert len(result.left_out) == 1000
     assert "more than 100,000 characters in all" in result.outcome.explanation
+
+
+@pytest.mark.parametrize(
+    "tag",
+    ["<img src=a " + "bb " * 300_000 + ">", f'<img srcset="{"a, " * 300_000}">'],
+    ids=["attributes", "srcset"],
+)
+def test_a_tag_of_endless_parts_is_read_in_little_memory(site, tmp_path, tag):
+    site.page("/", body=tag, links=["/after"])
+
+    tracemalloc.start()
+    try:
+        harvest(tmp_path, site.url())
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert asked_for(site) == ["/a", "/after"]
+    assert peak < 20_000_000
+
+
+@pytest.mark.parametrize(
+    ("content_type", "page"),
+    [("text/html; charset=utf-8", b'\xf1<a href="/x\xc2\xa0y">'), ("text/html", b'<a href="/x\xc2\xa0y">')],
+    ids=["wrong in the header", "utf-8 unsaid"],
+)
+def test_a_charset_that_is_wrong_or_missing_loses_no_link_and_no_byte(site, tmp_path, content_type, page):
+    site.file("/", page, content_type=content_type)
+
+    result = harvest(tmp_path, site.url())
+
+    assert asked_for(site) == ["/x%C2%A0y"]
+    assert result.response(site.url()).block == response(page, content_type=content_type)
