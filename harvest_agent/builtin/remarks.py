@@ -40,7 +40,10 @@ class Remarks:
 
     def note_login(self, login: Login, text: str, bad: bool) -> None:
         # Good news after a resume does not replace bad: what was missed meanwhile stays missed.
-        self._note(LOGIN, f"{bad} {login.site} {login.page}", text, grave=bad)
+        subject = f"{login.site} {login.page}"
+        query = "SELECT 1 FROM remarks WHERE kind = ? AND subject = ? AND grave"
+        if bad or not self._db.execute(query, (LOGIN, subject)).fetchone():
+            self._note(LOGIN, subject, text, grave=bad)
         if bad:
             self._tally.login_trouble = text
             logger.warning("%s", text)

@@ -169,6 +169,7 @@ def test_a_refused_basic_login_is_explained(tmp_path):
         result = harvest(tmp_path, members.url(), logins=(members.login(password="wrong"),))
 
     assert f"was refused for {members.url('/members/')} (HTTP 401). Check" in result.outcome.explanation
+    assert "was sent" not in result.outcome.explanation
 
 
 @pytest.mark.parametrize("basic", [True, False], ids=["basic", "form"])
