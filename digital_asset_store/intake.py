@@ -21,7 +21,7 @@ from wsdl.asset_store import Holding, Purged, ResultSummary, StoredFile
 class Intake:
     def __init__(self, folder: Path, min_free: int) -> None:
         self._folder = folder
-        self._min_free = min_free
+        self.min_free = min_free
         self._incoming = Incoming(folder / "incoming")
         # Naming a file, sealing its result and purging it exclude each other. Receiving bytes needs no lock.
         self.naming = threading.RLock()
@@ -40,10 +40,10 @@ class Intake:
         offset = size_of(part)
         free = shutil.disk_usage(self._folder).free
         needed = file.size - offset + self._incoming.awaited(besides=part)
-        if free - needed < self._min_free:
+        if free - needed < self.min_free:
             raise NoSpace(
                 f"The store is out of space: it has {wording.size(free)} free, keeps "
-                f"{wording.size(self._min_free)} in reserve, and needs {wording.size(needed)} more "
+                f"{wording.size(self.min_free)} in reserve, and needs {wording.size(needed)} more "
                 "for what is being sent. Free some space on its disk."
             )
         return Holding(stored=False, offset=offset)

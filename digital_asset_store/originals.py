@@ -1,6 +1,7 @@
 """The WARC file that makes a deduplicated result complete by itself, in its package or a download."""
 
 import gzip
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +14,7 @@ from digital_asset_store.catalogue import Capture, Catalogue
 from digital_asset_store.results import Result
 from harvestry_common import wording
 from harvestry_common.cdxj import write_index
-from harvestry_common.errors import ChecksumMismatch, NotFound
+from harvestry_common.errors import ChecksumMismatch, NoSpace, NotFound
 from harvestry_common.files import blocks_of
 from harvestry_common.url_keys import url_key
 from harvestry_common.warc.reader import Scanned, record_at, scan
@@ -24,11 +25,19 @@ from wsdl.mtom import Attachment
 _RESTORE = "Restore it from a backup, then retry."
 
 
-def write_originals(result: Result, warc: Path, index: Path) -> None:
+def write_originals(result: Result, warc: Path, index: Path, min_free: int) -> None:
     if not is_readable(result.catalogue) or _missing(result):
         catalogue_with_loans(result)
+    originals = originals_of(result)
+    size, free = originals.size or 0, shutil.disk_usage(warc.parent).free
+    if free - size < min_free:
+        raise NoSpace(
+            f"The package needs {wording.size(size)} in the store for the records of earlier harvests. The "
+            f"store has {wording.size(free)} free, and keeps {wording.size(min_free)} in reserve. "
+            "Free some space on its disk."
+        )
     with warc.open("wb") as out:
-        out.writelines(originals_of(result).blocks)
+        out.writelines(originals.blocks)
     if fault := next(faults_in(warc), None):
         raise ChecksumMismatch(
             f"An earlier result that this one refers to is damaged: {fault.message}. {_RESTORE}"

@@ -66,14 +66,14 @@ class PackageRecord(BaseModel):
 
 
 @contextmanager
-def assembled(result: Result, record: PackageRecord) -> Iterator[Package]:
+def assembled(result: Result, record: PackageRecord, min_free: int) -> Iterator[Package]:
     try:
-        yield Package(result.id, _assemble(result, record))
+        yield Package(result.id, _assemble(result, record, min_free))
     finally:
         shutil.rmtree(result.package_folder, ignore_errors=True)
 
 
-def _assemble(result: Result, record: PackageRecord) -> list[PackageFile]:
+def _assemble(result: Result, record: PackageRecord, min_free: int) -> list[PackageFile]:
     manifest, about = result.manifest(), record.description
     (result.package_folder / "data").mkdir(parents=True, exist_ok=True)
 
@@ -85,7 +85,7 @@ def _assemble(result: Result, record: PackageRecord) -> list[PackageFile]:
 
     settings = gather_assignments((setting.name, setting.value) for setting in about.settings)
     profile = write("data/profile.json", json.dumps(settings, indent=1) + "\n")
-    content = [profile, *_stored_files(result), *_originals(result)]
+    content = [profile, *_stored_files(result), *_originals(result, min_free)]
     described = [StoredFile(file.path.removeprefix("data/"), file.size, file.sha256) for file in content]
     mets = mets_for(result.id, about, described, manifest.sealed_at, record.made_at, record.software)
     payload = [write("data/METS.xml", mets), *content]
@@ -112,13 +112,13 @@ def _stored_files(result: Result) -> list[PackageFile]:
     ]
 
 
-def _originals(result: Result) -> list[PackageFile]:
+def _originals(result: Result, min_free: int) -> list[PackageFile]:
     """What makes a deduplicated result complete by itself."""
     if not result.manifest().depends_on:
         return []
     name = originals_name(result.id)
     warc, index = result.package_folder / name, result.package_folder / f"{name}.cdxj"
-    write_originals(result, warc, index)
+    write_originals(result, warc, index, min_free)
     return [
         PackageFile(f"data/{folder}/{path.name}", path, path.stat().st_size, sha256_of(path))
         for folder, path in (("warcs", warc), ("indexes", index))

@@ -53,12 +53,12 @@ def _faults_of(result: Result, file: StoredFile) -> Iterator[str]:
         yield f"{file.name} cannot be read ({error.strerror})."
 
 
-def package(result: Result, description: PackageDescription) -> StoreJob:
+def package(result: Result, description: PackageDescription, min_free: int = 0) -> StoreJob:
     record = PackageRecord.read(result)
     # The same description must give the same bytes, or the archive would seem to hold another package.
     if record is None or record.description != description:
         record = PackageRecord.new(description)
-    with assembled(result, record) as made:
+    with assembled(result, record, min_free) as made:
         size = wording.size(sum(file.size for file in made.files))
     record.write(result)
     return StoreJob(JobStatus.DONE, f"A BagIt bag with METS: {len(made.files)} files, {size}.")
@@ -73,11 +73,11 @@ def prepared_package(result: Result) -> PackageRecord:
     )
 
 
-def deposit(result: Result, archive: Archive, destination: str | None) -> StoreJob:
+def deposit(result: Result, archive: Archive, destination: str | None, min_free: int = 0) -> StoreJob:
     record = prepared_package(result)
     where = destination or ""
     if where not in record.receipts:
-        with assembled(result, record) as made:
+        with assembled(result, record, min_free) as made:
             record.receipts[where] = archive.deposit(made, destination)
         record.write(result)
     receipt = record.receipts[where]

@@ -12,13 +12,15 @@ from warcio import ArchiveIterator
 
 from digital_asset_store import pins
 from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.granted import catalogue_finder
 from digital_asset_store.replay.selection import nearest
 from harvestry_common.earlier.digest_file import DigestFile
 from harvestry_common.errors import ChecksumMismatch, Forbidden, NotFound
-from tests.digital_asset_store.stores import damage, description
+from harvestry_common.grants import make_grant
+from tests.digital_asset_store.stores import SECRET, damage, description
 from tests.warcs import WHEN, digest, http_head, iso, response, revisit, write_warc
 from wsdl import transfers
-from wsdl.asset_store import Dependant, EarlierResult, JobStatus
+from wsdl.asset_store import Dependant, EarlierResult, JobStatus, Purged
 
 URL = "http://a.test/"
 
@@ -215,6 +217,27 @@ def test_the_package_and_the_download_hold_just_the_originals_that_are_named(sto
     assert f"originals-{borrower}" in (bag / "data/METS.xml").read_text()
     download = store.core.fetch_originals(borrower)
     assert (download.size, b"".join(download.content.blocks)) == (len(packaged), packaged)
+
+
+@pytest.mark.parametrize(("job", "argument"), [("start_packaging", description()), ("start_deposit", None)])
+def test_the_originals_are_not_copied_into_the_stores_reserve(store, borrower, job, argument):
+    store.job("start_packaging", borrower, description())
+    store.restart(floor=2**60)
+
+    waiting = store.job(job, borrower, argument)
+
+    assert waiting.status is JobStatus.WAITING
+    assert "Free some space" in waiting.message
+
+
+def test_a_purged_lender_is_closed_to_replay(store, lender, borrower):
+    replay, grant = catalogue_finder(store.folder, SECRET), make_grant(SECRET, lender, 2**40)
+    replay(grant)
+
+    store.core.purge_result(lender)
+
+    with pytest.raises(Purged):
+        replay(grant)
 
 
 def test_a_result_that_refers_to_nothing_has_no_originals(store, lender):
