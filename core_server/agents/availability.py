@@ -1,6 +1,9 @@
 """What keeps an agent from taking new work."""
 
+from collections.abc import Sequence
 from datetime import UTC, timedelta, tzinfo
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, true
 
 from core_server.agents.models import Agent
 from harvestry_common import wording
@@ -22,6 +25,13 @@ def lack_of_room(agent: Agent, crawls: int) -> str:
     if crawls >= agent.most_harvests:
         return f"{agent.name} is running {wording.counted(crawls, 'harvest')}, which is all that it may."
     return ""
+
+
+def served_by(agents: Sequence[Agent], agency_id: SQLColumnExpression[int]) -> ColumnElement[bool]:
+    """Whether one of them works for a row's agency."""
+    if not all(agent.agencies for agent in agents):
+        return true()
+    return agency_id.in_({each.id for agent in agents for each in agent.agencies})
 
 
 def none_allows(agency_name: str) -> str:

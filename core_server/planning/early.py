@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Select, select, true
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, aliased
 
-from core_server.agents.availability import lack_of_room, out_of_service
+from core_server.agents.availability import lack_of_room, out_of_service, served_by
 from core_server.agents.halts import halts_in_force
 from core_server.agents.models import Agent
 from core_server.agents.services import known_agents
@@ -31,7 +31,7 @@ def start_early(database: Database, silence: timedelta) -> None:
         hours = parameters(session).early_start_hours
         allowed = hours and not halts_in_force(session) and allows_early_starts(session)
         idle = _idle_agents(session, silence) if allowed else []
-        candidates = _candidates(hours).where(_for_any_of(idle)).limit(CANDIDATES_PER_TURN)
+        candidates = _candidates(hours).where(served_by(idle, Harvest.agency_id)).limit(CANDIDATES_PER_TURN)
         chosen = []
         for harvest in session.scalars(candidates).all() if idle else ():
             harvester = planned_settings(harvest)["harvester"]
@@ -58,14 +58,8 @@ def _idle_agents(session: Session, silence: timedelta) -> list[Agent]:
         agent
         for agent in known_agents(session)
         if not (crawls.get(agent.id) or out_of_service(agent, silence) or lack_of_room(agent, 0))
-        and not session.scalar(ready.where(_for_any_of([agent])).limit(1))
+        and not session.scalar(ready.where(served_by([agent], Harvest.agency_id)).limit(1))
     ]
-
-
-def _for_any_of(agents: list[Agent]) -> ColumnElement[bool]:
-    if not all(agent.agencies for agent in agents):
-        return true()
-    return Harvest.agency_id.in_({each.id for agent in agents for each in agent.agencies})
 
 
 def _candidates(hours: int) -> Select[Harvest]:

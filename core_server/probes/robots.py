@@ -8,6 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
+from core_server.agents.availability import served_by
 from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.columns import now
@@ -80,11 +81,7 @@ class Probing:
 
     def _feasible(self, session: Session) -> ColumnElement[bool]:
         agents = agents_for_checks(session, self.core.settings.silence)
-        if not (agents and all(agent.agencies for agent in agents)):
-            return true()
-        return Check.target.has(
-            Target.agency_id.in_({each.id for agent in agents for each in agent.agencies})
-        )
+        return Check.target.has(served_by(agents, Target.agency_id)) if agents else true()
 
     def probe(self, assignment: Assignment) -> Completed | Underway:
         with self.core.database.reading() as session:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
-from core_server.agents.availability import lack_of_room
+from core_server.agents.availability import lack_of_room, served_by
 from core_server.agents.halts import halt_on_starting
 from core_server.agents.models import Agent
 from core_server.audit.services import audit
@@ -44,11 +44,8 @@ def _give_out(database: Database, silence: timedelta) -> None:
         )
         if not (free := free_agents(session, silence)):
             return
-        if all(agent.agencies for agent in free):
-            # An agency that waits for its agents keeps its order, and holds up no other.
-            due = due.where(
-                (Harvest.agency_id + 0).in_({each.id for agent in free for each in agent.agencies})
-            )
+        # An agency that waits for its agents holds up no other. The sum keeps the query on the queue's index.
+        due = due.where(served_by(free, Harvest.agency_id + 0))
         first = session.execute(due.order_by(*Harvest.queue_order()).limit(DUE_PER_TURN)).all()
         if not first:
             return
@@ -85,10 +82,11 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
         return None
     running = LIFECYCLE[Action.START].target
     still_queued = update(Harvest).where(
-        Harvest.id == harvest_id, Harvest.state == State.QUEUED, Harvest.not_held()
+        Harvest.id == harvest_id,
+        Harvest.state == State.QUEUED,
+        Harvest.not_held(),
+        served_by([agent], Harvest.agency_id),
     )
-    if agent.agencies:
-        still_queued = still_queued.where(Harvest.agency_id.in_([each.id for each in agent.agencies]))
     if session.connection().execute(still_queued.values(state=running)).rowcount == 0:
         return None
 
