@@ -52,6 +52,7 @@ _IMPORTS = [
     )
 ]
 _BESIDE_THE_MODULE = re.compile(rf"URL\(\s*+{_SPECIFIER}\s*+,\s*+import\.meta\.url")
+_FOR_A_WORKER = re.compile(r"""importScripts\(((?:\s*+["'][^\s"'\\]{1,2000}+["']\s*+,?){1,100}+)\s*+\)""")
 _COMMENT_LINE = re.compile(r"\n[ \t]*+(?://|\*|/\*(?![^\n]*\*/))[^\n]*+\Z")
 
 
@@ -67,7 +68,7 @@ def import_spans(script: str) -> list[tuple[int, int]]:
 
 
 def module_links(script: str, import_map: Mapping[str, str] | None = None) -> Iterator[str]:
-    """What a module loads, relative to itself. A bare name, such as `lib/a.js`, needs an import map."""
+    """What a module or worker loads, relative to itself. A bare name, such as `lib/a.js`, needs an import map."""
     for start, end in import_spans(script):
         specifier = script[start:end]
         if specifier.startswith(URL_SPECIFIERS):
@@ -77,6 +78,8 @@ def module_links(script: str, import_map: Mapping[str, str] | None = None) -> It
             if folder := next((each for each in folders if each in import_map), None):
                 yield import_map[folder] + specifier[len(folder) :]
     yield from (link for link in _BESIDE_THE_MODULE.findall(script) if not link.endswith(("/", ".")))
+    for arguments in _FOR_A_WORKER.findall(script):
+        yield from re.findall(_SPECIFIER, arguments)
 
 
 def import_map_entries(text: str) -> list[tuple[str, str]]:

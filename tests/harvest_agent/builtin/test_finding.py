@@ -327,3 +327,16 @@ def test_a_charset_that_is_wrong_or_missing_loses_no_link_and_no_byte(site, tmp_
 
     assert asked_for(site) == ["/x%C2%A0y"]
     assert result.response(site.url()).block == response(page, content_type=content_type)
+
+
+def test_a_script_that_another_loads_is_read_against_the_page_and_a_workers_imports_against_itself(
+    site, tmp_path
+):
+    site.page("/in/", body="<script type=module src=/js/a.js></script><link rel=icon href=/js/a.js>")
+    site.file("/js/a.js", 'import "./b.js"')
+    site.file("/js/b.js", 'new Worker("/w/w.js"); show("x.png")')
+    site.file("/w/w.js", """importScripts("1.js", '2.js')""")
+
+    result = harvest(tmp_path, site.url("/in/"), guess_links=True)
+
+    assert result.paths == ["/in/", "/in/x.png", "/js/a.js", "/js/b.js", "/w/1.js", "/w/2.js", "/w/w.js"]
