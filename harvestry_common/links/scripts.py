@@ -68,7 +68,7 @@ def import_spans(script: str) -> list[tuple[int, int]]:
 
 
 def module_links(script: str, import_map: Mapping[str, str] | None = None) -> Iterator[str]:
-    """What a module or worker loads, relative to itself. A bare name, such as `lib/a.js`, needs an import map."""
+    """What a module or worker loads, relative to itself. A name such as `lib/a.js` needs an import map."""
     for start, end in import_spans(script):
         specifier = script[start:end]
         if specifier.startswith(URL_SPECIFIERS):
