@@ -1,6 +1,7 @@
 """The digest files: one of each result, and one for each crawl, merged from those of its earlier results."""
 
 import logging
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from harvestry_common.earlier.compiling import (
     sighting_of,
     sightings_in,
 )
-from harvestry_common.earlier.digest_file import DigestFile
+from harvestry_common.earlier.digest_file import DigestFile, read_only
 from harvestry_common.earlier.feed_log import FEED_LOG
 from harvestry_common.errors import Malformed
 from harvestry_common.warc.digests import comparable
@@ -69,19 +70,13 @@ def _catalogued(result: Result) -> Iterator[Sighting]:
 def prepare_digests(result: Result, earlier: Sequence[EarlierResult]) -> StoreJob:
     """Once made, the file stays as it is: a crawl may be using it."""
     if not result.digests_for_crawl.exists():
-        pinned = set(pins_of(result) or ())
-        parts = [
-            Part(
-                name=str(each.result),
-                path=result.other(each.result).digests,
-                originals=each.result in pinned,
-                captures=each.captures,
-                dates=each.dates,
-            )
-            for each in earlier
-            if (each.result in pinned or each.captures) and _has_digests(result.other(each.result))
-        ]
-        merge_digests(result.digests_for_crawl, parts)
+        try:
+            _merge(result, earlier)
+        except sqlite3.DatabaseError:
+            # Reading every page takes time, so decay is looked for only once it has shown.
+            for each in earlier:
+                _drop_if_decayed(result.other(each.result).digests)
+            _merge(result, earlier)
     if pins_of(result) is None:
         result.digests_for_crawl.unlink(missing_ok=True)
         return StoreJob(JobStatus.FAILED, "The pins were released while the digest file was being made.")
@@ -91,6 +86,34 @@ def prepare_digests(result: Result, earlier: Sequence[EarlierResult]) -> StoreJo
     if any(each.captures for each in earlier):
         message += " It knows what earlier harvests captured."
     return StoreJob(JobStatus.DONE, message.strip() or "The store no longer holds the earlier results.")
+
+
+def _merge(result: Result, earlier: Sequence[EarlierResult]) -> None:
+    pinned = set(pins_of(result) or ())
+    parts = [
+        Part(
+            name=str(each.result),
+            path=result.other(each.result).digests,
+            originals=each.result in pinned,
+            captures=each.captures,
+            dates=each.dates,
+        )
+        for each in earlier
+        if (each.result in pinned or each.captures) and _has_digests(result.other(each.result))
+    ]
+    merge_digests(result.digests_for_crawl, parts)
+
+
+def _drop_if_decayed(path: Path) -> None:
+    try:
+        with closing(sqlite3.connect(read_only(path), uri=True)) as db:
+            sound = db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+    except sqlite3.DatabaseError as error:
+        # Any other error may pass, and the file of a purged feed harvest cannot be made again.
+        sound = error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT
+    if not sound:
+        log.warning("The digest file %s is damaged, and is removed.", path)
+        path.unlink(missing_ok=True)
 
 
 def _has_digests(result: Result) -> bool:

@@ -97,6 +97,17 @@ def test_the_digest_file_lists_the_pinned_results_that_are_whole_and_goes_to_the
         store.agent(uuid4()).fetch_digests(result, 0)
 
 
+def test_a_results_digests_that_have_decayed_are_made_again(store, warc):
+    lender = store.sealed({"warcs/a.warc.gz": warc(*(response(f"{URL}{n}", f"{n}") for n in range(300)))})
+    store.job("start_indexing", lender)
+    path = store.on_disk(lender).digests
+    whole = path.read_bytes()
+    damage(path, whole[: whole.rindex(f"{URL}299".encode()) // 4096 * 4096].ljust(len(whole), b"\0"))
+
+    with closing(DigestFile(store.on_disk(pin(store, lender)).digests_for_crawl)) as digests:
+        assert digests.original(digest(b"299")).url == f"{URL}299"
+
+
 def test_a_pin_keeps_a_purged_results_warcs_until_it_is_released(store, lender, pinned):
     assert store.core.purge_result(lender) == [Dependant(pinned, pinned=True)]
     assert has_warcs(store, lender)
