@@ -1,4 +1,4 @@
-"""The forms that amend a running harvest, without an agent to ask."""
+"""The pages that look into a harvest and amend it, without an agent to ask."""
 
 import pytest
 from playwright.sync_api import expect
@@ -40,3 +40,13 @@ def test_a_limits_form_is_for_that_limit_alone(library, curator):
     assert "Such as 12 hours or 3 days." in shown
     assert curator.get(form, params={"setting": "politeness"}).status_code == 404
     assert curator.post(form, setting="politeness", value="none").status_code == 404
+
+
+def test_an_aborted_harvest_does_not_claim_that_an_address_was_never_found(library, curator):
+    harvest, _ = library.running()
+    curator.press(f"/harvests/{harvest}/abort")
+
+    shown = text_of(curator.get(f"/harvests/{harvest}/left-out", params={"url": "example.org"}))
+
+    assert "Aborted" in shown
+    assert "Why is a page missing?" not in shown

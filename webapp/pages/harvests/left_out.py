@@ -29,8 +29,9 @@ def _ask(visit: Visit, harvest_id: int, typed: str) -> Answer:
 @routes.get("/harvests/{harvest_id:int}/left-out")
 def left_out(visit: Visit, harvest_id: int) -> Reply:
     with visit.reading() as session:
-        attempt = get_harvest(session, visit.actor, harvest_id).attempt
-        has_logs = bool(attempt and not attempt.result.purged)
+        harvest = get_harvest(session, visit.actor, harvest_id)
+        # Without its logs, every address would seem never to have been found.
+        has_logs = harvest.attempt and not harvest.attempt.result.purged and harvest.state != State.ABORTED
     typed = visit.query.get("url", "").strip() if has_logs else ""
     answer, trouble = from_afar(lambda: _ask(visit, harvest_id, typed) if typed else None, None)
     with visit.reading() as session:
