@@ -13,6 +13,14 @@ from webapp.visit import Visit
 
 routes = Routes()
 
+_HEADINGS = {
+    "days_to_schedule": "Scheduling",
+    "keep_rejected_days": "How long things are kept",
+    "lapse_warning_days": "Users and site owners",
+    "disk_warning_percent": "Alerts about agents",
+}
+"""By the parameter that each stands above."""
+
 
 def _field(name: str) -> StringField:
     about = configuring.bounds_of(name)
@@ -23,8 +31,19 @@ def _field(name: str) -> StringField:
     return StringField(about["title"], description=description, render_kw=look)
 
 
+def _sections() -> dict[str, list[str]]:
+    sections: dict[str, list[str]] = {}
+    heading = ""
+    for name in Parameters.model_fields:
+        heading = _HEADINGS.get(name, heading)
+        sections.setdefault(heading, []).append(name)
+    return sections
+
+
 ParametersForm: Any = type(
-    "ParametersForm", (RecordForm,), {name: _field(name) for name in Parameters.model_fields}
+    "ParametersForm",
+    (RecordForm,),
+    {"sections": _sections(), **{name: _field(name) for name in Parameters.model_fields}},
 )
 
 

@@ -75,7 +75,14 @@ class AgencyForm(RecordForm):
     sections: ClassVar[Mapping[str, Sequence[str]]] = {
         "Agency": ("name", "time_zone", "default_type"),
         "Storage": ("yearly_budget", "keep_archived_days"),
-        "Contact details, for letters": ("address", "phone", "fax", "email", "url", "logo_url"),
+        "Contact details, for letters and the public page": (
+            "address",
+            "phone",
+            "fax",
+            "email",
+            "url",
+            "logo_url",
+        ),
         "For site owners": ("purpose", "owners_contact", "names_curator"),
     }
 
