@@ -37,6 +37,8 @@ class _Host:
     connections: int = 0
     scheduled: bool = False
     awaiting_robots: bool = False
+    overrun: bool = False
+    """It has answered 429. Several requests at once after each rest would use up each other's tries."""
     held: list[Candidate] = field(default_factory=list)
     """Taken from the frontier. The last is next in line."""
 
@@ -123,7 +125,7 @@ class Dispatcher:
         return None
 
     def _connections_for(self, host: _Host) -> int:
-        return 1 if self._exclusions.rest_for(host.name) else self._politeness.connections
+        return 1 if host.overrun or self._exclusions.rest_for(host.name) else self._politeness.connections
 
     def _admit(
         self, host: _Host, candidate: Candidate, now: float
@@ -191,6 +193,7 @@ class Dispatcher:
                 self._quotas.note(candidate, len(result.exchange.head) + result.size)
             self._answered.add(origin)
             self._down_since.pop(origin, None)
+            host.overrun |= result.status == 429
             if asked := retries.rest_asked_for(result):
                 pause = max(pause, asked)
                 self._setback = (f"Waiting, as {host.name} asked with HTTP {result.status}.", now + pause)

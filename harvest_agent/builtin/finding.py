@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Generator
 
+from harvest_agent.builtin.detours import returned_to
 from harvest_agent.builtin.extract import Outlinks, Search, is_front_page, outlinks
 from harvest_agent.builtin.frontier import GUESSED, LINK, LISTING, Candidate, Frontier
-from harvest_agent.builtin.marks import Parking
+from harvest_agent.builtin.marks import Marks, Parking
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.resolving import resolve_all
 from harvest_agent.builtin.response import Response
@@ -32,6 +33,8 @@ class Finder:
         self._state = state
         self._tally = state.tally
         self._is_taken = frontier.is_taken
+        self._forget = frontier.forget
+        self._marks = Marks(state.db)
         self._robots = robots
         self._remarks = remarks
         self._seeds = seeds
@@ -42,6 +45,8 @@ class Finder:
     def links_in(self, candidate: Candidate, response: Response) -> Outlinks:
         """Offer each batch before asking for the next, as what follows depends on what was taken."""
         self.note = ""
+        if response.location and (again := returned_to(candidate, response, self._marks)):
+            self._forget(again)
         profile, depth = self._state.profile, candidate.hops.count(GUESSED)
         room = GUESSES_BY_DEPTH[depth] if profile.guess_links and depth < len(GUESSES_BY_DEPTH) else 0
         if depth and response.ok and candidate.is_guess and not candidate.is_listing:

@@ -104,6 +104,10 @@ class Frontier:
         self._db.execute("REPLACE INTO seen VALUES (?, ?)", (_fingerprint(url), int(fate)))
         self._remember(url, fate)
 
+    def forget(self, url: str) -> None:
+        self._db.execute("DELETE FROM seen WHERE fingerprint = ?", (_fingerprint(url),))
+        self._recent.pop(url, None)
+
     def _remember(self, url: str, fate: Fate) -> Fate:
         if len(self._recent) >= REMEMBERED:
             self._recent.clear()

@@ -57,7 +57,7 @@ class Seeds:
     def follow(self, target: Candidate, verdict: Verdict, *, is_new: bool) -> None:
         """A seed redirects to `target`, which then stands for it. One that `is_new` is about to be queued."""
         seed = self._seeds[target.seed]
-        if target.url in seed.trail or verdict.rule == "redirects":
+        if (target.url in seed.trail and not is_new) or verdict.rule == "redirects":
             seed.trouble = LOOP
         elif not verdict.accepted:
             remedy = "Choose another seed." if verdict.rule in RULES else "Use that address as the seed."

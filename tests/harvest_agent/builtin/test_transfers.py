@@ -254,3 +254,26 @@ def test_no_more_urls_are_fetched_at_once_than_connections_says(site, tmp_path):
     harvest(tmp_path, site.url(), connections=2)
 
     assert counts == [2] * 6
+
+
+@pytest.mark.parametrize("seed", ["/in/", "/in/page"])
+@pytest.mark.parametrize("by_way_of", ["/in/page", "/check"])
+@pytest.mark.parametrize("relents", [True, False])
+def test_a_redirect_that_sets_a_cookie_and_leads_back_is_followed_once(
+    site, tmp_path, seed, by_way_of, relents
+):
+    def page():
+        if relents and dict(site.requests)["/in/page"]["Cookie"]:
+            return [response("<a href=next>")]
+        cookie = "a=1" if by_way_of == "/in/page" else None
+        return [response(status=302, headers={"Location": by_way_of, "Set-Cookie": cookie})]
+
+    site.page("/in/", links=["page"])
+    site.raw("/in/page", page, close=False)
+    site.file("/check", status=302, headers={"Location": "/in/page", "Set-Cookie": "a=1"})
+
+    result = harvest(tmp_path, site.url(seed))
+
+    assert site.requested_paths.count("/in/page") == 2
+    assert ("/in/next" in result.paths) is relents
+    assert ("in a loop" in result.outcome.explanation) is (seed == "/in/page" and not relents)
