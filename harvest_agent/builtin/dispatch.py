@@ -37,8 +37,6 @@ class _Host:
     connections: int = 0
     scheduled: bool = False
     awaiting_robots: bool = False
-    overrun: bool = False
-    """It has answered 429. Several requests at once after each rest would use up each other's tries."""
     held: list[Candidate] = field(default_factory=list)
     """Taken from the frontier. The last is next in line."""
 
@@ -57,6 +55,7 @@ class Dispatcher:
         self._hosts: dict[str, _Host] = {}
         self._turns: list[tuple[float, str]] = []
         self._answered: set[str] = set()
+        self._overrun: set[str] = set()
         self._down_since: dict[str, float] = {}
         self._barred: dict[str, tuple[Failure, float]] = {}
         self._setback = ("", 0.0)
@@ -125,7 +124,8 @@ class Dispatcher:
         return None
 
     def _connections_for(self, host: _Host) -> int:
-        return 1 if host.overrun or self._exclusions.rest_for(host.name) else self._politeness.connections
+        singly = host.name in self._overrun or self._exclusions.rest_for(host.name)
+        return 1 if singly else self._politeness.connections
 
     def _admit(
         self, host: _Host, candidate: Candidate, now: float
@@ -193,7 +193,9 @@ class Dispatcher:
                 self._quotas.note(candidate, len(result.exchange.head) + result.size)
             self._answered.add(origin)
             self._down_since.pop(origin, None)
-            host.overrun |= result.status == 429
+            if result.status == 429:
+                # Several requests at once after each rest would use up each other's tries.
+                self._overrun.add(host.name)
             if asked := retries.rest_asked_for(result):
                 pause = max(pause, asked)
                 self._setback = (f"Waiting, as {host.name} asked with HTTP {result.status}.", now + pause)

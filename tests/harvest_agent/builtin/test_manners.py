@@ -1,6 +1,8 @@
 import dataclasses
+import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from functools import partial
 
 import pytest
 
@@ -8,6 +10,7 @@ from harvest_agent.builtin import robots
 from harvest_agent.builtin.politeness import POLITENESS
 from harvest_agent.harvester import Wish
 from tests.harvest_agent.builtin.crawling import Remote, chain_of_pages, harvest, in_background
+from tests.sites import response
 
 
 def test_robots_txt_is_obeyed_with_its_wildcards_and_our_own_group(site, tmp_path):
@@ -146,3 +149,25 @@ def test_a_host_that_asks_for_a_rest_gets_it_and_the_crawl_says_so(site, tmp_pat
 
     assert "HTTP 429" in progress.waiting
     assert site.requested_paths == ["/robots.txt", "/"]
+
+
+def test_a_host_that_has_answered_429_gets_one_request_at_a_time(site, tmp_path):
+    paths = [f"/{number}" for number in range(8)]
+    answering, company = set(), []
+
+    def answer(path):
+        answering.add(path)
+        time.sleep(0.05)
+        company.append(len(answering))
+        answering.remove(path)
+        return [response()]
+
+    answers = iter([response(status=429, headers={"Retry-After": 1})])
+    listing = response("".join(f'<a href="{path}">' for path in paths))
+    site.raw("/", lambda: [next(answers, listing)], close=False)
+    for path in paths:
+        site.raw(path, partial(answer, path), close=False)
+
+    harvest(tmp_path, site.url(), host_connections=8)
+
+    assert company == [1] * 8
