@@ -3,9 +3,11 @@
 Harvests end in a layer below this one, so the audit trail is how it hears of them.
 """
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy import select, update
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from core_server.audit.models import AuditEntry
@@ -55,9 +57,10 @@ def complete_targets(database: Database) -> bool:
 
     settled = [each.id for each in entries if each.made_at < now() - SETTLING]
     if settled:
-        with database.writing() as session:
+        # Another core may make the first bookmark at the same moment.
+        with suppress(IntegrityError), database.writing() as session:
             if bookmark is None:
-                session.merge(Bookmark(id=1, entry_id=settled[-1]))
+                session.add(Bookmark(id=1, entry_id=settled[-1]))
             session.execute(
                 update(Bookmark).where(Bookmark.entry_id < settled[-1]).values(entry_id=settled[-1])
             )
