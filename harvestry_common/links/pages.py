@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import Literal
 from urllib.parse import unquote
 
@@ -103,9 +104,9 @@ def _link_element(attributes: Mapping[str, str]) -> Iterator[Found]:
 
 def _found_in(source: str, guess: bool, depth: int) -> tuple[Found, ...]:
     tag = markup.read_tag(source)
-    found = [*_in_attributes(tag), *_by_name(tag, guess, depth)]
+    found = dict.fromkeys(chain(_in_attributes(tag), _by_name(tag, guess, depth)))
     if guess:
-        found += [("guesses", link) for link in _guesses(tag, depth)]
+        found.update((("guesses", link), None) for link in _guesses(tag, depth))
     # No browser gets anything from a template's "{{ picture }}".
     return tuple(each for each in found if each[0] != "embeds" or not _PLACEHOLDER.search(each[1]))
 
