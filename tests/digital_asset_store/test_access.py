@@ -1,5 +1,7 @@
+import dataclasses
 from contextlib import closing
-from uuid import uuid4
+from enum import Enum
+from uuid import UUID, uuid4
 
 import pytest
 import zeep
@@ -9,6 +11,7 @@ from harvestry_common.grants import make_grant, make_ticket
 from tests.digital_asset_store.stores import SECRET, RunningStore, contents_of, described, description
 from tests.wsdl import wire
 from wsdl.asset_store import ASSET_STORE, StoredFile
+from wsdl.contract import fields_of, item_of, optional_of
 from wsdl.mtom import Attachment
 
 RESULT = uuid4()
@@ -17,14 +20,12 @@ ARGUMENTS = {
     "result": RESULT,
     "key": uuid4(),
     "file": FILE,
-    "files": [],
     "name": "logs/crawl.log",
     "offset": 0,
     "content": Attachment.of_bytes(b"new"),
     "description": description(),
-    **dict.fromkeys(["after", "length", "destination"]),
 }
-FOR_AGENTS = {"offer_file", "save_file", "seal_result"}
+FOR_AGENTS = {"offer_file", "save_file", "seal_result", "fetch_digests"}
 
 each_operation = pytest.mark.parametrize("operation", ASSET_STORE.operations)
 
@@ -43,9 +44,22 @@ def unchanged(guarded):
     assert contents_of(guarded.folder.parent) == before
 
 
+def any_value_of(kind):
+    if kind is UUID:
+        return RESULT
+    if dataclasses.is_dataclass(kind):
+        return kind(**{name: any_value_of(each) for name, each in fields_of(kind).items()})
+    if optional_of(kind):
+        return None
+    return [] if item_of(kind) else next(iter(kind)) if issubclass(kind, Enum) else kind()
+
+
 def call(client, operation, **changes):
-    names = ASSET_STORE.operations[operation].parameters
-    return getattr(client, operation)(**{name: (ARGUMENTS | changes)[name] for name in names})
+    given = ARGUMENTS | changes
+    parameters = ASSET_STORE.operations[operation].parameters.items()
+    return getattr(client, operation)(
+        **{name: given[name] if name in given else any_value_of(kind) for name, kind in parameters}
+    )
 
 
 @each_operation

@@ -36,7 +36,7 @@ def test_settings_are_read_as_people_type_them(name, typed, value):
         ("max_bytes", "1.500 MB"),
         ("max_bytes", "10 GB or so"),
         ("max_time", "1.5h"),
-        ("scope", "domain"),
+        ("scope", "everywhere"),
     ],
 )
 def test_an_unclear_value_is_refused_by_name(name, typed):

@@ -108,7 +108,7 @@ def test_a_nominator_an_approver_and_an_administrator_do_their_parts(browser, se
         do_task(approver, "Submit harvest")
         press(approver, "Submit to the archive")
         expect(approver.locator("#situation")).to_contain_text("Archived")
-        assert sorted(site.requested_paths) == ["/", "/hui", "/robots.txt"]
+        assert sorted(site.requested_paths) == ["/", "/favicon.ico", "/hui", "/robots.txt", "/sitemap.xml"]
         approver.locator("#tray-link").click()
         expect(approver.locator("main")).not_to_contain_text(re.compile("Review harvest|Submit harvest"))
 
