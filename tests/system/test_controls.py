@@ -31,8 +31,8 @@ def test_a_pause_of_all_outlasts_a_restart_and_a_drained_agent_finishes_its_harv
     site.wait_until_held()
 
     curator.press("/agents/pause-all", reason="Power work")
-    site.held.open()
     eventually(lambda: not services.harvest_processes("one"))
+    site.held.open()
     with Library() as other:
         second = curator.start_harvest(other.url())
         asked = list(site.requested_paths)
