@@ -1,18 +1,26 @@
 """Ports for services that are told theirs in advance."""
 
 import itertools
-import os
 import socket
+from contextlib import suppress
+from functools import cache
 
-# Below the range that the kernel hands out, and apart from those of other test processes.
-_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
-_FIRST = 20000 + os.getpid() % 7 * 1600 + _WORKER % 4 * 400
-_next = itertools.cycle(range(_FIRST, _FIRST + 400, 4))
+_claim = socket.socket(socket.AF_UNIX)
+
+
+@cache
+def _own_ports():
+    """Below the range that the kernel hands out. The socket's name keeps other test processes off them."""
+    for first in range(20000, 32000, 400):
+        with suppress(OSError):
+            _claim.bind(f"\0harvestry-test-ports-{first}")
+            return itertools.cycle(range(first, first + 400, 4))
+    raise AssertionError("Too many test processes are running.")
 
 
 def free_ports():
     """The first of four in a row."""
-    for first in itertools.islice(_next, 100):
+    for first in itertools.islice(_own_ports(), 100):
         try:
             for port in range(first, first + 4):
                 socket.create_server(("127.0.0.1", port)).close()
