@@ -86,6 +86,8 @@ class Child:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
+        with suppress(BrokenPipeError):
+            self._lifeline.close()
 
 
 def stop_all(children: Iterable[Child], seconds: float = STOP_SECONDS) -> None:

@@ -13,12 +13,13 @@ from harvest_agent.builtin.earlier import Earlier
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.run import Run
-from harvest_agent.builtin.state import State, ended, state_file
+from harvest_agent.builtin.state import State, ended, state_file, writer_guard
 from harvest_agent.harvester import Control, Crawl, Ending, Outcome, Progress, Watch, Wish
 from harvestry_common.errors import Malformed, NoSpace
 from harvestry_common.left_out_rules import QUOTAS, remarks_on
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, end_of_whole_records, finish
+from harvestry_common.warc.writing_process import wait_for_writer
 
 _LIMITS = {
     "max_documents": ("Document limit", "documents"),
@@ -111,6 +112,7 @@ class BuiltinHarvester:
         )
 
     def salvage(self, folder: Path) -> None:
+        wait_for_writer(writer_guard(folder))
         if state_file(folder).exists():
             try:
                 with closing(State.open(folder)) as state:

@@ -4,35 +4,42 @@ import math
 import shutil
 import time
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 from harvest_agent.builtin.appetite import Appetite
 from harvest_agent.builtin.fetch import Attempt, Fetcher, user_agent_for
 from harvest_agent.builtin.ledger import Ledger
 from harvest_agent.builtin.moment import MomentWriter
 from harvest_agent.builtin.response import Response
-from harvest_agent.builtin.state import PRIVATE, State
+from harvest_agent.builtin.state import PRIVATE, State, writer_guard
 from harvest_agent.builtin.transfer import Allowance
 from harvest_agent.harvester import Control, Crawl, Directions, Ending, Wish
 from harvestry_common.errors import NoSpace
 from harvestry_common.identity import software
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import WarcWriter, Written
+from harvestry_common.warc.writing_process import WritingProcess
 
 CHECKPOINT_SECONDS = 1.0
 REPORT_SECONDS = 0.5
 
 _IDLE_CHECKPOINT_SECONDS = 15.0
 _TICK = 0.1
-_MAX_UNWRITTEN = 32
+_MAX_UNWRITTEN = 16 * 1024 * 1024
 _MAX_TURNS_AT_ONCE = 500
 _ENDING_LIMITS = ("max_documents", "max_bytes", "max_time")
 _ENDINGS = {Wish.SUSPEND: Ending.SUSPENDED, Wish.STOP: Ending.STOPPED}
 
 
+def _weight_of(response: Response) -> int:
+    """So that 128 small responses may wait for the writer, or 32 large ones."""
+    return min(max(response.size, _MAX_UNWRITTEN // 128), _MAX_UNWRITTEN // 32)
+
+
 class Run:
-    """A thread digests, compresses and writes, none of which needs Python's lock; all else happens here."""
+    """Another process digests, compresses and writes. All else happens here."""
 
     def __init__(self, crawl: Crawl, state: State, ledger: Ledger, control: Control) -> None:
         self._crawl = crawl
@@ -48,13 +55,13 @@ class Run:
         self._fetcher.cookies.load(state.db)
         self._throttle = self._fetcher.throttle
         self._appetite = Appetite(time.monotonic())
-        self._writer = WarcWriter(
+        open_writer = partial(
+            WarcWriter,
             state.folder,
             crawl.name,
             tag=self._tally.tag,
             serial=self._tally.warcs,
             max_bytes=crawl.warc_bytes,
-            originals=ledger.earlier.originals if profile.deduplicate else None,
             info={
                 "software": software(),
                 "isPartOf": " ".join(crawl.name.split()),
@@ -63,8 +70,10 @@ class Run:
                 "http-header-user-agent": user_agent,
             },
         )
-        self._thread = ThreadPoolExecutor(1, "warc-writer")
+        originals = ledger.earlier.originals if profile.deduplicate else None
+        self._writer = WritingProcess(open_writer, originals, writer_guard(state.folder))
         self._unwritten: deque[tuple[Attempt, Response, Future[Written]]] = deque()
+        self._unwritten_weight = 0
         self._epoch = time.monotonic() - self._tally.seconds
         self._reported = -math.inf
         self._checkpointed = time.monotonic()
@@ -85,10 +94,10 @@ class Run:
     def crawl(self) -> Ending:
         """Return with everything committed, and the last WARC still to be closed."""
         with ExitStack() as stack:
+            stack.callback(self._stop_writing)
             stack.enter_context(self._dispatcher.taking(self._crawl.turns))
             stack.enter_context(closing(self._fetcher))
             stack.enter_context(closing(self._moment))
-            stack.callback(self._stop_writing)
             while not (ending := self._step()):
                 pass
             if self._throttle.rate:
@@ -103,8 +112,6 @@ class Run:
             return ending
 
     def _stop_writing(self) -> None:
-        self._writer.abandon()
-        self._thread.shutdown(cancel_futures=True)
         self._writer.close()
         for _, response, _ in self._unwritten:
             # Closing flushes, which fails on a full disk.
@@ -193,7 +200,7 @@ class Run:
             not (self.limit or self._superseded)
             and self._allowance.left > 0
             and len(self._fetcher) < self._profile.connections
-            and len(self._unwritten) < _MAX_UNWRITTEN
+            and self._unwritten_weight < _MAX_UNWRITTEN
             and self._tally.documents + under_way < (self._profile.max_documents or math.inf)
         )
 
@@ -226,6 +233,7 @@ class Run:
             time.sleep(patience)
 
     def _receive(self, attempts: list[Attempt]) -> None:
+        kept = []
         for attempt in attempts:
             result, again = attempt.result, self._dispatcher.release(attempt)
             if not isinstance(result, Response):
@@ -235,8 +243,11 @@ class Run:
                 # An empty shell would replay worse than nothing. Its URL stays in the queue.
                 result.exchange.body.close()
             else:
-                written = self._thread.submit(self._writer.write, result.exchange)
-                self._unwritten.append((attempt, result, written))
+                kept.append((attempt, result))
+                self._unwritten_weight += _weight_of(result)
+        if kept:
+            futures = self._writer.write([response.exchange for _, response in kept])
+            self._unwritten.extend((*each, written) for each, written in zip(kept, futures, strict=True))
 
     def _settle(self, patience: float) -> None:
         """Enter what the writer has finished, for no longer than a tick."""
@@ -250,4 +261,5 @@ class Run:
                 self._ledger.checkpoint()
             self._ledger.enter_response(attempt, response, written.result())
             self._unwritten.popleft()
+            self._unwritten_weight -= _weight_of(response)
             response.exchange.body.close()

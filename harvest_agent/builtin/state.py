@@ -13,6 +13,7 @@ from harvestry_common.files import check_format, make_folder
 from harvestry_common.findings import Findings
 from harvestry_common.profile import Profile
 from harvestry_common.warc.writer import OPEN, finish
+from harvestry_common.warc.writing_process import wait_for_writer
 
 FORMAT = 1
 PRIVATE = "state"
@@ -96,6 +97,10 @@ def ended(progress: Progress) -> Progress:
 
 def state_file(folder: Path) -> Path:
     return folder / PRIVATE / "crawl.sqlite"
+
+
+def writer_guard(folder: Path) -> Path:
+    return folder / PRIVATE / "writer.lock"
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -199,6 +204,7 @@ class State:
 
     def repair(self) -> None:
         """Cut the files back to `tally`, which must be as committed, and close the WARCs. Needs no space."""
+        wait_for_writer(writer_guard(self.folder))
         lengths = self.tally.lengths
         for path in self.folder.glob(f"*-{self.tally.tag}.warc.gz{OPEN}"):
             finish(path, lengths.get(path.name, 0))

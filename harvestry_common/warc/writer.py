@@ -4,7 +4,6 @@ import base64
 import hashlib
 import os
 import re
-import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -71,10 +70,6 @@ class Written:
     """For a revisit, the bytes of body that were not stored again."""
 
 
-class Abandoned(Exception):
-    """Raised by a `write` that `abandon` cut short."""
-
-
 class WarcWriter:
     """Fills `PREFIX-TIMESTAMP-SERIAL-TAG.warc.gz.open` files, making each only when it has an exchange.
 
@@ -102,26 +97,9 @@ class WarcWriter:
         self._serial = serial
         self._file: FileIO | None = None
         self._warcinfo_id = ""
-        self._abandoned = threading.Event()
 
     def write(self, exchange: Exchange) -> Written:
-        """Append the response and its request, in constant memory. After a failure, all later calls fail."""
-        try:
-            return self._write(exchange)
-        except BaseException:
-            self.abandon()
-            raise
-
-    def abandon(self) -> None:
-        """From any thread: do not wait for the rest of a large body."""
-        self._abandoned.set()
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-            self._file = None
-
-    def _write(self, exchange: Exchange) -> Written:
+        """Append the response and its request, in constant memory. After a failure, write no more."""
         length, block_digest, payload_digest = self._measure(exchange)
         file = self._file or self._begin_file()
         response_id = _record_id()
@@ -167,19 +145,21 @@ class WarcWriter:
             self.close()
         return written
 
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
     def _measure(self, exchange: Exchange) -> tuple[int, str, str]:
         length, whole, payload = len(exchange.head), hashlib.sha1(exchange.head), hashlib.sha1()
         for block in exchange.raw_blocks():
-            self._go_on()
             length += len(block)
             whole.update(block)
             if not exchange.chunked:
                 payload.update(block)
         if exchange.chunked:
             for block in exchange.payload_blocks():
-                self._go_on()
                 payload.update(block)
-        self._go_on()
         return length, _label(whole.digest()), _label(payload.digest())
 
     def _begin_file(self) -> FileIO:
@@ -207,14 +187,9 @@ class WarcWriter:
     def _append(self, file: FileIO, start: bytes, blocks: Iterable[bytes], level: int) -> None:
         member = zlib_ng.compressobj(level, zlib_ng.DEFLATED, _GZIP)
         for block in blocks:
-            self._go_on()
             _write_all(file, member.compress(start + block))
             start = b""
         _write_all(file, member.compress(start + b"\r\n\r\n") + member.flush())
-
-    def _go_on(self) -> None:
-        if self._abandoned.is_set():
-            raise Abandoned
 
 
 def finish(path: Path, end: int) -> None:

@@ -12,7 +12,6 @@ from harvestry_common.warc.revisits import IDENTICAL_PAYLOAD, Original
 from harvestry_common.warc.validation import faults_in
 from harvestry_common.warc.writer import (
     UNCHUNKED_DIGEST,
-    Abandoned,
     Exchange,
     WarcWriter,
     end_of_whole_records,
@@ -112,16 +111,6 @@ def test_a_large_body_is_written_in_constant_memory(tmp_path):
     assert next(tmp_path.glob("*.warc.gz")).stat().st_size < 2**20
     with next(tmp_path.glob("*.warc.gz")).open("rb") as file:
         assert [record.length for record in ArchiveIterator(file)][1] == len(HEAD) + 64 * 2**20
-
-
-def test_after_a_failed_write_nothing_more_is_added_behind_the_damage(tmp_path):
-    writer, unreadable = new_writer(tmp_path), io.BytesIO()
-    unreadable.close()
-    with pytest.raises(ValueError, match="closed file"):
-        writer.write(exchange(unreadable))
-
-    with pytest.raises(Abandoned):
-        writer.write(exchange())
 
 
 def test_a_file_cut_anywhere_can_be_made_whole(tmp_path):

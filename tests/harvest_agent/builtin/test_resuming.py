@@ -1,5 +1,3 @@
-import errno
-import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,7 +9,7 @@ from harvest_agent.builtin import BuiltinHarvester, run
 from harvest_agent.builtin.state import FORMAT, State, state_file
 from harvest_agent.harvester import Ending, Wish
 from harvestry_common.errors import FormatTooNew
-from harvestry_common.warc import writer
+from tests.full_once import FullOnce
 from tests.harvest_agent.builtin.crawling import Harvest, Remote, chain_of_pages, harvest, in_background
 
 
@@ -168,15 +166,7 @@ def test_below_its_floor_of_free_space_the_crawl_waits_and_then_goes_on(site, tm
 @pytest.mark.parametrize("wish", list(Wish))
 def test_a_disk_that_fills_in_mid_record_loses_nothing(site, tmp_path, monkeypatch, wish):
     paths, remote = chain_of_pages(site, 6), Remote()
-    write_all = writer._write_all
-
-    def write_until_full(file, data):
-        if "/3" in site.requested_paths and not any(progress.waiting for progress in remote.reports):
-            write_all(file, data[: len(data) // 2])
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        write_all(file, data)
-
-    monkeypatch.setattr(writer, "_write_all", write_until_full)
+    monkeypatch.setattr(run, "WarcWriter", FullOnce)
 
     crawling = in_background(tmp_path, site.url(), control=remote)
     remote.until(lambda progress: "disk space" in progress.waiting)
