@@ -1,9 +1,9 @@
-"""Counts, sizes and times as people type them, for settings."""
+"""Counts, sizes, rates and times as people type them, for settings."""
 
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, ByteSize, Field
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter
 
 _LARGEST = 10**18
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -34,6 +34,20 @@ def _size(value: object) -> object:
     raise ValueError("give a size such as 500 MB, 1.5 GB or 2 GiB")
 
 
+def _rate(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    amount = value.strip()[:100].removesuffix("/s").strip()
+    # Lines are sold in bits, and to read those as bytes would allow eight times as much.
+    in_bits = re.fullmatch(r"(.*\d *[kKmMgG])(?:[bB]it|bps)", amount) or (
+        value.strip().endswith("/s") and re.fullmatch(r"(.*\d *[kKMG])b", amount)
+    )
+    try:
+        return TypeAdapter(Size).validate_python(in_bits[1]) // 8 if in_bits else _size(amount)
+    except ValueError:
+        raise ValueError("give a rate such as 500 kB/s, 2.5 MB/s or 100 Mbit/s") from None
+
+
 def _seconds(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -45,4 +59,5 @@ def _seconds(value: object) -> object:
 
 Count = Annotated[int, Field(ge=0, le=_LARGEST), BeforeValidator(_count)]
 Size = Annotated[ByteSize, Field(ge=0, le=_LARGEST), BeforeValidator(_size)]
+Rate = Annotated[ByteSize, Field(ge=0, le=_LARGEST), BeforeValidator(_rate)]
 Seconds = Annotated[int, Field(ge=0, le=_LARGEST), BeforeValidator(_seconds)]

@@ -24,6 +24,16 @@ def _compile(expression: str) -> Any:
 
 
 def fault_in(expression: str) -> str | None:
+    """Of one that is to match whole URLs."""
+    if fault := _syntax_fault_in(expression):
+        return fault
+    lowest, highest = _compile(expression).possiblematchrange(4)
+    if lowest > b"http" or highest < b"http":
+        return "can match no whole address, which begins with http. Put .* before it, and perhaps after it"
+    return None
+
+
+def _syntax_fault_in(expression: str) -> str | None:
     if len(expression) > MAX_LENGTH:
         return f"has more than {MAX_LENGTH:,} characters. Split it over several lines"
     if not expression.isprintable():
@@ -118,5 +128,7 @@ def check_expression(expression: str, field: str) -> str:
 
 def searcher(expression: str) -> Callable[[bytes], bool]:
     """Whether it matches any part of a text, for a search box."""
-    search = _compile(check_expression(expression, "q")).search
+    if fault := _syntax_fault_in(expression):
+        raise Invalid(f"What you typed {fault}.", field="q")
+    search = _compile(expression).search
     return lambda text: bool(search(text))

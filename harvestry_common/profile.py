@@ -5,11 +5,19 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError
 
-from harvestry_common.amounts import Count, Seconds, Size
+from harvestry_common.amounts import Count, Rate, Seconds, Size
 from harvestry_common.errors import BadSetting
 from harvestry_common.expressions import Expressions
 
 LIST_SETTINGS = ("exclude", "include")
+
+_REMEDIES = {
+    "greater_than_equal": "give at least {ge:,}",
+    "less_than_equal": "give at most {le:,}",
+    "literal_error": "choose {expected}",
+    "bool_parsing": "choose yes or no",
+    "string_pattern_mismatch": "give up to 200 characters without accents, as headers allow no others",
+}
 
 
 def _word(value: str) -> str:
@@ -61,7 +69,7 @@ class Profile(BaseModel):
     max_file_size: Size = Field(ByteSize(0), description="Cut any one file short at this size.")
     max_domain_documents: Count = Field(0, description="Take at most this many documents from one domain.")
     max_domain_bytes: Size = Field(ByteSize(0), description="Take at most this much from one domain.")
-    max_rate: Size = Field(ByteSize(0), description="Download at most this much each second.")
+    max_rate: Rate = Field(ByteSize(0), description="Download at most this much each second.")
     connections: Annotated[Count, Field(ge=1, le=256)] = Field(
         32, description="Fetch at most this many URLs at once."
     )
@@ -101,7 +109,8 @@ def make_profile(settings: Mapping[str, object]) -> Profile:
     except ValidationError as errors:
         error = errors.errors()[0]
         name = str(error["loc"][0])
-        reason = error["msg"].removeprefix("Value error, ")
+        reason = _REMEDIES.get(error["type"], "").format_map(error.get("ctx", {}))
+        reason = reason or error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden":
             message = f"There is no setting called {name!r}. Choose from: {', '.join(Profile.model_fields)}."
         elif name in LIST_SETTINGS:

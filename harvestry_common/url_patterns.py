@@ -46,8 +46,14 @@ class Pattern:
         scheme, rest = re.fullmatch(r"(?is)(https?://)?(.*)", text.strip()).groups()  # type: ignore[union-attr]
         subdomains = rest.startswith("*.")
         rest = rest.removeprefix("*.").removesuffix("/*")
+        if re.search(r"[?#]", rest):
+            raise Invalid(
+                f"{text[:200]!r} is not a URL pattern, which names a host or a folder. Leave off the ? or # "
+                "and all after it.",
+                field="patterns",
+            )
         try:
-            if re.search(r"[*?#\s]", rest) or "://" in rest:
+            if re.search(r"[*\s]", rest) or "://" in rest:
                 raise Invalid("")
             host, port, path = _parts(parse_seed(f"{scheme or 'https://'}{rest}"))
         except Invalid:

@@ -18,14 +18,14 @@ from core_server.bandwidth.table import all_windows
 from core_server.database import fetch
 from core_server.system.records import changes_to
 from harvestry_common import wording
-from harvestry_common.amounts import Size
+from harvestry_common.amounts import Rate
 from harvestry_common.bandwidth.week import BandwidthTable
 from harvestry_common.errors import Conflict, Invalid
 
 MAX_WINDOWS = 200
 SLOWEST, FASTEST = 1000, 10**12
 
-_SIZE: TypeAdapter[int] = TypeAdapter(Size)
+_RATE: TypeAdapter[int] = TypeAdapter(Rate)
 
 
 def get_rules(session: Session, actor: Actor, *, lock: bool = False) -> BandwidthRules:
@@ -138,13 +138,8 @@ def _time(typed: str, field: str, *, midnight: str) -> str:
 
 
 def _rate(typed: str, field: str) -> int:
-    amount = typed.strip()[:100].removesuffix("/s").strip()
-    # Lines are sold in bits, and to read those as bytes would allow eight times as much.
-    in_bits = re.fullmatch(r"(.*\d *[kKmMgG])(?:[bB]it|bps)", amount) or (
-        typed.strip().endswith("/s") and re.fullmatch(r"(.*\d *[kKMG])b", amount)
-    )
     try:
-        rate = _SIZE.validate_python(in_bits[1]) // 8 if in_bits else _SIZE.validate_python(amount)
+        rate = _RATE.validate_python(typed)
     except ValidationError:
         raise Invalid("Give a rate such as 500 kB/s, 2.5 MB/s or 100 Mbit/s.", field=field) from None
     if not SLOWEST <= rate <= FASTEST:

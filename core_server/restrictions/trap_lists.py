@@ -12,7 +12,6 @@ from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.restrictions.editions import begin_change, require_keeper
 from core_server.restrictions.models import TrapList, expressions_in
-from harvestry_common import wording
 from harvestry_common.errors import EditedMeanwhile, Invalid, NotFound
 from harvestry_common.expressions import fault_in, matcher
 
@@ -147,9 +146,7 @@ def _set_lines(session: Session, actor: Actor, trap_list: TrapList, lines: str) 
     old, new = set(trap_list.expressions), set(expressions_in(lines))
     added, removed = sorted(new - old), sorted(old - new)
     trap_list.lines, trap_list.revision = lines, trap_list.revision + 1
-    message = (
-        f"Added {wording.counted(len(added), 'expression')} to the trap list “{trap_list}”, "
-        f"and removed {len(removed):,}."
-    )
+    counts = [f"{len(each):,} {verb}" for verb, each in (("added", added), ("removed", removed)) if each]
+    message = f"Changed the trap list “{trap_list}”: {', '.join(counts) or 'only its remarks'}."
     changes = {"expressions": (removed[:_NAMED_IN_HISTORY], added[:_NAMED_IN_HISTORY])}
     audit(session, actor, "change", trap_list, message, changes if added or removed else None)

@@ -44,9 +44,7 @@ def drain_progress(session: Session, agent: Agent, silence: timedelta) -> str:
     if not harvests:
         return "It is still delivering files."
     paused = sum(each.state is State.PAUSED for each in harvests)
-    advice = (
-        f", {paused:,} of them paused. A paused one stays until it is resumed or stopped" if paused else ""
-    )
+    advice = f" ({paused:,} paused). A paused one stays until it is resumed or stopped" if paused else ""
     return f"It still has {wording.counted(len(harvests), 'harvest')}{advice}."
 
 

@@ -53,8 +53,10 @@ def _checked(values: Mapping[str, Any]) -> Parameters:
         bounds = bounds_of(name)
         if "maximum" in bounds:
             remedy = f"Give a whole number from {bounds['minimum']:,} to {bounds['maximum']:,}."
+        elif errors.errors()[0]["type"] == "string_pattern_mismatch":
+            remedy = "Write it as in the example, without spaces."
         else:
-            remedy = f"That is not in the form needed. {bounds['description']}"
+            remedy = f"Use at most {bounds['maxLength']} characters."
         raise Invalid(remedy, field=name) from None
     if checked.very_busy_day < checked.busy_day:
         raise Invalid(f"Give at least {checked.busy_day:,}, which makes a busy day.", field="very_busy_day")

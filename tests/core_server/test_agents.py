@@ -40,7 +40,7 @@ def test_a_drained_agent_finishes_its_harvest_and_takes_no_other_even_after_a_re
     library.register()
     library.dispatch()
 
-    assert library.situation(second).startswith("No agent can take it yet: The agent one was drained")
+    assert library.situation(second).startswith("No agent can take it yet: one was drained")
     assert library.situation(second).endswith(": New kernel.")
     assert progress(library) == "It still has 1 harvest."
     library.deliver(first, job)
@@ -66,7 +66,7 @@ def test_a_drained_agents_harvests_are_moved_except_those_that_a_curator_paused(
 
     library.dispatch()
     assert [agent_of(library, each) for each in (running, paused)] == ["two", "one"]
-    assert "1 of them paused" in progress(library)
+    assert "(1 paused)" in progress(library)
 
 
 def test_only_a_silent_agent_is_forgotten_and_it_is_listed_again_when_it_registers(library):
