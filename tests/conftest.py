@@ -99,3 +99,8 @@ def any_library(tmp_path, database_url):
 
     with closing(Library(tmp_path, database_url)) as opened:
         yield opened
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Gzipped bytes hold the time, and every worker must collect the same names."""
+    return argname if isinstance(val, bytes) else None

@@ -40,7 +40,7 @@ def _literally(text: str) -> str:
 
 
 def _address(text: str) -> str:
-    if text.startswith("/") or not any(mark in text.partition("/")[0] for mark in ".:"):
+    if re.fullmatch(r"[\w-]*(/.*)?", text):
         raise Invalid(
             "Begin with the host, as in example.org/calendar/. For a folder on any host, exclude the "
             "addresses containing it.",

@@ -1,11 +1,10 @@
 """Checking what is typed or imported for the do-not-harvest list and the slow-down list."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 from core_server import text
-from core_server.columns import now
 from core_server.restrictions.models import Kind
 from harvestry_common.errors import Invalid
 from harvestry_common.restrictions import LONGEST_REST, SHORTEST_REST
@@ -25,9 +24,6 @@ class Terms:
         reason = text.line(
             self.reason, field="reason", called="the reason", required=True, limit=REASON_LENGTH
         )
-        # A day's grace, as it may be tomorrow where the curator is.
-        if self.dated > now().date() + timedelta(days=1):
-            raise Invalid("An entry binds at once, so its date cannot lie in the future.", field="dated")
         if kind is Kind.BAN:
             return {"reason": reason, "dated": self.dated}
         if not SHORTEST_REST <= self.seconds <= LONGEST_REST:

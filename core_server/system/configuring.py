@@ -54,7 +54,7 @@ def _checked(values: Mapping[str, Any]) -> Parameters:
         if "maximum" in bounds:
             remedy = f"Give a whole number from {bounds['minimum']:,} to {bounds['maximum']:,}."
         elif errors.errors()[0]["type"] == "string_pattern_mismatch":
-            remedy = "Write it as in the example, without spaces."
+            remedy = f"Write it as in the example, without spaces. {bounds['description']}"
         else:
             remedy = f"Use at most {bounds['maxLength']} characters."
         raise Invalid(remedy, field=name) from None

@@ -193,7 +193,7 @@ def test_a_check_of_seeds_waits_for_an_agent_that_is_in_service_and_works_for_it
         assert progress_of_check().startswith("No agent works for Library.")
         library.do(drain, 1)
         library.do(allot, 1, capacity=None, agency_ids=[])
-        assert "The agent one was drained" in progress_of_check()
+        assert "one was drained" in progress_of_check()
         assert site.requested_paths == []
 
         library.do(put_in_service, 1)

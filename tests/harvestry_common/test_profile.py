@@ -72,3 +72,19 @@ def test_expressions_are_kept_as_typed_from_the_command_line_to_the_agent():
     assert (profile.exclude, profile.include) == (typed, ())
     assert from_assignments(profile.assignments()) == profile
     assert make_profile(profile.model_dump(mode="json")) == profile
+
+
+@pytest.mark.parametrize(("typed", "rate"), [("500kB", 500_000), ("500 kB/s", 500_000), ("8 Mbit/s", 10**6)])
+def test_max_rate_is_typed_as_the_bandwidth_tables_limits_are(typed, rate):
+    assert make_profile({"max_rate": typed}).max_rate == rate
+
+
+@pytest.mark.parametrize("expression", ["/calendar/", r"\.pdf$", "example.org/.*", "www.*"])
+def test_an_expression_that_no_whole_address_can_match_is_refused(expression):
+    with pytest.raises(BadSetting, match=r"Put \.\* before it"):
+        make_profile({"exclude": expression})
+
+
+@pytest.mark.parametrize("expression", [".*/a", "^https://a/.*", "(?i)HTTP.*", r"\S+", "ftp.*|h.*", "[^?]*"])
+def test_an_expression_that_can_match_is_taken(expression):
+    assert make_profile({"exclude": expression}).exclude == (expression,)

@@ -13,7 +13,7 @@ def pattern(site, path=""):
 def test_excluded_urls_are_not_requested_unless_they_are_included(site, tmp_path):
     site.page("/", links=["/a.pdf", "/b.pdf", "/a.pdf.html", "/māori/"], images=["/c.pdf"])
 
-    result = harvest(tmp_path, site.url(), exclude=[r".*\.pdf", ".*/māori/", "/"], include=[r".*/b\.pdf"])
+    result = harvest(tmp_path, site.url(), exclude=[r".*\.pdf", ".*/māori/", "http"], include=[r".*/b\.pdf"])
 
     assert sorted(site.requested_paths) == ["/", "/a.pdf.html", "/b.pdf", "/robots.txt"]
     assert set(result.left_out.values()) == {"exclude"}
