@@ -1,5 +1,7 @@
 """The command line. Each subcommand imports its modules only when it runs, so that all start quickly."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -283,6 +285,8 @@ def reset_password(
 
 def main() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    # Collecting garbage on the way out takes longer than many a command.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="harvestry")
     except HarvestryError as error:

@@ -27,6 +27,7 @@ REPORT_SECONDS = 0.5
 
 _IDLE_CHECKPOINT_SECONDS = 15.0
 _TICK = 0.1
+_GLANCE = 0.002
 _MAX_UNWRITTEN = 16 * 1024 * 1024
 _MAX_TURNS_AT_ONCE = 500
 _ENDING_LIMITS = ("max_documents", "max_bytes", "max_time")
@@ -224,8 +225,12 @@ class Run:
         patience = max(0, min(_TICK, until_turn))
         if self._fetcher:
             if self._unwritten:
-                patience = 0 if self._unwritten[0][2].done() else min(patience, 0.002)
-            self._receive(self._fetcher.poll(patience))
+                patience = 0 if self._unwritten[0][2].done() else min(patience, _GLANCE)
+            if ended := self._fetcher.poll(patience):
+                self._receive(ended)
+                # The next requests go out first, so that links are read while the servers work.
+                self._start_transfers()
+                self._receive(self._fetcher.poll(0))
             self._settle(0)
         elif self._unwritten:
             self._settle(patience)
@@ -233,7 +238,6 @@ class Run:
             time.sleep(patience)
 
     def _receive(self, attempts: list[Attempt]) -> None:
-        kept = []
         for attempt in attempts:
             result, again = attempt.result, self._dispatcher.release(attempt)
             if not isinstance(result, Response):
@@ -243,17 +247,15 @@ class Run:
                 # An empty shell would replay worse than nothing. Its URL stays in the queue.
                 result.exchange.body.close()
             else:
-                kept.append((attempt, result))
+                self._unwritten.append((attempt, result, self._writer.add(result.exchange)))
                 self._unwritten_weight += _weight_of(result)
-        if kept:
-            futures = self._writer.write([response.exchange for _, response in kept])
-            self._unwritten.extend((*each, written) for each, written in zip(kept, futures, strict=True))
 
     def _settle(self, patience: float) -> None:
-        """Enter what the writer has finished, for no longer than a tick."""
+        """Enter what the writer has finished, without keeping the network waiting."""
+        self._writer.send()
         if patience:
             wait([self._unwritten[0][2]], patience)
-        deadline = time.monotonic() + _TICK
+        deadline = time.monotonic() + (_GLANCE if self._fetcher else _TICK)
         while self._unwritten and self._unwritten[0][2].done() and time.monotonic() < deadline:
             attempt, response, written = self._unwritten[0]
             if written.exception():

@@ -2,13 +2,11 @@
 
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import FrameType
 
-from rich import progress as bars
-from rich.console import Console
 from rich.filesize import decimal
 
 from harvest_agent.builtin.guard import seed_networks
@@ -128,10 +126,9 @@ def _say(message: str) -> None:
 class _Terminal:
     """The crawl's control: signals in, a progress bar out."""
 
-    def __init__(self, bar: bars.Progress, lists: WatchedLists) -> None:
+    def __init__(self, show: Callable[[Progress], None], lists: WatchedLists) -> None:
         self.signal = 0
-        self._bar = bar
-        self._task = bar.add_task("Starting", total=None)
+        self._show = show
         self._waiting = ""
         self._lists = lists
 
@@ -152,29 +149,36 @@ class _Terminal:
         if waiting and waiting != self._waiting:
             _say(progress.waiting)
         self._waiting = waiting
-        done = progress.done
-        description = f"{_totals(progress)}, {progress.queued:,} queued"
-        self._bar.update(self._task, completed=done, total=done + progress.queued, description=description)
+        self._show(progress)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[Progress], None]]:
+    if not sys.stderr.isatty():
+        yield lambda progress: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.BarColumn(20), bars.TimeElapsedColumn(), bars.TextColumn("{task.description}")
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda progress: bar.update(
+            task,
+            completed=progress.done,
+            total=progress.done + progress.queued,
+            description=f"{_totals(progress)}, {progress.queued:,} queued",
+        )
 
 
 @contextmanager
 def _watching(lists: WatchedLists) -> Iterator[_Terminal]:
-    bar = bars.Progress(
-        bars.BarColumn(20),
-        bars.TimeElapsedColumn(),
-        bars.TextColumn("{task.description}"),
-        console=Console(stderr=True),
-        transient=True,
-        refresh_per_second=2,
-        disable=not sys.stderr.isatty(),
-    )
-    terminal = _Terminal(bar, lists)
-    handlers = {
-        number: signal.signal(number, terminal.interrupt) for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        with bar:
+    with _progress_bar() as show:
+        terminal = _Terminal(show, lists)
+        stops = (signal.SIGINT, signal.SIGTERM)
+        handlers = {number: signal.signal(number, terminal.interrupt) for number in stops}
+        try:
             yield terminal
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)

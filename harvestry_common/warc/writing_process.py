@@ -7,7 +7,7 @@ import fcntl
 import os
 import socket
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -50,15 +50,21 @@ class WritingProcess:
         self._courier = ThreadPoolExecutor(1, "warc-courier")
         self._exchanges: deque[Exchange] = deque()
         self._futures: deque[Future[Written]] = deque()
+        self._added = False
         self._failure: Exception | None = None
 
-    def write(self, exchanges: Sequence[Exchange]) -> list[Future[Written]]:
-        """Leave a body alone until its future is done. After a failure, all later writes fail."""
-        futures = [Future[Written]() for _ in exchanges]
-        self._futures.extend(futures)
-        self._exchanges.extend(exchanges)
-        self._courier.submit(self._deliver)
-        return futures
+    def add(self, exchange: Exchange) -> Future[Written]:
+        """Leave its body alone until the future is done. After a failure, all later ones fail."""
+        self._futures.append(future := Future[Written]())
+        self._exchanges.append(exchange)
+        self._added = True
+        return future
+
+    def send(self) -> None:
+        """Have what was added written, without waiting for it."""
+        if self._added:
+            self._added = False
+            self._courier.submit(self._deliver)
 
     def close(self) -> None:
         """At once, whatever is being written."""

@@ -24,6 +24,12 @@ def writing(folder, writer=WarcWriter):
     return closing(WritingProcess(open_writer, None, folder / "guard"))
 
 
+def write(process, exchanges):
+    futures = [process.add(each) for each in exchanges]
+    process.send()
+    return futures
+
+
 def test_small_and_large_bodies_are_written_whole_and_in_order(tmp_path):
     generator = random.Random(1)
     bodies = [generator.randbytes(size) for size in (0, 10, 2**19, 2**19 + 1, 5, 3 * 2**20, 7)]
@@ -32,7 +38,7 @@ def test_small_and_large_bodies_are_written_whole_and_in_order(tmp_path):
         file.write(body)
 
     with writing(tmp_path) as process:
-        last = process.write([exchange(file) for file in files])[-1].result()
+        last = write(process, [exchange(file) for file in files])[-1].result()
     finish(last.path, last.end)
     for file in files:
         file.close()
@@ -45,10 +51,10 @@ def test_after_a_failed_write_nothing_more_is_added_behind_the_damage(tmp_path):
     numbered = [replace(exchange(), url=f"http://a.test/{number}") for number in range(2, 6)]
 
     with writing(tmp_path, FullOnce) as process:
-        first, *others = process.write(numbered[:3])
+        first, *others = write(process, numbered[:3])
         others[0].exception()
         size = first.result().path.stat().st_size
-        others += process.write(numbered[3:])
+        others += write(process, numbered[3:])
 
         assert [each.exception().errno for each in others] == [errno.ENOSPC] * 3
         assert first.result().path.stat().st_size == size
@@ -56,7 +62,7 @@ def test_after_a_failed_write_nothing_more_is_added_behind_the_damage(tmp_path):
 
 def test_the_guard_is_locked_for_just_as_long_as_the_process_lives(tmp_path):
     with writing(tmp_path) as process, (tmp_path / "guard").open("ab") as guard:
-        process.write([exchange()])[0].result()
+        write(process, [exchange()])[0].result()
         with pytest.raises(BlockingIOError):
             fcntl.flock(guard, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
@@ -65,4 +71,4 @@ def test_the_guard_is_locked_for_just_as_long_as_the_process_lives(tmp_path):
         fcntl.flock(guard, fcntl.LOCK_EX)
 
         with pytest.raises(HarvestryError, match="was killed"):
-            process.write([exchange()])[0].result()
+            write(process, [exchange()])[0].result()
