@@ -13,7 +13,7 @@ import pycurl
 
 from harvest_agent.builtin.buffers import Buffers
 
-BURST_SECONDS = 0.2
+BURST_SECONDS = 0.1
 """How much of an unused rate can be made up for later."""
 COMPANY_SECONDS = 2.0
 """After this long, a single transfer is joined by a second, so that a film does not hold up every page."""
@@ -27,7 +27,7 @@ _SMALLEST_READ, _LARGEST_READ = 4 * 1024, 128 * 1024
 class Hold:
     """One transfer's standing with the throttle."""
 
-    __slots__ = ("began", "curl", "paused_at", "paused_before", "throttle")
+    __slots__ = ("ahead", "began", "curl", "paused_at", "paused_before", "throttle", "unread")
 
     def __init__(self, throttle: "Throttle", curl: pycurl.Curl) -> None:
         self.throttle = throttle
@@ -36,6 +36,10 @@ class Hold:
         self.paused_at = 0.0
         """0 while it is not paused."""
         self.paused_before = 0.0
+        self.unread = 0
+        """Of the body, if its length is known."""
+        self.ahead = 0
+        """Those of the unread bytes that are counted already, as the server has put them in its buffer."""
 
     @property
     def seconds(self) -> float:
@@ -46,18 +50,26 @@ class Hold:
         """The head has come. What the server has put in its buffer by now delays the next request."""
         throttle = self.throttle
         if throttle.rate and content_length.isdecimal() and len(content_length) < 20:
-            seconds = min(int(content_length), _SENDERS_BUFFER) / throttle.rate
+            self.unread = int(content_length)
+            self._count(0)
+            seconds = min(self.unread, _SENDERS_BUFFER) / throttle.rate
             throttle.busy_until = max(throttle.busy_until, self.began + min(0.8 * seconds, COMPANY_SECONDS))
 
     def admits(self, size: int) -> bool:
         """Asked with each piece of a body. If not, libcurl must be told to pause and keep the piece."""
         throttle = self.throttle
-        if throttle.rate and throttle.debt() > 0:
+        if throttle.rate and not size <= self.ahead == self.unread and throttle.debt() > 0:
             self.paused_at = time.monotonic()
             throttle.paused.append(self)
             return False
-        throttle.received += size
+        self._count(size)
         return True
+
+    def _count(self, size: int) -> None:
+        self.unread = max(self.unread - size, 0)
+        ahead = min(self.unread, max(self.ahead, min(self.throttle.rate // 2, _SENDERS_BUFFER)))
+        self.throttle.received += size + ahead - self.ahead
+        self.ahead = ahead
 
     def lift(self) -> None:
         self.paused_before, self.paused_at = self.seconds, 0.0
