@@ -120,4 +120,4 @@ def test_a_nominator_an_approver_and_an_administrator_do_their_parts(browser, se
             follow(admin, "CSV")
         with download.value.path().open(encoding="utf-8-sig") as file:
             [row] = csv.DictReader(file)
-        assert (row["Host"], row["URLs"]) == ("127.0.0.1", "3")
+        assert (row["Host"], row["URLs"]) == ("127.0.0.1", str(len(site.requested_paths)))

@@ -102,8 +102,11 @@ def test_an_exclusion_is_previewed_obeyed_recorded_and_kept(services, town):
     assert "5 queued URLs would be dropped" in preview and town.url("/calendar/5") in preview
     assert "1 captured URL would match" in preview
     assert watcher.read("/amendments/exclusion", "#preview .message", **calendar) == ""
+    assert "can match no whole address" in watcher.read(
+        "/amendments/exclusion", "main", reach="expression", text="calendar"
+    )
     assert "must match the whole address" in watcher.read(
-        "/amendments/exclusion", "#preview", reach="expression", text="calendar"
+        "/amendments/exclusion", "#preview", reach="expression", text=".*calendar"
     )
     assert "nearly all of the queue" in watcher.read(
         "/amendments/exclusion", "#preview", reach="host", text="127.0.0.1"

@@ -143,11 +143,11 @@ def test_overrides_hold_only_what_was_filled_in(library):
 
     with library.database.reading() as session:
         target = session.get(Target, 1)
-        target.overrides = {"offsite": False, "max_bytes": 0, "exclude": ["a", "b"]}
+        target.overrides = {"offsite": False, "max_bytes": 0, "exclude": [".*a", ".*b"]}
         shown = OverridesForm.of(None, target)
         assert shown.overrides() == target.overrides
         sent = OverridesForm.of(Fields(dict.fromkeys(Profile.model_fields, "") | {"max_time": "2h"}), target)
         assert sent.validate()
         assert sent.overrides() == {"max_time": 7200}
         with pytest.raises(BadSetting, match="line 2"):
-            OverridesForm.of(Fields({"include": "a\n("}), target).overrides()
+            OverridesForm.of(Fields({"include": ".*a\n("}), target).overrides()
