@@ -2,21 +2,17 @@
 
 import hmac
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store import tasks
-from digital_asset_store.archives import Archive
+from digital_asset_store.calls import Call, Premises
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.digests import prepare_digests
-from digital_asset_store.intake import Intake
-from digital_asset_store.jobs import Jobs
 from digital_asset_store.originals import originals_of
 from digital_asset_store.purging import purge, release
 from digital_asset_store.results import Result
-from harvestry_common.errors import ChecksumMismatch, Forbidden, Invalid, NotAuthenticated, NotFound
+from harvestry_common.errors import ChecksumMismatch, Invalid, NotAuthenticated, NotFound
 from harvestry_common.files import sha256_of
 from harvestry_common.grants import read_ticket
 from harvestry_common.log_search import LogPage, LogQuery, search_log
@@ -40,14 +36,7 @@ from wsdl.packages import PackageDescription
 from wsdl.server import Credentials
 
 
-@dataclass(frozen=True)
-class Store:
-    folder: Path
-    secret: str
-    intake: Intake
-    jobs: Jobs
-    archive: Archive
-
+class Store(Premises):
     def serve(self, caller: Credentials) -> AssetStore:
         if caller.name == "ticket":
             return _Operations(self, ticket_for=read_ticket(self.secret, caller.secret))
@@ -56,12 +45,9 @@ class Store:
         raise NotAuthenticated("The store does not accept this secret. Compare it with the store's settings.")
 
 
-@dataclass(frozen=True)
-class _Operations:
-    store: Store
-    ticket_for: UUID | None
-    """None for the core, which may do anything."""
-
+class _Operations(
+    Call,
+):
     def offer_file(self, result: UUID, file: StoredFile) -> Holding:
         return self.store.intake.offer(self._writable(result), file)
 
@@ -149,24 +135,6 @@ class _Operations:
     def get_job(self, key: UUID) -> StoreJob:
         self._require_core()
         return self.store.jobs.get(key)
-
-    def _writable(self, result: UUID) -> Result:
-        if self.ticket_for not in (None, result):
-            raise Forbidden("This ticket is for another result.")
-        return Result(self.store.folder, result)
-
-    def _for_core(self, result: UUID) -> Result:
-        self._require_core()
-        return Result(self.store.folder, result)
-
-    def _kept(self, result: UUID) -> Result:
-        held = self._for_core(result)
-        held.require_kept()
-        return held
-
-    def _require_core(self) -> None:
-        if self.ticket_for is not None:
-            raise Forbidden("A ticket only fetches its digest file, saves files to its result and seals it.")
 
 
 def _whole_file(holder: Result, name: str) -> StoredFile:

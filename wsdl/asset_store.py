@@ -9,6 +9,8 @@ from uuid import UUID
 from harvestry_common.errors import NotFound
 from harvestry_common.log_search import LogPage, LogQuery
 from wsdl.contract import Contract
+from wsdl.exploring import Exploring
+from wsdl.inspecting import Inspecting
 from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
 
@@ -125,7 +127,11 @@ class StoreJob:
     receipt: str | None = None
 
 
-class AssetStore(Protocol):
+class AssetStore(
+    Exploring,
+    Inspecting,
+    Protocol,
+):
     def offer_file(self, result: UUID, file: StoredFile) -> Holding:
         """Ask before sending: is the file stored, is there room, and at which offset should it resume?"""
 

@@ -52,7 +52,7 @@ class Contract(Generic[T]):
     @cached_property
     def operations(self) -> dict[str, Operation]:
         operations = {}
-        for name, method in vars(self.interface).items():
+        for name, method in (each for part in self.interface.__mro__ for each in vars(part).items()):
             if not name.startswith("_"):
                 parameters = get_type_hints(method)
                 returns = parameters.pop("return")

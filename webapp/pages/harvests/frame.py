@@ -26,12 +26,19 @@ U = TypeVar("U")
 
 
 def harvest_tab(
-    visit: Visit, session: Session, harvest: Harvest, tab: str, /, every: float = 1.5, **values: Any
+    visit: Visit,
+    session: Session,
+    harvest: Harvest,
+    tab: str,
+    /,
+    every: float = 1.5,
+    template: str = "",
+    **values: Any,
 ) -> Content:
     silence = visit.core.settings.silence
     actions = actions_open(visit.actor, harvest, silence)
     return visit.page(
-        f"harvests/{tab}.html",
+        template or f"harvests/{tab}.html",
         tab=tab,
         harvest=harvest,
         result=result_shown(visit, harvest),

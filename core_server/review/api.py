@@ -1,0 +1,70 @@
+"""The review API: one result, as the review tools and the indicators see it. docs/review.md describes it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from core_server.authority import Actor
+from core_server.core import Core
+from core_server.harvests.finding import get_harvest, result_numbered
+from core_server.review.services import ReplayLinks, replay_links
+from harvestry_common.errors import Conflict
+from wsdl.exploring import URLS_EXPLAINED, Payload, SeedRecord, Selection, UrlPage, UrlRecord, UrlTotals
+from wsdl.inspecting import Gaps, InspectedPages
+
+EVERYTHING = Selection()
+
+
+@dataclass(frozen=True)
+class Review:
+    """Its methods call the store, so use them outside a transaction."""
+
+    core: Core
+    actor: Actor
+    harvest_id: int
+    number: int
+    result: UUID
+    seeds: list[str]
+    replay: ReplayLinks
+
+    def explain(self, urls: Sequence[str]) -> list[UrlRecord]:
+        return [each for part in _parts(urls) for each in self.core.store.explain_urls(self.result, part)]
+
+    def list_urls(self, selection: Selection = EVERYTHING, after: str = "") -> UrlPage:
+        return self.core.store.list_urls(self.result, selection, after)
+
+    def urls(self, selection: Selection = EVERYTHING) -> Iterator[UrlRecord]:
+        page = self.list_urls(selection)
+        yield from page.urls
+        while page.more:
+            page = self.list_urls(selection, page.more)
+            yield from page.urls
+
+    def count(self, selection: Selection = EVERYTHING) -> UrlTotals:
+        return self.core.store.count_urls(self.result, selection)
+
+    def describe_seeds(self, seeds: Sequence[str]) -> list[SeedRecord]:
+        return [each for part in _parts(seeds) for each in self.core.store.describe_seeds(self.result, part)]
+
+    def payload(self, url: str) -> Payload:
+        return self.core.store.fetch_payload(self.result, url)
+
+    def pages(self, text: str = "", offset: int = 0) -> InspectedPages:
+        return self.core.store.list_pages(self.result, text, offset)
+
+    def gaps(self, page: str = "", offset: int = 0) -> Gaps:
+        return self.core.store.list_gaps(self.result, page, offset)
+
+
+def open_review(core: Core, actor: Actor, harvest_id: int, number: int) -> Review:
+    with core.database.reading() as session:
+        result = result_numbered(get_harvest(session, actor, harvest_id), number)
+        if result.purged or result.captures is None:
+            why = "its files have been purged" if result.purged else "it is not indexed yet"
+            raise Conflict(f"Result {number} cannot be reviewed: {why}.")
+        seeds, replay = result.attempt.ran_with["seeds"], replay_links(core.settings, actor, result)
+        return Review(core, actor, harvest_id, number, result.id, seeds, replay)
+
+
+def _parts(urls: Sequence[str]) -> Iterator[list[str]]:
+    return (list(urls[start : start + URLS_EXPLAINED]) for start in range(0, len(urls), URLS_EXPLAINED))

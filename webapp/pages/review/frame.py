@@ -1,0 +1,36 @@
+"""What every review tool's page has in common."""
+
+from typing import Any
+
+from core_server.harvests.finding import get_harvest
+from core_server.review.api import Review, open_review
+from webapp.pages.harvests.frame import harvest_tab, result_shown
+from webapp.replies import Content
+from webapp.visit import Visit
+
+TOOLS = {
+    "review": "Pages",
+    "quality": "Quality",
+    "seeds": "Seeds",
+    "explore": "Explore",
+    "compare": "Compare",
+    "repair": "Repair",
+}
+
+
+def review_asked_for(visit: Visit, harvest_id: int) -> Review | None:
+    """None while the harvest has no indexed result, and once that is purged."""
+    with visit.reading() as session:
+        result = result_shown(visit, get_harvest(session, visit.actor, harvest_id))
+        number = result.number if result and result.captures is not None and not result.purged else 0
+    return open_review(visit.core, visit.actor, harvest_id, number) if number else None
+
+
+def tool_page(
+    visit: Visit, harvest_id: int, tool: str, template: str, review: Review | None, **values: Any
+) -> Content:
+    """The template extends review/frame.html. Its block `tool` is shown only if there is a review."""
+    with visit.reading() as session:
+        harvest = get_harvest(session, visit.actor, harvest_id)
+        values |= {"tool": tool, "tools": TOOLS, "review": review}
+        return harvest_tab(visit, session, harvest, "review", template=template, **values)

@@ -1,0 +1,69 @@
+"""The part of `asset_store` that says which of a result's pages are whole, and what they lack."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+from uuid import UUID
+
+from wsdl.exploring import UrlRecord
+
+PAGES_AT_A_TIME = 50
+GAPS_AT_A_TIME = 500
+
+
+class Suspicion(StrEnum):
+    NONE = "none"
+    SOFT_404 = "soft_404"
+    BLOCKED = "blocked"
+    """It looks like a challenge, a refusal or a wall."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectedPage:
+    url: str
+    timestamp: str
+    title: str
+    status: int
+    requisites: int
+    missing: int
+    suspicion: Suspicion = Suspicion.NONE
+    evidence: str = ""
+    is_seed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectedPages:
+    total: int
+    pages: list[InspectedPage] = field(default_factory=list)
+
+
+class FoundBy(StrEnum):
+    MARKUP = "markup"
+    REPLAY = "replay"
+    """A browser asked for it: a reviewer's, or an agent's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap:
+    """A URL that a page needs, or a reviewer asked for, which the result lacks and has not pruned."""
+
+    record: UrlRecord
+    found_by: FoundBy
+    page: str
+    """One of those that need it."""
+    pages: int
+    is_requisite: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaps:
+    total: int
+    gaps: list[Gap] = field(default_factory=list)
+
+
+class Inspecting(Protocol):
+    def list_pages(self, result: UUID, text: str, offset: int) -> InspectedPages:
+        """Up to 50 pages whose URL or title holds the text, the worst first."""
+
+    def list_gaps(self, result: UUID, page: str, offset: int) -> Gaps:
+        """Up to 500 gaps, of one page or, if that is empty, of all. The most widely needed come first."""
