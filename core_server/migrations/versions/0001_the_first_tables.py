@@ -1186,6 +1186,20 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "reference_harvests",
+        sa.Column("target_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["harvest_id"], ["harvests.id"], name=op.f("fk_reference_harvests_harvest_id")
+        ),
+        sa.ForeignKeyConstraint(["target_id"], ["targets.id"], name=op.f("fk_reference_harvests_target_id")),
+        sa.PrimaryKeyConstraint("target_id", name=op.f("pk_reference_harvests")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("reference_harvests", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_reference_harvests_harvest_id"), ["harvest_id"], unique=False)
+
+    op.create_table(
         "reliances",
         sa.Column("permission_id", sa.Integer(), nullable=False),
         sa.Column("harvest_id", sa.Integer(), nullable=False),
