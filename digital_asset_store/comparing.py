@@ -47,7 +47,9 @@ class ComparingCalls(Call):
     ) -> Differences:
         path = self._kept(result).comparison_with(self._kept(other).id)
         if not path.exists():
-            raise Conflict("These results have not been compared yet. Call compare_results until it is ready.")
+            raise Conflict(
+                "These results have not been compared yet. Call compare_results until it is ready."
+            )
         offset = max(offset, 0)
         with _reading(path) as db:
             # A list's rows are numbered from 1 without gaps.

@@ -61,6 +61,12 @@ class Jobs:
                 raise NotFound(f"The store knows no job {key}. Start it again.")
             return self._jobs[key].answer or StoreJob(JobStatus.RUNNING)
 
+    def forget(self, key: UUID) -> None:
+        """Of a job that has ended, so that its key can start another."""
+        with self._lock:
+            if key in self._jobs and self._jobs[key].answer:
+                del self._jobs[key]
+
     @contextmanager
     def kept_from(self, subjects: Collection[object]) -> Iterator[None]:
         """No job works on these during the block. One that does is left to end, as it may be a deposit."""
@@ -93,7 +99,7 @@ class Jobs:
 
 def _clear_leavings(store: Path) -> None:
     """Jobs end with the store, and get no time to tidy."""
-    for pattern in ("jobs/*", "catalogues/.*.tmp", "digests/.*.tmp", "packages/.*.tmp"):
+    for pattern in ("jobs/*", "catalogues/.*.tmp", "comparisons/.*.tmp", "digests/.*.tmp", "packages/.*.tmp"):
         for file in store.glob(pattern):
             file.unlink(missing_ok=True)
     for folder in (store / "packages").iterdir():

@@ -78,6 +78,8 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
         intake.drop_parts_of(result)
         result.package_record.unlink(missing_ok=True)
         result.digests_for_crawl.unlink(missing_ok=True)
+        for comparison in result.comparisons():
+            comparison.unlink(missing_ok=True)
         if not remember:
             result.digests.unlink(missing_ok=True)
         shutil.rmtree(result.package_folder, ignore_errors=True)

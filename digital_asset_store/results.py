@@ -76,6 +76,13 @@ class Result:
     def claims(self) -> Path:
         return self.folder / "needed-by"
 
+    def comparison_with(self, other: UUID) -> Path:
+        return self.store / "comparisons" / f"{self.id}.{other}.sqlite"
+
+    def comparisons(self) -> list[Path]:
+        """Its own with others, and theirs with it."""
+        return list((self.store / "comparisons").glob(f"*{self.id}*.sqlite"))
+
     def other(self, result: UUID) -> "Result":
         return Result(self.store, result)
 

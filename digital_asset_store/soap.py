@@ -8,6 +8,7 @@ from uuid import UUID
 from digital_asset_store import tasks
 from digital_asset_store.calls import Call, Premises
 from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.comparing import ComparingCalls
 from digital_asset_store.digests import prepare_digests
 from digital_asset_store.originals import originals_of
 from digital_asset_store.purging import purge, release
@@ -46,6 +47,7 @@ class Store(Premises):
 
 
 class _Operations(
+    ComparingCalls,
     Call,
 ):
     def offer_file(self, result: UUID, file: StoredFile) -> Holding:

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from harvestry_common.errors import NotFound
 from harvestry_common.log_search import LogPage, LogQuery
+from wsdl.comparing import Comparing
 from wsdl.contract import Contract
 from wsdl.exploring import Exploring
 from wsdl.inspecting import Inspecting
@@ -128,6 +129,7 @@ class StoreJob:
 
 
 class AssetStore(
+    Comparing,
     Exploring,
     Inspecting,
     Protocol,

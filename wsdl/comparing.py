@@ -46,7 +46,7 @@ class Differences:
 
 class Comparing(Protocol):
     def compare_results(self, result: UUID, other: UUID) -> Comparison:
-        """How an indexed result differs from another. The first call starts the work, and the answer is kept."""
+        """How an indexed result differs from another. The first call starts the work."""
 
     def list_differences(
         self, result: UUID, other: UUID, change: Change, text: str, offset: int

@@ -48,7 +48,9 @@ def earlier_results(session: Session, actor: Actor, result: Result) -> list[Resu
     query = _earlier(result.harvest).where(actor.sees(Harvest, indexed=False))
     query = query.where(Harvest.results.any(Result.captures > 0)).options(selectinload(Harvest.results))
     own = [each for each in reversed(result.harvest.results) if each.number < result.number]
-    others = [each for harvest in session.scalars(query.limit(MOST_OFFERED)) for each in harvest.results[::-1]]
+    others = [
+        each for harvest in session.scalars(query.limit(MOST_OFFERED)) for each in harvest.results[::-1]
+    ]
     return [each for each in (*own, *others) if each.captures]
 
 
