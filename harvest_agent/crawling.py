@@ -78,7 +78,7 @@ class Crawling:
             else:
                 earlier = digest_file_for(job, self._settings.tls_authority)
                 if job.record.wanted is wanted:
-                    self._run(replace(crawl, earlier=earlier), wanted)
+                    self._run(replace(crawl, earlier=earlier, patch=plan.patch), wanted)
 
     def _has_amendment_to_take_in(self) -> bool:
         """A paused crawl gets one go at each. If that comes to nothing, it takes it in when it resumes."""

@@ -18,6 +18,7 @@ from harvestry_common.crawl_views import (
 )
 from harvestry_common.findings import Findings
 from harvestry_common.identity import Identity
+from harvestry_common.patches import PatchPlan
 from harvestry_common.plugins import load_plugin
 from harvestry_common.profile import Profile
 from harvestry_common.proxies import Proxy
@@ -70,6 +71,8 @@ class Crawl:
     """A digest file (`harvestry_common.earlier`) of the harvests that this one may build on."""
     turns: Turns | None = None
     """Absent when the crawl runs alone."""
+    patch: PatchPlan | None = None
+    """What to fetch in place of the seeds. Only the built-in harvester is given one."""
 
 
 @dataclass(frozen=True, kw_only=True)

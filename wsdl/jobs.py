@@ -1,4 +1,4 @@
-"""What the core and its agents say to each other about a job. A job is one attempt at a harvest."""
+"""What the core and its agents say to each other about a job. A job is one attempt at a harvest or patch."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -6,6 +6,7 @@ from uuid import UUID
 
 from harvestry_common.findings import Findings
 from harvestry_common.identity import Identity
+from harvestry_common.patches import PatchPlan
 from harvestry_common.site_logins import SealedLogin
 
 
@@ -61,6 +62,8 @@ class JobPlan:
     """Under the secret of the agent that the plan is for."""
     restrictions: str = ""
     """The version of the core's lists. An agent that has another gets them before it takes the job."""
+    patch: PatchPlan | None = None
+    """Makes the job a patch. `seeds` are then those of its harvest, and are not fetched."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,9 @@
 """What a curator can do to a harvest before it is reviewed. The agent learns of it through its orders."""
 
+from collections import Counter
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.agents.halts import halt_on_fetching
@@ -14,6 +15,7 @@ from core_server.harvests.excluding import pass_on_exclusions
 from core_server.harvests.gate import refusal_to_resume
 from core_server.harvests.lifecycle import BARRED_BY_A_HOLD, LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, ResultState
+from core_server.harvests.patch_jobs import PatchJob
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import harvest_open_to, lock_harvest, take
 from core_server.workflow import steps
@@ -112,10 +114,10 @@ def _check_may_resume(session: Session, harvest: Harvest) -> None:
 
 
 def crawls_by_agent(session: Session) -> dict[int, int]:
-    """A paused harvest has no process, and takes no slot."""
+    """A paused harvest has no process, and takes no slot. A patch takes one."""
     crawling = (~Attempt.closed, ~Attempt.superseded, Attempt.ending.is_(None), Attempt.wanted == Wanted.RUN)
-    rows = session.execute(select(Attempt.agent_id, func.count()).where(*crawling).group_by(Attempt.agent_id))
-    return {agent_id: count for agent_id, count in rows}  # noqa: C416
+    patching = select(PatchJob.agent_id).where(*PatchJob.under_way(Wanted.RUN))
+    return Counter(session.scalars(select(Attempt.agent_id).where(*crawling).union_all(patching)))
 
 
 def give_up(session: Session, actor: Actor, harvest_id: int, silence: timedelta) -> None:

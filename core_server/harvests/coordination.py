@@ -1,6 +1,8 @@
 """Taking in what agents report, and working out their orders. Every call here can be repeated."""
 
 import random
+from collections.abc import Callable
+from functools import partial
 from uuid import UUID
 
 from sqlalchemy import select
@@ -17,6 +19,7 @@ from core_server.harvests.introducing import identity_of
 from core_server.harvests.lifecycle import ON_AN_AGENT, Action
 from core_server.harvests.models import Attempt, Harvest, Result, ResultState
 from core_server.harvests.moves import take_findings
+from core_server.harvests.patch_jobs import PatchJob, open_patch_jobs, patch_order, take_patch_report
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import lock_harvest, take
 from core_server.restrictions.editions import current_version
@@ -94,6 +97,9 @@ def recover_jobs(session: Session, actor: Actor, agent: Agent, because_it: str) 
         undelivered = attempt.result.files is None and not attempt.abandoned
         if attempt is harvest.attempt and harvest.state in ON_AN_AGENT and undelivered:
             _recover(session, actor, harvest, because_it)
+    for job in open_patch_jobs(session, agent):
+        lock_harvest(session, job.harvest_id)
+        job.abandon()
 
 
 def _recover(session: Session, actor: Actor, harvest: Harvest, because_it: str) -> None:
@@ -114,35 +120,45 @@ def heartbeat(
     agent = agents.record_heartbeat(session, name, identity, status, settings.silence)
     reports = {report.attempt: report for report in status.jobs}
     orders = []
-    missing = []
+    missing: list[Callable[[], Order]] = []
     for attempt in _open_attempts(session, agent):
         if report := reports.get(attempt.id):
             _take_report(session, attempt, report)
             orders.append(order_for(attempt, settings, with_plan=False))
         elif not attempt.abandoned and attempt.result.files is None:
-            missing.append(attempt)
+            missing.append(partial(order_for, attempt, settings, with_plan=True))
         elif attempt.pinned and attempt.missing_since is None:
             attempt.missing_since = now()
+    for job in open_patch_jobs(session, agent):
+        if report := reports.get(job.id):
+            take_patch_report(session, job, report)
+            orders.append(patch_order(session, settings, job, with_plan=False))
+        elif not job.abandoned:
+            missing.append(partial(patch_order, session, settings, job, with_plan=True))
     if missing:
         # A plan can be large, so a reply carries one; any one, lest a job that cannot start block the rest.
-        orders.append(order_for(random.choice(missing), settings, with_plan=True))
+        orders.append(random.choice(missing)())
     agent.unknown_jobs = [
         f"{report.name} ({report.attempt})"
         for report in status.jobs
-        if not session.get(Attempt, report.attempt)
+        if not (session.get(Attempt, report.attempt) or session.get(PatchJob, report.attempt))
     ]
     agent.jobs = len(status.jobs) - len(agent.unknown_jobs)
     return orders
 
 
 def complete_job(session: Session, name: str, report: JobReport) -> None:
-    attempt = session.get(Attempt, report.attempt)
+    attempt = session.get(Attempt, report.attempt) or session.get(PatchJob, report.attempt)
     if attempt is None or attempt.agent.name != name:
         raise NotFound(f"The core has no record of giving the job {report.attempt} to {name}. Keep it.")
     if report.phase is not Phase.DONE or report.ending is None:
         raise Invalid("A completion has the phase `done` and an ending.")
     # The agent before the harvest, as in a heartbeat.
     fetch(session, Agent, attempt.agent_id, lock=True)
+    if isinstance(attempt, PatchJob):
+        take_patch_report(session, attempt, report)
+        attempt.closed = True
+        return
     _take_report(session, attempt, report)
     attempt.closed = True
     if session.get(Result, report.result) is None:
@@ -160,7 +176,7 @@ def complete_job(session: Session, name: str, report: JobReport) -> None:
 
 def take_reply(session: Session, attempt_id: UUID, phase: Phase) -> None:
     """The agent has the job, whatever becomes of its next heartbeat."""
-    attempt = fetch(session, Attempt, attempt_id)
+    attempt = session.get(PatchJob, attempt_id) or fetch(session, Attempt, attempt_id)
     fetch(session, Agent, attempt.agent_id, lock=True)
     lock_harvest(session, attempt.harvest_id)
     attempt.phase = attempt.phase or phase

@@ -4,11 +4,14 @@ from contextlib import suppress
 from uuid import UUID
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from core_server.core import Core
 from core_server.harvests.coordination import order_for, take_reply
 from core_server.harvests.models import Attempt
+from core_server.harvests.patch_jobs import PatchJob, patch_order
 from harvestry_common.errors import HarvestryError
+from wsdl.jobs import Order
 
 
 class Messenger:
@@ -21,19 +24,23 @@ class Messenger:
         with core.database.reading() as session:
             unseen = select(Attempt).where(~Attempt.closed, ~Attempt.abandoned, ~Attempt.superseded)
             attempts = session.scalars(unseen.where(Attempt.sequence > Attempt.sequence_seen)).all()
+            of_patches = select(PatchJob).where(~PatchJob.closed, ~PatchJob.abandoned)
+            patches = session.scalars(of_patches.where(PatchJob.sequence > PatchJob.sequence_seen)).all()
+            jobs: list[Attempt | PatchJob] = [*attempts, *patches]
             calls = [
-                (
-                    each.agent.name,
-                    each.agent.url,
-                    order_for(each, core.settings, with_plan=each.phase is None),
-                )
-                for each in attempts
+                (each.agent.name, each.agent.url, self._order(session, each))
+                for each in jobs
                 if (each.id, each.sequence) not in self._sent
                 and not each.agent.is_silent(core.settings.silence)
             ]
-            self._sent = {(each.id, each.sequence) for each in attempts}
+            self._sent = {(each.id, each.sequence) for each in jobs}
         for name, url, order in calls:
             with suppress(HarvestryError):
                 reply = core.agent(name, url).give_order(order)
                 with core.database.writing() as session:
                     take_reply(session, order.attempt, reply.phase)
+
+    def _order(self, session: Session, job: Attempt | PatchJob) -> Order:
+        if isinstance(job, PatchJob):
+            return patch_order(session, self._core.settings, job, with_plan=job.phase is None)
+        return order_for(job, self._core.settings, with_plan=job.phase is None)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from core_server.agents.models import Agent
@@ -14,6 +14,7 @@ from core_server.bandwidth.table import current_table
 from core_server.columns import now
 from core_server.harvests.lifecycle import NOT_STARTED, State
 from core_server.harvests.models import Attempt, Harvest
+from core_server.harvests.patch_jobs import PatchJob
 from core_server.harvests.transitions import lock_harvest
 from core_server.settings import CoreSettings
 from harvestry_common import wording
@@ -34,17 +35,23 @@ def running_attempts(session: Session) -> list[Attempt]:
 
 def claims(session: Session, settings: CoreSettings) -> list[Claim]:
     """A silent agent may be crawling still, so its harvests keep their whole share."""
-    takes_all = Attempt.held_back | (Agent.heard_at < now() - settings.silence)
-    rows = session.execute(
-        select(Attempt.id, Agent.name, Harvest.bandwidth_percent, Attempt.bytes_per_second, takes_all)
-        .join(Attempt.agent)
-        .join(Attempt.harvest)
-        .where(*_UNDER_WAY, Attempt.wanted == Wanted.RUN)
-        .order_by(Attempt.harvest_id)
-    )
+    silent = Agent.heard_at < now() - settings.silence
+    running: dict[type[Attempt | PatchJob], tuple[ColumnElement[bool], ...]] = {
+        Attempt: (*_UNDER_WAY, Attempt.wanted == Wanted.RUN),
+        PatchJob: PatchJob.under_way(Wanted.RUN),
+    }
     return [
         Claim(attempt=attempt, agent=agent, percent=percent, use=None if all_of_it else use)
-        for attempt, agent, percent, use, all_of_it in rows
+        for job, conditions in running.items()
+        for attempt, agent, percent, use, all_of_it in session.execute(
+            select(
+                job.id, Agent.name, Harvest.bandwidth_percent, job.bytes_per_second, job.held_back | silent
+            )
+            .join(job.agent)
+            .join(job.harvest)
+            .where(*conditions)
+            .order_by(job.harvest_id)
+        )
     ]
 
 
@@ -89,8 +96,12 @@ def admission(session: Session, *, lock: bool = False) -> Admission:
     if not (limit := table.limit_at(now())):
         return Admission(table, 0, [])
     started = select(Harvest.bandwidth_percent).select_from(Attempt).join(Attempt.harvest)
-    percents = session.scalars(started.where(*_UNDER_WAY, Attempt.wanted.in_((Wanted.RUN, Wanted.PAUSE))))
-    return Admission(table, limit, list(percents))
+    percents = session.scalars(
+        started.where(*_UNDER_WAY, Attempt.wanted.in_((Wanted.RUN, Wanted.PAUSE)))
+    ).all()
+    patching = select(Harvest.bandwidth_percent).select_from(PatchJob).join(PatchJob.harvest)
+    of_patches = session.scalars(patching.where(*PatchJob.under_way(Wanted.RUN, Wanted.PAUSE))).all()
+    return Admission(table, limit, [*percents, *of_patches])
 
 
 def set_percent(session: Session, actor: Actor, harvest_id: int, typed: str) -> None:

@@ -12,6 +12,7 @@ from harvest_agent.builtin.counts import write_reports
 from harvest_agent.builtin.earlier import Earlier
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.ledger import Ledger
+from harvest_agent.builtin.patching import for_a_patch
 from harvest_agent.builtin.run import Run
 from harvest_agent.builtin.state import State, ended, state_file, writer_guard
 from harvest_agent.harvester import Control, Crawl, Ending, Outcome, Progress, Watch, Wish
@@ -58,13 +59,15 @@ class BuiltinHarvester:
     def _harvest(self, crawl: Crawl, folder: Path, control: Control) -> Outcome:
         directions = control.directions()
         crawl = replace(crawl, profile=directions.profile or crawl.profile)
+        if crawl.patch:
+            crawl = replace(crawl, profile=for_a_patch(crawl.profile, crawl.patch))
         with closing(State.open(folder)) as state, closing(Earlier(crawl.earlier)) as earlier:
             state.check_seeds(crawl.seeds)
             if (outcome := state.outcome) and not _limit_was_raised(outcome, state.profile, crawl.profile):
                 return outcome
             state.repair()
             state.begin(crawl)
-            ledger = Ledger(state, Exclusions(crawl.exclusions), earlier)
+            ledger = Ledger(state, Exclusions(crawl.exclusions), earlier, crawl.patch)
             ledger.follow_quotas()
             ledger.follow_scope()
             state.amend(crawl.profile, directions.amendment)

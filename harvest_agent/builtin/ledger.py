@@ -21,6 +21,7 @@ from harvest_agent.builtin.left_out import LeftOut
 from harvest_agent.builtin.logs import Log, crawl_line
 from harvest_agent.builtin.marks import QUOTA_CHANGES, Marks, Parking
 from harvest_agent.builtin.misplaced import as_page, leads_on_as_page, requisites_among
+from harvest_agent.builtin.patching import PatchScope, offer_named, without_links
 from harvest_agent.builtin.quotas import Quotas
 from harvest_agent.builtin.remarks import Remarks
 from harvest_agent.builtin.response import Response
@@ -29,6 +30,7 @@ from harvest_agent.builtin.state import CRAWL_LOG, State
 from harvest_agent.builtin.traps.cutting import Cutter
 from harvestry_common.findings import MOST_MOVES, Findings, RuleCount
 from harvestry_common.left_out_rules import QUOTAS
+from harvestry_common.patches import PatchPlan
 from harvestry_common.rulebook import RULES
 from harvestry_common.urls import host_of
 from harvestry_common.warc.writer import Written, finish
@@ -39,7 +41,10 @@ _REFUSED_IN_TURN = ("robots", "address", "logout", *QUOTAS)
 class Ledger:
     """Nothing here counts until `checkpoint`, and then all of it does."""
 
-    def __init__(self, state: State, exclusions: Exclusions, earlier: Earlier) -> None:
+    def __init__(
+        self, state: State, exclusions: Exclusions, earlier: Earlier, patch: PatchPlan | None
+    ) -> None:
+        self._is_patch = patch is not None
         self._state = state
         self._tally = state.tally
         self._frontier = Frontier(state)
@@ -54,8 +59,10 @@ class Ledger:
         self.feeds = Feeds(state, self._frontier, earlier) if state.profile.mode == "feed" else None
         self.remarks = Remarks(state)
         self.seeds = Seeds(state, exclusions)
+        if patch:
+            self.seeds.scope = PatchScope(state.profile, state.seeds, exclusions, patch)
         self._finder = Finder(state, self._frontier, self._robots, self.remarks, self.seeds)
-        for number, url in enumerate(state.seeds):
+        for number, url in enumerate(() if patch else state.seeds):
             if self._frontier.fate_of(url) is None:
                 self._frontier.add(Candidate(url, seed=number))
         self.dispatcher = Dispatcher(state.profile, self._frontier, self._robots, exclusions, self._quotas)
@@ -63,6 +70,8 @@ class Ledger:
         self._cutter = (
             Cutter(state, self._frontier, self._admission) if state.profile.traps == "cut" else None
         )
+        if patch:
+            offer_named(patch, state.seeds, self._admission, self._frontier)
 
     def enter_response(self, attempt: Attempt, response: Response, written: Written) -> None:
         """Call in the order in which the records were written."""
@@ -133,6 +142,8 @@ class Ledger:
         """Offer the response's links to the scope, and return a note for the log."""
         passed_over: list[tuple[str, str]] = []
         found: Iterable[tuple[str, Iterable[str]]] = self._finder.links_in(candidate, response)
+        if self._is_patch:
+            found = without_links(found)
         if self.feeds:
             found, passed_over = self.feeds.sift(candidate, response, list(found))
         if not response.ok:

@@ -1,0 +1,139 @@
+"""A patch on its agent: orders and reports as for an attempt, but none of them touch the harvest."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID, uuid4
+
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, select
+from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
+
+from core_server.agents.halts import halt_on_fetching
+from core_server.agents.models import Agent
+from core_server.columns import Base, JsonText, now
+from core_server.harvests.introducing import identity_of
+from core_server.harvests.models import Harvest
+from core_server.harvests.transitions import lock_harvest
+from core_server.restrictions.editions import current_version
+from core_server.settings import CoreSettings
+from core_server.site_logins.sealing import logins_to_use, sealed_for
+from harvestry_common.grants import make_ticket
+from harvestry_common.patches import NamedUrl, PatchPlan
+from harvestry_common.profile import make_profile
+from wsdl.jobs import Destination, JobEnding, JobPlan, JobReport, Order, Phase, Setting, Wanted
+
+_REPORTED = ("phase", "waiting", "done", "queued", "captured", "bytes", "bytes_per_second", "held_back")
+
+
+class PatchJob(Base):
+    """One agent's try at a patch. It changes under its harvest's lock."""
+
+    __tablename__ = "patch_jobs"
+    __table_args__ = (Index(None, "closed", "agent_id"),)
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    harvest_id: Mapped[int] = mapped_column(ForeignKey("harvests.id"), index=True)
+    agent_id: Mapped[int] = mapped_column(ForeignKey("agents.id"))
+    files: Mapped[UUID] = mapped_column(default=uuid4)
+    """The store's result to which it delivers."""
+    name: Mapped[str]
+    plan: Mapped[dict[str, Any]] = mapped_column(JsonText, deferred=True)
+    permissions: Mapped[list[int]] = mapped_column(JsonText, default=list)
+    """Those that cover its pages."""
+    exclusions: Mapped[list[str]] = mapped_column(JsonText, default=list)
+    excluded_since: Mapped[list[str]] = mapped_column(JsonText, default=list)
+    wanted: Mapped[Wanted] = mapped_column(default=Wanted.RUN)
+    sequence: Mapped[int] = mapped_column(default=1)
+    abandoned: Mapped[bool] = mapped_column(default=False)
+    """Its agent is not waited for."""
+    closed: Mapped[bool] = mapped_column(default=False)
+    """Its agent has reported completion."""
+    started_at: Mapped[datetime] = mapped_column(default=now)
+
+    # As last reported by the agent.
+    phase: Mapped[Phase | None]
+    sequence_seen: Mapped[int] = mapped_column(default=0)
+    done: Mapped[int] = mapped_column(BigInteger, default=0)
+    queued: Mapped[int] = mapped_column(BigInteger, default=0)
+    captured: Mapped[int] = mapped_column(BigInteger, default=0)
+    bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    bytes_per_second: Mapped[int] = mapped_column(BigInteger, default=0)
+    held_back: Mapped[bool] = mapped_column(default=False)
+    waiting: Mapped[str] = mapped_column(default="")
+    ending: Mapped[JobEnding | None]
+    explanation: Mapped[str] = mapped_column(default="")
+
+    harvest: Mapped[Harvest] = relationship()
+    agent: Mapped[Agent] = relationship()
+
+    @classmethod
+    def under_way(cls, *wanted: Wanted) -> tuple[ColumnElement[bool], ...]:
+        return ~cls.closed, cls.ending.is_(None), cls.wanted.in_(wanted)
+
+    def want(self, wanted: Wanted) -> None:
+        if wanted is not self.wanted:
+            self.wanted = wanted
+            self.sequence += 1
+
+    def abandon(self) -> None:
+        self.abandoned = True
+        self.want(Wanted.ABORT)
+
+
+def open_patch_jobs(session: Session, agent: Agent) -> Sequence[PatchJob]:
+    query = select(PatchJob).where(~PatchJob.closed, PatchJob.agent_id == agent.id)
+    return session.scalars(query.order_by(PatchJob.harvest_id)).all()
+
+
+def wanted_now(session: Session, job: PatchJob) -> Wanted:
+    """It pauses while everything is paused or its harvest is held, and goes on by itself."""
+    if job.wanted not in (Wanted.RUN, Wanted.PAUSE):
+        return job.wanted
+    return Wanted.PAUSE if job.harvest.hold or halt_on_fetching(session) else Wanted.RUN
+
+
+def patch_order(session: Session, settings: CoreSettings, job: PatchJob, *, with_plan: bool) -> Order:
+    ticket = make_ticket(settings.store_secret.get_secret_value(), job.files)
+    return Order(
+        attempt=job.id,
+        sequence=job.sequence,
+        wanted=job.wanted,
+        destination=Destination(store_url=settings.store_url, result=job.files, ticket=ticket),
+        plan=_plan_for(session, settings, job) if with_plan else None,
+        excluded_since=job.excluded_since,
+    )
+
+
+def _plan_for(session: Session, settings: CoreSettings, job: PatchJob) -> JobPlan:
+    harvest, plan = job.harvest, job.plan
+    return JobPlan(
+        name=job.name,
+        # The harvest's own, so that trusting them lists no address which the crawl could not reach.
+        seeds=plan["seeds"],
+        trust_seeds=harvest.trust_seeds,
+        settings=[Setting(*each) for each in make_profile(plan["settings"]).assignments()],
+        exclusions=job.exclusions,
+        identity=identity_of(session, settings, harvest.target, harvest.owner),
+        logins=sealed_for(settings, job.agent.name, logins_to_use(session, settings, harvest.target)),
+        restrictions=current_version(session),
+        patch=PatchPlan(
+            urls=[NamedUrl(**each) for each in plan["urls"]],
+            permitted=plan["permitted"],
+            moved_to=plan["moved_to"],
+        ),
+    )
+
+
+def take_patch_report(session: Session, job: PatchJob, report: JobReport) -> None:
+    lock_harvest(session, job.harvest_id)
+    if job.closed:
+        return
+    if report.sequence > job.sequence:
+        # The database was restored to an earlier day, and the agent would ignore its numbers.
+        job.sequence = report.sequence + 1
+    job.sequence_seen = report.sequence
+    for name in _REPORTED:
+        setattr(job, name, getattr(report, name))
+    if report.ending:
+        job.ending, job.explanation = report.ending, report.explanation
+    job.want(wanted_now(session, job))

@@ -1,0 +1,1 @@
+"""Fetching again what a result lacks: by a staged repair, by one click, or by itself."""
