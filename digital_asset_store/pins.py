@@ -79,7 +79,7 @@ def _need_of(result: Result, lender: Result) -> Dependant | None:
     if result.purged:
         return None
     try:
-        if result.sealed and lender.id in result.manifest().depends_on:
+        if result.sealed and lender.id in result.manifest().needs:
             return Dependant(result.id, pinned=False)
         return Dependant(result.id, pinned=True) if lender.id in (pins_of(result) or ()) else None
     except Malformed:

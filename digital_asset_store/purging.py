@@ -58,7 +58,7 @@ def _dependants(lender: Result, most: int, intake: Intake) -> list[Dependant]:
 
 def _needed_by(result: Result) -> list[UUID]:
     try:
-        return [*(pins_of(result) or ()), *(result.sealed_with().depends_on if result.sealed else ())]
+        return [*(pins_of(result) or ()), *(result.sealed_with().needs if result.sealed else ())]
     except Malformed:
         # They go when the core next asks for their purge.
         return []

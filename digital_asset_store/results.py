@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from uuid import UUID, uuid5
 
+from pydantic import TypeAdapter
+
 from harvestry_common.errors import Conflict, Invalid, Malformed, NotFound
 from harvestry_common.files import make_folder, read_versioned, sha256_of, write_durably, write_versioned
 from wsdl.asset_store import Purged, ResultSummary, StoredFile
+from wsdl.exploring import Selection
 
 FORMAT = 1
 
+_PRUNES = TypeAdapter(list[Selection])
 _NAME = re.compile(r"(warcs|indexes|logs|reports)/[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 
 
@@ -24,6 +28,18 @@ class Manifest:
     files: dict[str, StoredFile]
     depends_on: list[UUID]
     unresolved: int
+    ancestors: list[UUID] = field(default_factory=list)
+    """Of a derived result, oldest first. Its `depends_on` includes theirs."""
+    prunes: list[Selection] = field(default_factory=list)
+    """What it lacks of its parent."""
+
+    @property
+    def parent(self) -> UUID | None:
+        return self.ancestors[-1] if self.ancestors else None
+
+    @property
+    def needs(self) -> list[UUID]:
+        return [*self.ancestors, *self.depends_on]
 
 
 def check_name(name: str) -> None:
@@ -135,8 +151,18 @@ class Result:
         files = {each["name"]: StoredFile(**each) for each in stored["files"]}
         depends_on = [UUID(each) for each in stored.get("depends_on", ())]
         return Manifest(
-            stored["sealed_at"], stored["partial"], files, depends_on, stored.get("unresolved", 0)
+            stored["sealed_at"],
+            stored["partial"],
+            files,
+            depends_on,
+            stored.get("unresolved", 0),
+            [UUID(each) for each in stored.get("ancestors", ())],
+            _PRUNES.validate_python(stored.get("prunes", ())),
         )
+
+    def lineage(self) -> list["Result"]:
+        """The crawl's own result first, and this one last. Read ancestors with `sealed_with`."""
+        return [*map(self.other, self.sealed_with().ancestors), self]
 
     def warcs(self) -> list[Path]:
         return [self.path(name) for name in self.sealed_with().files if name.startswith("warcs/")]
@@ -214,7 +240,15 @@ class Result:
         make_folder(path.parent)
         write_durably(path, f"{file.size} {file.sha256}\n".encode())
 
-    def write_manifest(self, *, partial: bool, depends_on: Sequence[UUID] = (), unresolved: int = 0) -> None:
+    def write_manifest(
+        self,
+        *,
+        partial: bool,
+        depends_on: Sequence[UUID] = (),
+        unresolved: int = 0,
+        ancestors: Sequence[UUID] = (),
+        prunes: Sequence[Selection] = (),
+    ) -> None:
         make_folder(self.folder)
         content = {
             "result": str(self.id),
@@ -224,6 +258,9 @@ class Result:
             "unresolved": unresolved,
             "files": [asdict(file) for file in self.files()],
         }
+        if ancestors:
+            content["ancestors"] = [str(each) for each in ancestors]
+            content["prunes"] = _PRUNES.dump_python(list(prunes), mode="json", exclude_defaults=True)
         write_versioned(self.manifest_path, FORMAT, content)
 
     def _checksum_path(self, name: str) -> Path:

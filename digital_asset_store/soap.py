@@ -9,6 +9,7 @@ from digital_asset_store import tasks
 from digital_asset_store.calls import Call, Premises
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.comparing import ComparingCalls
+from digital_asset_store.deriving import DerivingCalls
 from digital_asset_store.digests import prepare_digests
 from digital_asset_store.originals import originals_of
 from digital_asset_store.purging import purge, release
@@ -47,6 +48,7 @@ class Store(Premises):
 
 
 class _Operations(
+    DerivingCalls,
     ComparingCalls,
     Call,
 ):

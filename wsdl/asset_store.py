@@ -10,6 +10,7 @@ from harvestry_common.errors import NotFound
 from harvestry_common.log_search import LogPage, LogQuery
 from wsdl.comparing import Comparing
 from wsdl.contract import Contract
+from wsdl.deriving import Deriving
 from wsdl.exploring import Exploring
 from wsdl.inspecting import Inspecting
 from wsdl.mtom import Attachment
@@ -130,6 +131,7 @@ class StoreJob:
 
 class AssetStore(
     Comparing,
+    Deriving,
     Exploring,
     Inspecting,
     Protocol,

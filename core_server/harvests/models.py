@@ -180,7 +180,7 @@ class Attempt(Base):
 
     @property
     def result(self) -> "Result":
-        """The one that its ticket names. Any others took files that came late."""
+        """The one that its ticket names. Any others are repairs, or took files that came late."""
         return self.results[0]
 
     @property
@@ -248,6 +248,8 @@ class Result(Base):
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     harvest_id: Mapped[int] = mapped_column(ForeignKey("harvests.id"))
     attempt_id: Mapped[UUID] = mapped_column(ForeignKey("attempts.id"), index=True)
+    parent_id: Mapped[UUID | None] = mapped_column(ForeignKey("results.id"), index=True)
+    """The result that a repair derived it from. Its files and bytes are only those that were added."""
     number: Mapped[int]
     state: Mapped[ResultState] = mapped_column(default=ResultState.COLLECTING)
     provenance: Mapped[str]
@@ -261,6 +263,8 @@ class Result(Base):
     """The results that hold the originals of its revisits."""
     captures: Mapped[int | None] = mapped_column(BigInteger)
     """Known once it is indexed."""
+    captures_added: Mapped[int | None] = mapped_column(BigInteger)
+    """Of a derived result: those that no ancestor has counted."""
     faults: Mapped[int] = mapped_column(BigInteger, default=0)
     review_note: Mapped[str] = mapped_column(default="")
     submitted_by: Mapped[str | None] = mapped_column(String(255))
@@ -270,6 +274,15 @@ class Result(Base):
 
     harvest: Mapped[Harvest] = relationship(back_populates="results")
     attempt: Mapped[Attempt] = relationship(back_populates="results")
+    parent: Mapped["Result | None"] = relationship(remote_side=id)
+
+    @property
+    def lineage(self) -> list["Result"]:
+        """The crawl's own result first, and this one last."""
+        line = [self]
+        while parent := line[-1].parent:
+            line.append(parent)
+        return line[::-1]
 
 
 class Reliance(Base):

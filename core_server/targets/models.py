@@ -137,6 +137,8 @@ class Target(Revised, Base):
     profile_id: Mapped[int] = mapped_column(ForeignKey("profiles.id"), index=True)
     overrides: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
     profile_note: Mapped[str] = mapped_column(default="")
+    repeat_prunes: Mapped[bool] = mapped_column(default=False)
+    """Each harvest is pruned as the last endorsed one was."""
     run_on_approval: Mapped[bool] = mapped_column(default=False)
     """One harvest is owed, as soon as both gates are open."""
     may_start_early: Mapped[bool] = mapped_column(default=False)
