@@ -685,6 +685,7 @@ def upgrade() -> None:
         sa.Column("profile_id", sa.Integer(), nullable=False),
         sa.Column("overrides", LONG_TEXT, nullable=False),
         sa.Column("profile_note", sa.Text(), nullable=False),
+        sa.Column("repeat_prunes", sa.Boolean(), nullable=False),
         sa.Column("run_on_approval", sa.Boolean(), nullable=False),
         sa.Column("may_start_early", sa.Boolean(), nullable=False),
         sa.Column("purpose", sa.Text(), nullable=False),
@@ -1273,6 +1274,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
         sa.Column("harvest_id", sa.Integer(), nullable=False),
         sa.Column("attempt_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("parent_id", sa.Uuid(native_uuid=False), nullable=True),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("state", sa.String(length=40), nullable=False),
         sa.Column("provenance", sa.Text(), nullable=False),
@@ -1282,6 +1284,7 @@ def upgrade() -> None:
         sa.Column("kept_for_others", sa.Boolean(), nullable=False),
         sa.Column("depends_on", LONG_TEXT, nullable=False),
         sa.Column("captures", sa.BigInteger(), nullable=True),
+        sa.Column("captures_added", sa.BigInteger(), nullable=True),
         sa.Column("faults", sa.BigInteger(), nullable=False),
         sa.Column("review_note", sa.Text(), nullable=False),
         sa.Column("submitted_by", sa.String(length=255), nullable=True),
@@ -1289,12 +1292,14 @@ def upgrade() -> None:
         sa.Column("archived_at", PRECISE_TIME, nullable=True),
         sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], name=op.f("fk_results_attempt_id")),
         sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_results_harvest_id")),
+        sa.ForeignKeyConstraint(["parent_id"], ["results.id"], name=op.f("fk_results_parent_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
         sa.UniqueConstraint("harvest_id", "number", name=op.f("uq_results_harvest_id_number")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("results", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_results_attempt_id"), ["attempt_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_results_parent_id"), ["parent_id"], unique=False)
         batch_op.create_index(
             "ix_results_reports", ["harvest_id", "attempt_id", "number", "captures", "bytes"], unique=False
         )
@@ -1308,6 +1313,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("result_id", "dependant_id", name=op.f("pk_keepings")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "repairs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("parent_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=True),
+        sa.Column("fetched_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("applied_by", sa.String(length=255), nullable=False),
+        sa.Column("applied_at", PRECISE_TIME, nullable=True),
+        sa.ForeignKeyConstraint(["parent_id"], ["results.id"], name=op.f("fk_repairs_parent_id")),
+        sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_repairs_result_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_repairs")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("repairs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_repairs_parent_id"), ["parent_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_repairs_result_id"), ["result_id"], unique=False)
+
     op.create_table(
         "tallies",
         sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=False),
@@ -1334,3 +1357,38 @@ def upgrade() -> None:
             ["kind", "agency_id", "harvested_at", "name", "harvest_id", "urls", "bytes"],
             unique=False,
         )
+
+    op.create_table(
+        "repair_changes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("repair_id", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.String(length=64), nullable=False),
+        sa.Column("kind", sa.String(length=40), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("rule", LONG_TEXT, nullable=False),
+        sa.Column("takes", sa.BigInteger(), nullable=True),
+        sa.Column("if_present", sa.String(length=40), nullable=False),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("media_type", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("dated", PRECISE_TIME, nullable=True),
+        sa.Column("staged_by", sa.String(length=255), nullable=False),
+        sa.Column("staged_at", PRECISE_TIME, nullable=False),
+        sa.Column("succeeded", sa.Boolean(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["repair_id"], ["repairs.id"], name=op.f("fk_repair_changes_repair_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_repair_changes")),
+        sa.UniqueConstraint("repair_id", "fingerprint", name=op.f("uq_repair_changes_repair_id_fingerprint")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "import_blocks",
+        sa.Column("change_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("content", BLOB, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["change_id"], ["repair_changes.id"], name=op.f("fk_import_blocks_change_id")
+        ),
+        sa.PrimaryKeyConstraint("change_id", "number", name=op.f("pk_import_blocks")),
+        sqlite_autoincrement=True,
+    )
