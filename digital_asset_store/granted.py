@@ -6,6 +6,7 @@ from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.misses import Miss, note_miss
 from digital_asset_store.results import Result
 from harvestry_common.errors import NotFound
 from harvestry_common.grants import read_grant
@@ -32,3 +33,7 @@ def catalogue_finder(store: Path, secret: str) -> Callable[[str], Catalogue]:
         return opened(path, (status.st_ino, status.st_mtime_ns))
 
     return lambda grant: catalogue_of(read_grant(secret, grant))
+
+
+def miss_noter(store: Path, secret: str) -> Callable[[str, Miss], None]:
+    return lambda grant, miss: note_miss(Result(store, read_grant(secret, grant)), miss)

@@ -77,6 +77,7 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
     for result in reversed(family):
         intake.drop_parts_of(result)
         result.package_record.unlink(missing_ok=True)
+        result.misses.unlink(missing_ok=True)
         result.digests_for_crawl.unlink(missing_ok=True)
         for comparison in result.comparisons():
             comparison.unlink(missing_ok=True)

@@ -72,6 +72,10 @@ class Result:
         return self.store / "catalogues" / f"{self.id}.sqlite"
 
     @property
+    def misses(self) -> Path:
+        return self.store / "misses" / f"{self.id}.sqlite"
+
+    @property
     def digests(self) -> Path:
         return self.store / "digests" / f"{self.id}.sqlite"
 

@@ -13,6 +13,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from digital_asset_store.catalogue import Capture, Catalogue
+from digital_asset_store.misses import Miss
 from digital_asset_store.replay import pages
 from digital_asset_store.replay.addresses import (
     Address,
@@ -45,18 +46,28 @@ def open_replay(catalogue: Catalogue) -> WSGIApplication:
 
 
 def granted_replay(
-    catalogue_for: Callable[[str], Catalogue], frame_ancestors: Sequence[str]
+    catalogue_for: Callable[[str], Catalogue],
+    frame_ancestors: Sequence[str],
+    note: Callable[[str, Miss], None] | None = None,
 ) -> WSGIApplication:
     """Serve at `/grant/GRANT/TIMESTAMP/URL`. `catalogue_for` raises a HarvestryError to refuse a grant."""
     return _Replay(
-        _GRANT_MOUNT, lambda mount: catalogue_for(mount.removeprefix("/grant/")), Policy(frame_ancestors)
+        _GRANT_MOUNT,
+        lambda mount: catalogue_for(mount.removeprefix("/grant/")),
+        Policy(frame_ancestors),
+        note,
     )
 
 
 class _Replay:
     def __init__(
-        self, mounts: re.Pattern[str], catalogue_at: Callable[[str], Catalogue], policy: Policy
+        self,
+        mounts: re.Pattern[str],
+        catalogue_at: Callable[[str], Catalogue],
+        policy: Policy,
+        note: Callable[[str, Miss], None] | None = None,
     ) -> None:
+        self._note = note
         self._mounts = mounts
         self._catalogue_at = catalogue_at
         self._policy = policy
@@ -137,6 +148,7 @@ class _Replay:
         except NotCaptured as reason:
             if mode is Mode.INFO:
                 return self._json({"url": address.wanted, "framed": str(address._replace(mode=Mode.FRAMED))})
+            self._note_miss(address, environ)
             home = f"{mount}/" if mode is Mode.FRAMED else None
             return self._page(HTTPStatus.NOT_FOUND, "missing", url=address.wanted, reason=reason, home=home)
 
@@ -152,7 +164,25 @@ class _Replay:
             framed = environ.get("HTTP_SEC_FETCH_DEST") == "iframe"
             if framed and media_type(archived.header("content-type")).lower() == PDF:
                 return self._page(HTTPStatus.OK, "document", capture=pages.describe(archived.capture, mount))
+        if archived.status >= 500 or archived.status == 429:
+            self._note_miss(address, environ)
         return replayed(archived, address, self._policy)
+
+    def _note_miss(self, address: Address, environ: WSGIEnvironment) -> None:
+        # A harvester could not repeat a POST, and the unaltered captures are for other programs.
+        if not self._note or environ["REQUEST_METHOD"] != "GET" or address.mode is Mode.IDENTITY:
+            return
+        page = self._referring_page(environ)
+        embedded = environ.get("HTTP_SEC_FETCH_DEST", "document") != "document"
+        opened = environ.get("HTTP_ACCEPT", "").startswith("text/html") and not (
+            page and embedded and "HTTP_SEC_FETCH_USER" not in environ
+        )
+        miss = Miss(
+            as_browsers_write(address.wanted),
+            as_browsers_write(page.wanted) if page else "",
+            is_requisite=address.mode is Mode.REWRITTEN and not opened,
+        )
+        self._note(address.mount.removeprefix("/grant/"), miss)
 
     def _refusal(self, error: HarvestryError) -> Response:
         return self._page(error.status, "refusal", title=error.status.phrase, message=error)
