@@ -1,0 +1,101 @@
+"""Pruning a harvest as an earlier one of its target was pruned."""
+
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core_server.audit.services import audit
+from core_server.authority import Actor, Privilege
+from core_server.database import Database, fetch
+from core_server.harvests.models import Attempt, Harvest, Result, ResultState
+from core_server.harvests.receiving import ROBOT
+from core_server.harvests.transitions import lock_result
+from core_server.repairs import changes
+from core_server.repairs.models import Change, ChangeKind, Repair
+from core_server.repairs.staging import apply_apart, obstacle, open_to_repair, stage
+from core_server.targets.models import Target
+from core_server.workflow.models import StepStatus
+from core_server.workflow.robots import Assignment, Completed
+from core_server.workflow.steps import settle
+from harvestry_common import wording
+from harvestry_common.errors import Conflict
+
+
+@dataclass(frozen=True)
+class EarlierPrunes:
+    harvest_id: int
+    prunes: list[Change]
+
+
+def earlier_prunes(session: Session, result: Result) -> EarlierPrunes | None:
+    """Those behind the target's last endorsed result, less any that this result has had already."""
+    harvest = result.harvest
+    endorsed = session.scalar(
+        select(Result)
+        .join(Result.harvest)
+        .join(Result.attempt)
+        .where(Harvest.target_id == harvest.target_id, Harvest.agency_id == harvest.agency_id)
+        .where(Result.state == ResultState.ENDORSED, Attempt.started_at <= result.attempt.started_at)
+        .where(Harvest.id != harvest.id)
+        .order_by(Attempt.started_at.desc())
+        .limit(1)
+    )
+    if endorsed is None:
+        return None
+    done = _prunes_behind(session, result)
+    prunes = [each for key, each in _prunes_behind(session, endorsed).items() if key not in done]
+    return EarlierPrunes(endorsed.harvest_id, prunes) if prunes else None
+
+
+def _prunes_behind(session: Session, result: Result) -> dict[str, Change]:
+    made = Repair.result_id.in_([each.id for each in result.lineage])
+    query = select(Change).join(Change.repair).where(made, Change.kind == ChangeKind.PRUNE)
+    return {each.fingerprint: each for each in session.scalars(query.order_by(Change.id))}
+
+
+def stage_earlier_prunes(session: Session, actor: Actor, harvest_id: int, number: int) -> EarlierPrunes:
+    earlier = earlier_prunes(session, open_to_repair(session, actor, harvest_id, number))
+    if earlier is None:
+        raise Conflict("The target's last endorsed harvest has no prunes that this result lacks.")
+    stage(session, actor, harvest_id, number, [changes.prune(each.selection) for each in earlier.prunes])
+    return earlier
+
+
+def choose_repeating(session: Session, actor: Actor, target_id: int, *, repeat: bool) -> None:
+    target = fetch(session, Target, target_id, lock=True)
+    actor.require(Privilege.MODIFY_TARGET, over=target)
+    if target.repeat_prunes != repeat:
+        target.repeat_prunes = repeat
+        target.revision += 1
+        message = f"Turned {'on' if repeat else 'off'} repeating prunes on each harvest."
+        audit(session, actor, "update_target", target, message, {"repeat_prunes": (not repeat, repeat)})
+
+
+@dataclass(frozen=True)
+class Repeating:
+    """The robot of the step `repeat-prunes`."""
+
+    database: Database
+
+    def __call__(self, assignment: Assignment) -> Completed:
+        with self.database.reading() as session:
+            result = fetch(session, Result, assignment.subject)
+            if why := obstacle(result):
+                return Completed(f"No prunes were repeated. {why}")
+            if not (earlier := earlier_prunes(session, result)):
+                return Completed("The target has no endorsed harvest before this, or the last was not pruned.")
+        prunes = wording.counted(len(earlier.prunes), "prune")
+        message = f"Repeated {prunes} of harvest {earlier.harvest_id}, as a new result."
+        return Completed(message, partial(_repeat, assignment.subject, earlier))
+
+
+def _repeat(result_id: UUID, earlier: EarlierPrunes, session: Session) -> None:
+    result = lock_result(session, result_id)
+    wanted = [changes.prune(each.selection) for each in earlier.prunes]
+    note = f"The prunes of harvest {earlier.harvest_id}, repeated as the target asks."
+    derived = apply_apart(session, ROBOT, result.harvest_id, result.number, wanted, note)
+    # Or the newest result would be a patch of the unpruned one.
+    settle(session, result.id, "auto-patch", StepStatus.SKIPPED, f"Result {derived.number} is patched instead.")
