@@ -44,7 +44,8 @@ def note_digests(result: Result) -> None:
     compile_digests(
         result.digests,
         _catalogued(result)
-        if result.catalogue.exists()
+        # A derived result lends only its own files. Its ancestors lend theirs.
+        if result.catalogue.exists() and not result.manifest().parent
         else sightings_in(filter(_can_be_copied, result.warcs())),
         result.path(feed_log.name) if feed_log and result.holds_whole(feed_log) else None,
     )

@@ -75,6 +75,18 @@ def dependants_of(lender: Result, most: int) -> list[Dependant]:
     return found
 
 
+def has_descendant(ancestor: Result) -> bool:
+    """One that is kept."""
+    for marker in ancestor.claims.glob("*-*-*-*-*"):
+        claimant = ancestor.other(UUID(marker.name))
+        try:
+            if claimant.sealed and not claimant.purged and ancestor.id in claimant.sealed_with().ancestors:
+                return True
+        except Malformed:
+            return True
+    return False
+
+
 def _need_of(result: Result, lender: Result) -> Dependant | None:
     if result.purged:
         return None

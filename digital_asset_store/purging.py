@@ -10,7 +10,7 @@ from uuid import UUID
 
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
-from digital_asset_store.pins import dependants_of, pins_of, unpin
+from digital_asset_store.pins import dependants_of, has_descendant, pins_of, unpin
 from digital_asset_store.results import Result
 from harvestry_common.errors import Malformed, NoSpace
 from harvestry_common.files import minding_space, sync_folder
@@ -86,7 +86,8 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
         shutil.rmtree(result.package_folder, ignore_errors=True)
         if found := _dependants(result, DEPENDANTS_NAMED, intake):
             dependants += found
-            for part in ("logs", "reports"):
+            # A derived result's catalogue is rebuilt from its ancestors' logs, and its package has them.
+            for part in () if has_descendant(result) else ("logs", "reports"):
                 shutil.rmtree(result.folder / part, ignore_errors=True)
         else:
             _remove_files(result)

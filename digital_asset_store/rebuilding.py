@@ -70,7 +70,7 @@ class Rebuilder:
 def _is_whole(result: Result) -> bool:
     """A restore may be under way, and a catalogue of half a WARC would stay."""
     try:
-        needed = [result, *map(result.other, result.manifest().depends_on)]
+        needed = [result, *map(result.other, result.manifest().needs)]
         return all(each.holds_its_warcs() for each in needed)
     except HarvestryError:
         # The job meets the same fault, and puts it into words.

@@ -1,7 +1,7 @@
 """Which of a target's earlier results a crawl may build on."""
 
-from sqlalchemy import and_, func, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import and_, exists, func, or_, select
+from sqlalchemy.orm import Session, aliased
 
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Attempt, Harvest, Result, ResultState
@@ -32,19 +32,27 @@ def earlier_results(session: Session, attempt: Attempt, most: int = MOST_RECALLE
         return []
     same_target = (Harvest.target_id == harvest.target_id, Harvest.agency_id == harvest.agency_id)
     kept = ~Harvest.purging
+    # Endorsing a repair rejects the results that it was derived from, which hold nearly all its payloads.
+    repair = aliased(Result)
+    repaired = exists().where(
+        repair.harvest_id == Result.harvest_id,
+        repair.attempt_id == Result.attempt_id,
+        repair.parent_id.is_not(None),
+        repair.state == ResultState.ENDORSED,
+        repair.number > Result.number,
+    )
+    inherited = and_(Result.state == ResultState.REJECTED, repaired)
+    endorsed = or_(Result.state == ResultState.ENDORSED, inherited)
     rows = session.execute(
         select(Result.id, Harvest.purging, Attempt.started_at)
         .join(Result.harvest)
         .join(Result.attempt)
         .where(*same_target, Harvest.id != harvest.id, ~Harvest.is_test, Harvest.not_held())
         .where(Harvest.state.not_in((State.REJECTED, State.ABORTED)), Result.faults == 0)
-        .where(Result.state.in_((ResultState.UNASSESSED, ResultState.ENDORSED)))
+        .where(or_(Result.state == ResultState.UNASSESSED, endorsed))
+        .where(or_(Result.parent_id.is_(None), Result.captures_added > 0))
         # What the archive holds is not new, even once it has left the store.
-        .where(
-            or_(kept, and_(Harvest.state == State.ARCHIVED, Result.state == ResultState.ENDORSED))
-            if feed
-            else kept
-        )
+        .where(or_(kept, and_(Harvest.state == State.ARCHIVED, endorsed)) if feed else kept)
         .order_by(Attempt.started_at.desc(), Result.number.desc())
         .limit(min(most, MOST_RECALLED if feed else MOST_PINNED))
     ).all()

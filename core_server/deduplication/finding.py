@@ -31,4 +31,5 @@ def ties_of(session: Session, actor: Actor, harvest: Harvest) -> Ties:
         session.scalars(select(Keeping.dependant_id).where(Keeping.result_id.in_(kept))) if kept else ()
     )
     needed = [UUID(each) for result in harvest.results for each in result.depends_on]
-    return Ties(numbers(needed), numbers(list(dependants)), bool(kept))
+    others = [each for each in numbers(list(dependants)) if each != harvest.id]
+    return Ties(numbers(needed), others, bool(kept))

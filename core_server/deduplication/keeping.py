@@ -13,7 +13,7 @@ from core_server.database import Database, fetch
 from core_server.deduplication.models import Keeping
 from core_server.harvests.budgets import charge
 from core_server.harvests.lifecycle import State
-from core_server.harvests.models import Attempt, Result, ResultState
+from core_server.harvests.models import Attempt, Result
 from core_server.harvests.transitions import lock_result
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Unavailable
@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 def is_remembered(result: Result) -> bool:
     """What an archived feed harvest captured is not new to the next, even once its files are purged."""
-    archived = result.harvest.state is State.ARCHIVED and result.state is ResultState.ENDORSED
+    endorsed = result.harvest.endorsed
+    archived = result.harvest.state is State.ARCHIVED and endorsed is not None and result in endorsed.lineage
     return archived and result.attempt.ran_with["settings"].get("mode") == "feed"
 
 

@@ -13,7 +13,7 @@ from core_server.database import fetch
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.paging import MOST_COUNTED, PAGE_SIZE, Page, page_of, page_of_search
-from core_server.tallies.models import Tally, TallyKind
+from core_server.tallies.models import HELD, Tally, TallyKind
 from core_server.targets.models import Target
 from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.steps import steps_of
@@ -47,6 +47,7 @@ def harvest_steps(session: Session, harvest: Harvest) -> Sequence[Step]:
 
 
 def largest_tallies(session: Session, result: Result, kind: TallyKind) -> Sequence[Tally]:
+    kind = HELD[kind] if result.parent_id else kind
     query = select(Tally).where(Tally.result_id == result.id, Tally.kind == kind)
     return session.scalars(query.order_by(Tally.urls.desc(), Tally.name).limit(8)).all()
 

@@ -56,7 +56,7 @@ class Receiving:
             message = (
                 f"The store holds {holdings}, each checked by SHA-256." if summary.files else "No files came."
             )
-            return Completed(message, partial(_record_receipt, summary))
+            return Completed(message, partial(record_receipt, summary))
         if closed:
             raise Conflict(
                 f"The agent {agent} has delivered this result, but the store does not have it sealed. "
@@ -78,6 +78,10 @@ class Receiving:
         )
         if isinstance(outcome, Underway):
             return outcome
+        with self.database.reading() as session:
+            if fetch(session, Result, assignment.subject).parent_id:
+                # Its own step takes its tallies, so that it replays the sooner.
+                return outcome
         tallies = fetch_tallies(self.store, assignment.subject)
 
         def record(session: Session) -> None:
@@ -98,7 +102,7 @@ class Receiving:
         )
 
 
-def _record_receipt(summary: ResultSummary, session: Session) -> None:
+def record_receipt(summary: ResultSummary, session: Session) -> None:
     result = lock_result(session, summary.result)
     charge(session, result, summary.bytes - result.bytes)
     result.files, result.bytes = summary.files, summary.bytes
@@ -112,7 +116,8 @@ def _record_index(result_id: UUID, job: StoreJob, session: Session) -> None:
 def record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
     result = lock_result(session, result_id)
     harvest, attempt = result.harvest, result.attempt
-    result.faults = job.faults or 0
+    # The files that a derived result inherits are not read again.
+    result.faults = (job.faults or 0) + (result.parent.faults if result.parent else 0)
     # After a crash, or with no final report, the agent's count may be behind what the files hold.
     counted = attempt.ending not in (None, JobEnding.CRASHED) and not attempt.abandoned
     worth_review = bool(result.captures) and (attempt.captured > 0 or not counted)
@@ -124,7 +129,7 @@ def record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
     elif harvest.state not in (*IN_PROGRESS, State.HARVESTED, State.FAILED) or harvest.endorsed:
         settle(session, result.id, "review", StepStatus.SKIPPED, f"The harvest was {harvest.state} already.")
 
-    if not attempt.superseded and harvest.state is State.STOPPING:
+    if not (attempt.superseded or result.parent_id) and harvest.state is State.STOPPING:
         harvest.explanation = attempt.explanation
         if attempt.ending is JobEnding.CRASHED or not worth_review:
             take(session, ROBOT, harvest, Action.FAIL, f"The harvest failed. {attempt.explanation}")

@@ -15,7 +15,18 @@ from core_server.workflow.models import SETTLED, StepStatus
 from core_server.workflow.steps import steps_of
 from harvestry_common.errors import Conflict, TooLarge
 
-_ASKED = ("fingerprint", "kind", "url", "rule", "takes", "if_present", "filename", "media_type", "size", "dated")
+_ASKED = (
+    "fingerprint",
+    "kind",
+    "url",
+    "rule",
+    "takes",
+    "if_present",
+    "filename",
+    "media_type",
+    "size",
+    "dated",
+)
 
 
 def abandon(session: Session, actor: Actor, harvest_id: int, number: int) -> Result:
@@ -50,7 +61,9 @@ def _stage_again(session: Session, actor: Actor, repair: Repair) -> None:
     }
     stage(session, actor, repair.parent.harvest_id, repair.parent.number, list(copies.values()))
     for old in with_files & copies.keys():
-        session.execute(update(ImportBlock).where(ImportBlock.change_id == old).values(change_id=copies[old].id))
+        session.execute(
+            update(ImportBlock).where(ImportBlock.change_id == old).values(change_id=copies[old].id)
+        )
 
 
 def _abort(session: Session, result: Result, why: str) -> None:

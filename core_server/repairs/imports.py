@@ -41,14 +41,18 @@ def stage_import(
     filename = " ".join("".join(filter(str.isprintable, filename)).split())[-text.NAME_LENGTH :] or "unnamed"
     if not content:
         raise Invalid(f"{filename} is empty. Choose the file that belongs at this URL.", field="file")
-    media_type = text.line(media_type, field="media_type", called="the type") or _guess(filename, url, content)
+    media_type = text.line(media_type, field="media_type", called="the type") or _guess(
+        filename, url, content
+    )
     if not _MEDIA_TYPE.fullmatch(media_type):
         raise Invalid(
             f"{media_type[:80]!r} is not a type. Write one like application/pdf, or leave it empty.",
             field="media_type",
         )
     if dated and not EARLIEST <= dated <= now():
-        raise Invalid(f"Give a time between {EARLIEST.year} and now, or leave it empty for now.", field="dated")
+        raise Invalid(
+            f"Give a time between {EARLIEST.year} and now, or leave it empty for now.", field="dated"
+        )
     change = Change(
         kind=ChangeKind.IMPORT,
         url=url,

@@ -86,7 +86,9 @@ class Repeating:
             if why := obstacle(result):
                 return Completed(f"No prunes were repeated. {why}")
             if not (earlier := earlier_prunes(session, result)):
-                return Completed("The target has no endorsed harvest before this, or the last was not pruned.")
+                return Completed(
+                    "The target has no endorsed harvest before this, or the last was not pruned."
+                )
         prunes = wording.counted(len(earlier.prunes), "prune")
         message = f"Repeated {prunes} of harvest {earlier.harvest_id}, as a new result."
         return Completed(message, partial(_repeat, assignment.subject, earlier))
@@ -98,4 +100,6 @@ def _repeat(result_id: UUID, earlier: EarlierPrunes, session: Session) -> None:
     note = f"The prunes of harvest {earlier.harvest_id}, repeated as the target asks."
     derived = apply_apart(session, ROBOT, result.harvest_id, result.number, wanted, note)
     # Or the newest result would be a patch of the unpruned one.
-    settle(session, result.id, "auto-patch", StepStatus.SKIPPED, f"Result {derived.number} is patched instead.")
+    settle(
+        session, result.id, "auto-patch", StepStatus.SKIPPED, f"Result {derived.number} is patched instead."
+    )

@@ -54,7 +54,9 @@ class Deriving:
         summary = self.store.describe_result(result)
         added = f"{wording.counted(summary.files, 'file')}, {wording.size(summary.bytes)}"
         message = f"It builds on result {number}, which stays as it was, and adds "
-        return Completed(f"{message}{added if summary.files else 'no files'}.", partial(record_receipt, summary))
+        return Completed(
+            f"{message}{added if summary.files else 'no files'}.", partial(record_receipt, summary)
+        )
 
     def _send(self, result: UUID, change: Change) -> None:
         blocks = select(ImportBlock.content).where(ImportBlock.change_id == change.id)

@@ -195,6 +195,7 @@ def _derive(session: Session, actor: Actor, repair: Repair, note: str) -> Result
         state=ResultState.RECEIVING,
         provenance=f"Repair of result {parent.number} by {actor.name} ({summary}): {note.rstrip('.')}",
         parent=parent,
+        captures_added=0,
         harvest=harvest,
         attempt=attempt,
     )

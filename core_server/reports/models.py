@@ -79,7 +79,13 @@ Index(
     *(Attempt.ended_at, Attempt.superseded, Attempt.bytes),
 )
 Index(
-    "ix_results_reports", Result.harvest_id, Result.attempt_id, Result.number, Result.captures, Result.bytes
+    "ix_results_reports",
+    Result.harvest_id,
+    Result.attempt_id,
+    Result.number,
+    Result.captures,
+    Result.captures_added,
+    Result.bytes,
 )
 Index(
     "ix_tallies_reports",

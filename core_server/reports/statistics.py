@@ -61,7 +61,7 @@ def _sources(inquiry: Inquiry, figures: Mapping[str, Counter[str]]) -> Iterator[
                 func.count(case((is_first & Harvest.state.in_(states), 1))).label(outcome)
                 for outcome, states in _OUTCOMES.items()
             ),
-            func.sum(Result.captures).label("URLs"),
+            func.sum(func.coalesce(Result.captures_added, Result.captures)).label("URLs"),
             func.sum(Result.bytes).label("Size"),
         )
         .join_from(Attempt, Harvest, Harvest.id == Attempt.harvest_id)

@@ -11,6 +11,12 @@ from core_server.columns import Base
 class TallyKind(StrEnum):
     HOST = "host"
     FORMAT = "format"
+    # Reports add up the two above, in which a derived result has only what it adds. These are all it holds.
+    HELD_HOST = "held_host"
+    HELD_FORMAT = "held_format"
+
+
+HELD = {TallyKind.HOST: TallyKind.HELD_HOST, TallyKind.FORMAT: TallyKind.HELD_FORMAT}
 
 
 class Tally(Base):

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain
 from uuid import UUID
 
 from sqlalchemy import delete, insert
 from sqlalchemy.orm import Session
 
-from core_server.tallies.models import Tally, TallyKind
+from core_server.tallies.models import HELD, Tally, TallyKind
 from wsdl.asset_store import TALLIES_PER_PAGE, AssetStore, ResultTally, TalliedBy
 
 UNKNOWN = "unknown"
@@ -36,12 +37,14 @@ def record_tallies(
     agency_id: int,
     harvested_at: datetime,
     rows: Iterable[ResultTally],
+    held: Iterable[ResultTally] = (),
 ) -> None:
-    """They replace any that the result had."""
+    """They replace any that the result had. A derived result gives what it adds, and all that is `held`."""
     urls: Counter[tuple[TallyKind, str]] = Counter()
     sizes: Counter[tuple[TallyKind, str]] = Counter()
-    for row in rows:
-        key = _KINDS[row.by], row.name.lower() if _NAME.fullmatch(row.name) else UNKNOWN
+    kinds = chain(((_KINDS[it.by], it) for it in rows), ((HELD[_KINDS[it.by]], it) for it in held))
+    for kind, row in kinds:
+        key = kind, row.name.lower() if _NAME.fullmatch(row.name) else UNKNOWN
         urls[key] += row.captures
         sizes[key] += row.bytes
     session.execute(delete(Tally).where(Tally.result_id == result_id))

@@ -65,7 +65,13 @@ def result_shown(visit: Visit, harvest: Harvest) -> Result | None:
     if number := visit.query.number("result"):
         return result_numbered(harvest, number)
     current = harvest.attempt.result if harvest.attempt else None
-    preferred = [harvest.endorsed, *([current] if current in harvest.reviewable else []), *harvest.reviewable]
+    # The newest repair comes before the result that it mends.
+    mended = [each for each in reversed(harvest.reviewable) if each.lineage[0] is current]
+    preferred = [
+        harvest.endorsed,
+        *mended,
+        *sorted(harvest.reviewable, key=lambda each: each.parent_id is None),
+    ]
     return next((each for each in (*preferred, current, *reversed(harvest.results)) if each), None)
 
 
