@@ -1301,7 +1301,9 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_results_attempt_id"), ["attempt_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_results_parent_id"), ["parent_id"], unique=False)
         batch_op.create_index(
-            "ix_results_reports", ["harvest_id", "attempt_id", "number", "captures", "bytes"], unique=False
+            "ix_results_reports",
+            ["harvest_id", "attempt_id", "number", "captures", "captures_added", "bytes"],
+            unique=False,
         )
 
     op.create_table(
