@@ -10,7 +10,7 @@ from lxml import etree
 from lxml.builder import ElementMaker  # type: ignore[import-not-found]
 
 from wsdl.asset_store import StoredFile
-from wsdl.packages import PackageDescription, PackagePermission
+from wsdl.packages import PackageDescription, PackagePermission, PackageResult
 
 NAMESPACES = {
     "mets": "http://www.loc.gov/METS/",
@@ -152,15 +152,27 @@ def _permission(permission: PackagePermission) -> Any:
     )
 
 
+def _modifications(result: PackageResult) -> Any:
+    return WCT.ModificationNotes(*map(WCT.ModificationNote, result.modifications))
+
+
 def _provenance(about: PackageDescription, sealed_at: str) -> Any:
+    crawled = PackageResult(
+        number=about.result_number, creator=about.owner, created=sealed_at, provenance=about.provenance
+    )
+    element = None
+    for result in about.lineage or [crawled]:
+        element = WCT.HarvestResult(
+            WCT.Number(str(result.number)),
+            WCT.Creator(result.creator),
+            WCT.CreationDate(result.created),
+            WCT.ProvenanceNote(result.provenance),
+            *([] if element is None else [_modifications(result), WCT.DerivedFrom(element)]),
+        )
+    assert element is not None
+    element.append(WCT.ReviewNote(about.review_note))
     return WCT.TargetInstance(
-        WCT.HarvestResult(
-            WCT.Number(str(about.result_number)),
-            WCT.Creator(about.owner),
-            WCT.CreationDate(sealed_at),
-            WCT.ProvenanceNote(about.provenance),
-            WCT.ReviewNote(about.review_note),
-        ),
+        element,
         WCT.Owner(WCT.UID(about.owner), WCT.Agency(about.agency)),
         WCT.HarvestServer(about.agent),
     )

@@ -25,9 +25,23 @@ from wsdl.mtom import Attachment
 _RESTORE = "Restore it from a backup, then retry."
 
 
-def write_originals(result: Result, warc: Path, index: Path, min_free: int) -> None:
+def require_originals(result: Result) -> None:
+    """For a job: it builds the catalogue again if that may help."""
     if not is_readable(result.catalogue) or _missing(result):
         catalogue_with_loans(result)
+    _refuse_missing(result)
+
+
+def _refuse_missing(result: Result) -> None:
+    if missing := _missing(result):
+        raise ChecksumMismatch(
+            f"The originals of {wording.counted(missing, 'revisit')} are missing: an earlier result that "
+            f"this one depends on is no longer whole in the store. {_RESTORE}"
+        )
+
+
+def write_originals(result: Result, warc: Path, index: Path, min_free: int) -> None:
+    require_originals(result)
     originals = originals_of(result)
     size, free = originals.size or 0, shutil.disk_usage(warc.parent).free
     if free - size < min_free:
@@ -48,15 +62,12 @@ def write_originals(result: Result, warc: Path, index: Path, min_free: int) -> N
 
 def originals_of(result: Result) -> Attachment:
     """Each record that the revisits name, once and unchanged. The same result gives the same bytes."""
+    result = result.lineage()[0]
     if not result.manifest().depends_on:
         raise NotFound(f"The result {result.id} refers to no other, so its own files are all of it.")
     if not result.catalogue.exists():
         raise NotFound(f"The result {result.id} has not been indexed yet. Try again when it has.")
-    if missing := _missing(result):
-        raise ChecksumMismatch(
-            f"The originals of {wording.counted(missing, 'revisit')} are missing: an earlier result that "
-            f"this one depends on is no longer whole in the store. {_RESTORE}"
-        )
+    _refuse_missing(result)
     warcinfo = _warcinfo(result)
 
     def blocks() -> Iterator[bytes]:

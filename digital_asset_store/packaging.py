@@ -1,14 +1,15 @@
 """The submission package: a BagIt 1.0 bag with METS.
 
 The store keeps only a record from which the bag's small files can be made again, byte for byte. The WARCs
-stay where they are, and an archive adapter streams them. Only the originals of its revisits are copied.
+stay where they are, and an archive adapter streams them. Only the originals of its revisits are copied,
+and the files from which a derived result has pruned something.
 """
 
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -21,6 +22,10 @@ from pydantic import BaseModel
 from digital_asset_store.mets import mets_for
 from digital_asset_store.originals import write_originals
 from digital_asset_store.results import Result
+from digital_asset_store.self_contained import whole_warcs
+from harvestry_common import wording
+from harvestry_common.cdxj import write_index
+from harvestry_common.errors import Malformed, NoSpace
 from harvestry_common.files import read_versioned, sha256_of, write_versioned
 from harvestry_common.profile import gather_assignments
 from wsdl.asset_store import StoredFile, originals_name
@@ -85,7 +90,10 @@ def _assemble(result: Result, record: PackageRecord, min_free: int) -> list[Pack
 
     settings = gather_assignments((setting.name, setting.value) for setting in about.settings)
     profile = write("data/profile.json", json.dumps(settings, indent=1) + "\n")
-    content = [profile, *_stored_files(result), *_originals(result, min_free)]
+    if manifest.parent:
+        content = [profile, *_derived_warcs(result, min_free), *_logs_of_lineage(result)]
+    else:
+        content = [profile, *_stored_files(result), *_originals(result, min_free)]
     described = [StoredFile(file.path.removeprefix("data/"), file.size, file.sha256) for file in content]
     mets = mets_for(result.id, about, described, manifest.sealed_at, record.made_at, record.software)
     payload = [write("data/METS.xml", mets), *content]
@@ -110,6 +118,48 @@ def _stored_files(result: Result) -> list[PackageFile]:
         PackageFile(f"data/{file.name}", result.path(file.name), file.size, file.sha256)
         for file in result.manifest().files.values()
     ]
+
+
+def _derived_warcs(result: Result, min_free: int) -> Iterator[PackageFile]:
+    """Each with its index."""
+    for warc in whole_warcs(result):
+        path = result.package_folder / warc.name
+        if warc.stored:
+            holder, file = warc.stored
+            # The index is to give the name that the file has in the bag.
+            path.unlink(missing_ok=True)
+            path.symlink_to(holder.path(file.name).resolve())
+            yield PackageFile(f"data/warcs/{warc.name}", holder.path(file.name), file.size, file.sha256)
+        else:
+            _write_within(path, warc.blocks, min_free)
+            yield PackageFile(f"data/warcs/{warc.name}", path, path.stat().st_size, sha256_of(path))
+        index = path.with_name(f"{warc.name}.cdxj")
+        # The result's check has reported any damage, and the index has every readable record.
+        with index.open("wb") as out, suppress(Malformed):
+            write_index([path], out)
+        yield PackageFile(f"data/indexes/{index.name}", index, index.stat().st_size, sha256_of(index))
+
+
+def _write_within(path: Path, blocks: Iterable[bytes], min_free: int) -> None:
+    with path.open("wb") as out:
+        for block in blocks:
+            if (free := shutil.disk_usage(path.parent).free) - len(block) < min_free:
+                raise NoSpace(
+                    f"The store needs room to write the WARC files without what is pruned. It has "
+                    f"{wording.size(free)} free, and keeps {wording.size(min_free)} in reserve. "
+                    "Free some space on its disk."
+                )
+            out.write(block)
+
+
+def _logs_of_lineage(result: Result) -> Iterator[PackageFile]:
+    """The crawl's logs and reports keep their names. Those of its first repair begin with repair-1."""
+    for place, holder in enumerate(result.lineage()):
+        for file in holder.sealed_with().files.values():
+            folder, _, name = file.name.partition("/")
+            if folder in ("logs", "reports"):
+                name = f"repair-{place}-{name}" if place else name
+                yield PackageFile(f"data/{folder}/{name}", holder.path(file.name), file.size, file.sha256)
 
 
 def _originals(result: Result, min_free: int) -> list[PackageFile]:

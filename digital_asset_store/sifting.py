@@ -160,7 +160,9 @@ def _response(revisit: Record, source: Record) -> Iterator[bytes]:
         RESTORED_FROM: source.field("warc-record-id"),
         "Content-Type": "application/http; msgtype=response" if head else source.field("content-type"),
     }
-    return composing.record(fields, chain([head.raw] if head else [], _in_chunks(payload) if chunked else payload))
+    return composing.record(
+        fields, chain([head.raw] if head else [], _in_chunks(payload) if chunked else payload)
+    )
 
 
 def _in_chunks(payload: Iterable[bytes]) -> Iterator[bytes]:

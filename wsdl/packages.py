@@ -26,6 +26,15 @@ class PackagePermission:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PackageResult:
+    number: int
+    creator: str
+    created: str
+    provenance: str
+    modifications: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PackageDescription:
     """Times are ISO 8601 in UTC."""
 
@@ -47,3 +56,5 @@ class PackageDescription:
     bytes: int
     provenance: str
     review_note: str
+    lineage: list[PackageResult] = field(default_factory=list)
+    """Of a derived result: the crawl's own result first, and itself last."""
