@@ -1187,6 +1187,25 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "page_notes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.Column("page", sa.String(length=64), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["users.id"], name=op.f("fk_page_notes_author_id")),
+        sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_page_notes_harvest_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_page_notes")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("page_notes", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_page_notes_harvest_id_page"), ["harvest_id", "page"], unique=False
+        )
+
+    op.create_table(
         "patch_jobs",
         sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
         sa.Column("harvest_id", sa.Integer(), nullable=False),
