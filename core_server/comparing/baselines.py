@@ -20,15 +20,18 @@ _STANDING = (State.HARVESTED, *_ACCEPTED)
 
 
 def previous_of(session: Session, harvest: Harvest) -> Result | None:
-    """Of the target's last earlier harvest that is neither a test, failed nor rejected. It may be purged."""
+    """Of the last earlier harvest of all its seeds that was no test, and stands. It may be purged."""
+    if harvest.only_seeds:
+        return None
     earlier = _earlier(harvest).where(Harvest.state.in_(_STANDING), ~Harvest.is_test)
-    return standing_result(session.scalar(earlier.limit(1)))
+    whole = (each for each in session.scalars(earlier.limit(MOST_OFFERED)) if not each.only_seeds)
+    return standing_result(next(whole, None))
 
 
 def reference_of(session: Session, harvest: Harvest) -> Result | None:
     """Of the target's reference harvest, unless that is this one. It may be purged."""
     chosen = reference_harvest(session, harvest)
-    return standing_result(chosen) if chosen is not harvest else None
+    return standing_result(chosen) if chosen is not harvest and not harvest.only_seeds else None
 
 
 def reference_harvest(session: Session, harvest: Harvest) -> Harvest | None:
@@ -66,13 +69,14 @@ def _earlier(harvest: Harvest) -> Select[Harvest]:
 
 
 def can_be_reference(harvest: Harvest) -> bool:
-    return harvest.state in _ACCEPTED and not harvest.purging
+    return harvest.state in _ACCEPTED and not (harvest.purging or harvest.only_seeds)
 
 
 def choose_reference(session: Session, actor: Actor, harvest_id: int) -> None:
     harvest, target, chosen = _locked(session, actor, harvest_id)
     if not can_be_reference(harvest):
         why = "its files are purged" if harvest.purging else f"it is {harvest.state}"
+        why = "it took only some of the seeds" if harvest.only_seeds else why
         raise Conflict(
             f"Harvest {harvest_id} cannot be the reference: {why}. Choose an endorsed or archived harvest "
             "whose files are still in the store."

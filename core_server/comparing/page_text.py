@@ -16,7 +16,23 @@ _MARKUP = ("text/html", "application/xhtml+xml")
 _UNSEEN = {"script", "style", "template", "svg"}
 _INLINE = {
     *("a", "abbr", "b", "bdi", "bdo", "cite", "code", "data", "del", "dfn", "em", "font", "i", "img", "ins"),
-    *("kbd", "mark", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"),
+    *(
+        "kbd",
+        "mark",
+        "q",
+        "s",
+        "samp",
+        "small",
+        "span",
+        "strong",
+        "sub",
+        "sup",
+        "time",
+        "tt",
+        "u",
+        "var",
+        "wbr",
+    ),
 }
 
 
@@ -36,7 +52,9 @@ def text_of(payload: Payload) -> PageText:
     blocks = iter(payload.content.blocks)
     try:
         if not is_text(payload.media_type):
-            raise Invalid(f"Only text can be compared, and this is {payload.media_type or 'of no known type'}.")
+            raise Invalid(
+                f"Only text can be compared, and this is {payload.media_type or 'of no known type'}."
+            )
         for block in blocks:
             body += block
             if len(body) > MOST_BYTES:

@@ -1,4 +1,4 @@
-"""What changed in a page's text. difflib alone takes cubic time on some pages, so it gets only small parts."""
+"""What changed in a page's text. difflib takes cubic time on some pages, so it gets only small parts."""
 
 from bisect import bisect_left
 from collections import Counter

@@ -27,10 +27,11 @@ class Material:
     left_out: list[dict[str, Any]]
 
 
-def material_of(session: Session, target: Target) -> Material:
+def material_of(session: Session, target: Target, only_seeds: Collection[str] = ()) -> Material:
     """As it would be today."""
     sites = members_to_harvest(session, target, target.agency_id) if target.is_group else Selection([target])
-    seeds = [seed for site in sites.targets for seed in site.active_seeds]
+    only = set(only_seeds)
+    seeds = [seed for site in sites.targets for seed in site.active_seeds if not only or seed.url in only]
     urls = list(dict.fromkeys(seed.url for seed in seeds))
     in_force: dict[Permission, list[str]] = {}
     for seed in seeds:
@@ -50,7 +51,7 @@ def freeze(session: Session, harvest: Harvest) -> None:
     """From here on, changes to the target, its profile or its permissions do not reach the harvest."""
     for attempt in harvest.attempts:
         attempt.frozen = attempt.ran_with
-    target, material = harvest.target, material_of(session, harvest.target)
+    target, material = harvest.target, material_of(session, harvest.target, harvest.only_seeds)
     harvest.seeds, harvest.permissions = material.seeds, material.permissions
     harvest.exclusions, harvest.left_out = material.exclusions, material.left_out
     for each in material.permissions:

@@ -1,5 +1,6 @@
 """The harvest gate: why a harvest may not start, or may not go on."""
 
+from collections.abc import Collection
 from typing import Any
 from xml.sax.saxutils import escape
 from zoneinfo import ZoneInfo
@@ -24,16 +25,18 @@ MOST_BYTES = MAX_ENVELOPE_BYTES - 256 * 1024
 TURNED_DOWN = (TargetState.REJECTED, TargetState.CANCELLED)
 
 
-def refusal_to_start(session: Session, target: Target, *, is_test: bool) -> str | None:
+def refusal_to_start(
+    session: Session, target: Target, *, is_test: bool, only_seeds: Collection[str] = ()
+) -> str | None:
     """A test harvest needs permission like any other, but no approval."""
-    return state_refusal(target, is_test=is_test) or _material_refusal(session, target)
+    return state_refusal(target, is_test=is_test) or _material_refusal(session, target, only_seeds)
 
 
 def refusal_in_queue(session: Session, harvest: Harvest) -> str | None:
     """A group's harvest that fell due within its dates may start after them."""
     if harvest.target.is_group and fell_due_within_dates(session, harvest):
-        return _material_refusal(session, harvest.target)
-    return refusal_to_start(session, harvest.target, is_test=harvest.is_test)
+        return _material_refusal(session, harvest.target, harvest.only_seeds)
+    return refusal_to_start(session, harvest.target, is_test=harvest.is_test, only_seeds=harvest.only_seeds)
 
 
 def state_refusal(target: Target, *, is_test: bool) -> str | None:
@@ -53,10 +56,12 @@ def fell_due_within_dates(session: Session, harvest: Harvest) -> bool:
     return (group.starts_on or day) <= day <= (group.ends_on or day)
 
 
-def _material_refusal(session: Session, target: Target) -> str | None:
+def _material_refusal(session: Session, target: Target, only_seeds: Collection[str]) -> str | None:
     if not target.is_group and (refusal := harvest_refusal(target) or _unapproved_refusal(session, target)):
         return refusal
-    material = material_of(session, target)
+    material = material_of(session, target, only_seeds)
+    if only_seeds and not material.seeds:
+        return f"None of those seeds is an active seed of {target.name} any more. Harvest all of it instead."
     if not material.seeds:
         reasons = " ".join(f"{each['name']}: {each['reason']}" for each in material.left_out[:5])
         return f"No member of {target.name} can be harvested. {reasons}".strip()

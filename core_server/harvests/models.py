@@ -44,6 +44,8 @@ class Harvest(Base):
     """Why it is held back, or how it ended."""
     seeds: Mapped[list[str]] = mapped_column(JsonText, default=list)
     """The primary seed comes first."""
+    only_seeds: Mapped[list[str]] = mapped_column(JsonText, default=list)
+    """If any are given, it takes none of its target's other seeds."""
     settings: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)
     profile: Mapped[str] = mapped_column(default="")
     overrides: Mapped[dict[str, Any]] = mapped_column(JsonText, default=dict)

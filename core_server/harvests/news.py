@@ -34,7 +34,7 @@ def spread(session: Session, harvest: Harvest, before: State, message: str) -> N
             over=harvest,
             privilege=Privilege.ENDORSE_HARVEST,
             title=f"Review {about}",
-            path=f"/harvests/{harvest.id}/replay",
+            path=f"/harvests/{harvest.id}/review",
         )
     elif harvest.state is State.ENDORSED:
         raise_task(

@@ -1,6 +1,6 @@
 """Putting a harvest in the queue now."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID, uuid4
@@ -34,10 +34,12 @@ class Asked:
     is_new: bool
 
 
-def ask_for_harvest(session: Session, actor: Actor, target_id: int, *, is_test: bool = False) -> Asked:
+def ask_for_harvest(
+    session: Session, actor: Actor, target_id: int, *, is_test: bool = False, only_seeds: Sequence[str] = ()
+) -> Asked:
     """The buttons Harvest now and Test harvest. A second press leads to the harvest that the first made."""
     target = _target_to_harvest(session, actor, target_id, is_test)
-    units = _units(session, target, is_test)
+    units = _units(session, target, is_test, only_seeds)
     unfinished = select(Harvest).where(
         Harvest.target_id.in_([each.id for each in units]),
         Harvest.agency_id == target.agency_id,
@@ -46,10 +48,12 @@ def ask_for_harvest(session: Session, actor: Actor, target_id: int, *, is_test: 
     by_hand = unfinished.where(
         Harvest.scheduled_for.is_(None), Harvest.is_test == is_test, Harvest.not_held()
     )
-    earlier = {each.target_id: each for each in session.scalars(by_hand)}
+    earlier = {
+        each.target_id: each for each in session.scalars(by_hand) if each.only_seeds == list(only_seeds)
+    }
     if wanting := [each for each in units if each.id not in earlier]:
         _reopen(session, actor, target, is_test)
-        harvests = [_queue(session, actor, each, is_test) for each in wanting]
+        harvests = [_queue(session, actor, each, is_test, only_seeds=list(only_seeds)) for each in wanting]
         return Asked(harvests[0], is_new=True)
     return Asked(earlier[units[0].id], is_new=False)
 
@@ -90,10 +94,10 @@ def _target_to_harvest(session: Session, actor: Actor, target_id: int, is_test: 
     return target
 
 
-def _units(session: Session, target: Target, is_test: bool) -> list[Target]:
+def _units(session: Session, target: Target, is_test: bool, only_seeds: Sequence[str] = ()) -> list[Target]:
     """What gets a harvest, or a refusal. Members that cannot start yet wait in the queue, and say why."""
-    if is_test or not target.is_group or target.one_package:
-        if refusal := refusal_to_start(session, target, is_test=is_test):
+    if is_test or only_seeds or not target.is_group or target.one_package:
+        if refusal := refusal_to_start(session, target, is_test=is_test, only_seeds=only_seeds):
             raise Conflict(refusal)
         return [target]
     if refusal := state_refusal(target, is_test=False):

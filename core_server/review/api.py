@@ -9,6 +9,7 @@ from core_server.core import Core
 from core_server.harvests.finding import get_harvest, result_numbered
 from core_server.review.services import ReplayLinks, replay_links
 from harvestry_common.errors import Conflict
+from wsdl.comparing import Change, Comparison, Differences
 from wsdl.exploring import URLS_EXPLAINED, Payload, SeedRecord, Selection, UrlPage, UrlRecord, UrlTotals
 from wsdl.inspecting import Gaps, InspectedPages
 
@@ -54,6 +55,12 @@ class Review:
 
     def gaps(self, page: str = "", offset: int = 0) -> Gaps:
         return self.core.store.list_gaps(self.result, page, offset)
+
+    def compare(self, other: "Review") -> Comparison:
+        return self.core.store.compare_results(self.result, other.result)
+
+    def differences(self, other: "Review", change: Change, text: str = "", offset: int = 0) -> Differences:
+        return self.core.store.list_differences(self.result, other.result, change, text, offset)
 
 
 def open_review(core: Core, actor: Actor, harvest_id: int, number: int) -> Review:

@@ -85,7 +85,9 @@ def _seed(url: str, record: SeedRecord) -> Seed:
         reason = "The crawl ended before it came to this seed."
     elif end.outcome is UrlOutcome.ERROR and not reason:
         reason = f"The server answered {end.status} {responses.get(end.status, '')}".strip() + "."
-    return Seed(url, outcome, end.status, end.url if moved else "", reason, totals.urls, totals.failed, totals.bytes)
+    return Seed(
+        url, outcome, end.status, end.url if moved else "", reason, totals.urls, totals.failed, totals.bytes
+    )
 
 
 def _outcome(end: UrlRecord, moved: bool) -> SeedOutcome:
@@ -112,6 +114,8 @@ def harvest_again(review: Review, outcomes: Collection[SeedOutcome] = FAILED) ->
         target_id = target.id
     seeds = sorted(each.url for each in seeds_of(review) if each.outcome in outcomes)
     if not seeds:
-        raise Conflict("No seed of this harvest had such an outcome. Tick another, or harvest the whole target.")
+        raise Conflict(
+            "No seed of this harvest had such an outcome. Tick another, or harvest the whole target."
+        )
     with review.core.database.writing() as session:
         return ask_for_harvest(session, review.actor, target_id, is_test=is_test, only_seeds=seeds)

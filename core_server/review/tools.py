@@ -112,7 +112,9 @@ class InstalledTool:
 
         threading.Thread(target=run, name=f"review tool {self.name}", daemon=True).start()
         if not wait([answer], PATIENCE).done:
-            raise Busy(f"The tool “{self.label}” has not answered in {PATIENCE:g} seconds. It may yet finish.")
+            raise Busy(
+                f"The tool “{self.label}” has not answered in {PATIENCE:g} seconds. It may yet finish."
+            )
         return answer.result()
 
 
@@ -147,7 +149,9 @@ def _parts(tool: ReviewTool, review: Review) -> Iterable[Part]:
 
 def _copied(part: Part) -> str | ShownTable | Button:
     if isinstance(part, Button):
-        return Button(_plain(part.label, 100), {_plain(name): _plain(each) for name, each in part.values.items()})
+        return Button(
+            _plain(part.label, 100), {_plain(name): _plain(each) for name, each in part.values.items()}
+        )
     if isinstance(part, Table):
         rows = [list(map(_cell, islice(row, MOST_COLUMNS))) for row in islice(part.rows, MOST_ROWS + 1)]
         headings = list(map(_plain, islice(part.headings, MOST_COLUMNS)))

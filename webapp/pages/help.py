@@ -28,6 +28,7 @@ CHAPTERS = (
     "harvests",
     "scope",
     "watching",
+    "reviewing",
     "repeating",
     "profiles",
     "logins",

@@ -33,6 +33,7 @@ def harvest_tab(
     /,
     every: float = 1.5,
     template: str = "",
+    busy: bool = False,
     **values: Any,
 ) -> Content:
     silence = visit.core.settings.silence
@@ -44,7 +45,7 @@ def harvest_tab(
         result=result_shown(visit, harvest),
         actions=actions,
         situation=situation_of(session, harvest, silence),
-        live=harvest.state in (State.SCHEDULED, *IN_PROGRESS) and every,
+        live=(busy or harvest.state in (State.SCHEDULED, *IN_PROGRESS)) and every,
         may_amend=may_amend(visit.actor, harvest),
         reasons=reasons_for(session, harvest.agency_id, targets=False) if Action.REJECT in actions else [],
         alerts=[

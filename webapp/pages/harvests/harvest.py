@@ -12,7 +12,6 @@ from core_server.harvests.starting import planned_settings
 from core_server.harvests.watching import whereabouts
 from core_server.restrictions.editions import current_rulebook
 from core_server.restrictions.listed import listed_warning
-from core_server.review.services import replay_links
 from core_server.system.choices import flags_of
 from core_server.tallies.models import TallyKind
 from harvestry_common.log_search import LogPage, LogQuery
@@ -40,7 +39,11 @@ def overview(visit: Visit, harvest_id: int) -> Reply:
         harvest = get_harvest(session, visit.actor, harvest_id)
         begun = harvest.state not in NOT_STARTED and harvest.attempts
         result = result_shown(visit, harvest)
-        seeds = harvest.seeds if begun else [seed.url for seed in harvest.target.active_seeds]
+        seeds = (
+            harvest.seeds
+            if begun
+            else harvest.only_seeds or [seed.url for seed in harvest.target.active_seeds]
+        )
         # A deferred harvest's situation gives the reason already.
         to_come = harvest.state in NOT_STARTED and not harvest.deferred
         return harvest_tab(
@@ -60,19 +63,6 @@ def overview(visit: Visit, harvest_id: int) -> Reply:
             activity=activity,
             trouble=trouble,
         )
-
-
-@routes.get("/harvests/{harvest_id:int}/replay")
-def replay(visit: Visit, harvest_id: int) -> Reply:
-    with visit.reading() as session:
-        harvest = get_harvest(session, visit.actor, harvest_id)
-        result = result_shown(visit, harvest)
-        seeds = result.attempt.ran_with["seeds"] if result else []
-        seed = min(visit.query.number("seed"), len(seeds) - 1)
-        address = None
-        if result and result.captures and not result.purged:
-            address = replay_links(visit.core.settings, visit.actor, result).to(seeds[seed])
-        return harvest_tab(visit, session, harvest, "replay", address=address, seeds=seeds, seed=seed)
 
 
 @routes.get("/harvests/{harvest_id:int}/files")

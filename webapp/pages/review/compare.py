@@ -112,7 +112,12 @@ def _differences(visit: Visit, review: Review, other: Other) -> dict[str, Any]:
     number = min(number, Page((), 1, getattr(comparison, change), size).last)
     found = review.differences(theirs, change, text, (number - 1) * size)
     page = Page(found.differences, number, found.total, size)
-    return {"comparison": comparison, "change": change, "page": page, "uncounted": text and found.total >= MOST_FOUND}
+    return {
+        "comparison": comparison,
+        "change": change,
+        "page": page,
+        "uncounted": text and found.total >= MOST_FOUND,
+    }
 
 
 def text_changes(visit: Visit, review: Review, other: Other, url: str) -> dict[str, Any]:
@@ -145,7 +150,9 @@ def compare_text(visit: Visit, harvest_id: int) -> Reply:
 def set_reference(visit: Visit, harvest_id: int) -> Redirect:
     dropping = "drop" in visit.form
     with visit.writing() as session:
-        (baselines.drop_reference if dropping else baselines.choose_reference)(session, visit.actor, harvest_id)
+        (baselines.drop_reference if dropping else baselines.choose_reference)(
+            session, visit.actor, harvest_id
+        )
     saying = "no longer" if dropping else "now"
     query = urlencode({"result": number}) if (number := visit.form.number("result")) else ""
     path = f"/harvests/{harvest_id}/compare?{query}".rstrip("?")

@@ -4,6 +4,7 @@ from typing import Any
 
 from core_server.harvests.finding import get_harvest
 from core_server.review.api import Review, open_review
+from core_server.review.tools import installed_tools
 from webapp.pages.harvests.frame import harvest_tab, result_shown
 from webapp.replies import Content
 from webapp.visit import Visit
@@ -32,5 +33,5 @@ def tool_page(
     """The template extends review/frame.html. Its block `tool` is shown only if there is a review."""
     with visit.reading() as session:
         harvest = get_harvest(session, visit.actor, harvest_id)
-        values |= {"tool": tool, "tools": TOOLS, "review": review}
+        values |= {"tool": tool, "tools": TOOLS, "other_tools": installed_tools(), "review": review}
         return harvest_tab(visit, session, harvest, "review", template=template, **values)

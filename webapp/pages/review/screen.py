@@ -147,7 +147,9 @@ def _path(harvest_id: int, place: Mapping[str, object]) -> str:
 @routes.post("/harvests/{harvest_id:int}/notes")
 def add_note(visit: Visit, harvest_id: int) -> Redirect:
     with visit.writing() as session:
-        notes.add_note(session, visit.actor, harvest_id, visit.form.get("url", ""), visit.form.get("note", ""))
+        notes.add_note(
+            session, visit.actor, harvest_id, visit.form.get("url", ""), visit.form.get("note", "")
+        )
     return Redirect(_path(harvest_id, visit.form))
 
 
