@@ -1004,6 +1004,7 @@ def upgrade() -> None:
         sa.Column("state", sa.String(length=40), nullable=False),
         sa.Column("explanation", sa.Text(), nullable=False),
         sa.Column("seeds", LONG_TEXT, nullable=False),
+        sa.Column("only_seeds", LONG_TEXT, nullable=False),
         sa.Column("settings", LONG_TEXT, nullable=False),
         sa.Column("profile", sa.Text(), nullable=False),
         sa.Column("overrides", LONG_TEXT, nullable=False),
