@@ -56,6 +56,7 @@ class Privilege(StrEnum):
     MANAGE_TEMPLATES = "manage_templates"
     MANAGE_REASONS = "manage_reasons"
     MANAGE_FLAGS = "manage_flags"
+    MANAGE_INDICATORS = "manage_indicators"
     MANAGE_USERS = "manage_users"
     MANAGE_ROLES = "manage_roles"
     MANAGE_AGENCIES = "manage_agencies"

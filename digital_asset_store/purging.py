@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from uuid import UUID
 
+from digital_asset_store.inspecting.inspection import forget_inspections
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.pins import dependants_of, has_descendant, pins_of, unpin
@@ -79,6 +80,8 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
         result.package_record.unlink(missing_ok=True)
         result.misses.unlink(missing_ok=True)
         result.digests_for_crawl.unlink(missing_ok=True)
+        result.inspection.unlink(missing_ok=True)
+        forget_inspections()
         for comparison in result.comparisons():
             comparison.unlink(missing_ok=True)
         if not remember:

@@ -96,6 +96,10 @@ class Result:
     def claims(self) -> Path:
         return self.folder / "needed-by"
 
+    @property
+    def inspection(self) -> Path:
+        return self.store / "catalogues" / f"{self.id}.inspection.sqlite"
+
     def comparison_with(self, other: UUID) -> Path:
         return self.store / "comparisons" / f"{self.id}.{other}.sqlite"
 

@@ -184,6 +184,9 @@ class AssetStore(
     def start_checking(self, key: UUID, result: UUID) -> StoreJob:
         """Read every file again, and check checksums, WARC structure and digests."""
 
+    def start_inspecting(self, key: UUID, result: UUID) -> StoreJob:
+        """Read an indexed result's pages, for list_pages, list_gaps and survey_result."""
+
     def start_packaging(self, key: UUID, result: UUID, description: PackageDescription) -> StoreJob:
         """Prepare the submission package: a BagIt bag with METS."""
 

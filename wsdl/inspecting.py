@@ -9,6 +9,8 @@ from wsdl.exploring import UrlRecord
 
 PAGES_AT_A_TIME = 50
 GAPS_AT_A_TIME = 500
+EXAMPLES = 20
+LONG_URL = 125
 
 
 class Suspicion(StrEnum):
@@ -61,9 +63,35 @@ class Gaps:
     gaps: list[Gap] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Sample:
+    count: int = 0
+    urls: list[str] = field(default_factory=list)
+    """Up to 20."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    pages: int
+    missing: Sample
+    """Requisites that fetching again may bring."""
+    excused: Sample
+    """Requisites that the live site lacked too, or that a curator's rule kept out."""
+    soft_404s: Sample
+    blocked: Sample
+    long_urls: Sample
+    """Of more than 125 characters."""
+    repeating_urls: Sample
+    disallowed: Sample
+    """The Disallow lines, and the robots.txt files that hold them."""
+
+
 class Inspecting(Protocol):
     def list_pages(self, result: UUID, text: str, offset: int) -> InspectedPages:
         """Up to 50 pages whose URL or title holds the text, the worst first."""
 
     def list_gaps(self, result: UUID, page: str, offset: int) -> Gaps:
         """Up to 500 gaps, of one page or, if that is empty, of all. The most widely needed come first."""
+
+    def survey_result(self, result: UUID) -> Survey:
+        """What the inspection counted, with examples."""

@@ -48,6 +48,7 @@ AREAS: dict[str, dict[Privilege, str]] = {
         Privilege.MANAGE_TEMPLATES: "Create and change the templates of letters.",
         Privilege.MANAGE_REASONS: "Keep the list of reasons for rejection.",
         Privilege.MANAGE_FLAGS: "Keep the list of flags.",
+        Privilege.MANAGE_INDICATORS: "Set the thresholds of automated QA.",
         Privilege.MANAGE_USERS: "Create, change and deactivate users, and give them roles.",
         Privilege.MANAGE_ROLES: "Create, change and delete roles.",
         Privilege.MANAGE_AGENCIES: "Change agencies. Over all agencies, also create them.",

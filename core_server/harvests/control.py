@@ -174,7 +174,7 @@ def requeue(session: Session, actor: Actor, harvest: Harvest, because_it: str) -
 def retry(session: Session, actor: Actor, harvest_id: int) -> None:
     harvest = harvest_open_to(session, actor, harvest_id, Action.RETRY)
     take(session, actor, harvest, Action.RETRY, "Queued the harvest again.")
-    harvest.explanation = ""
+    harvest.explanation = harvest.recommendation = ""
     for attempt in harvest.attempts:
         attempt.superseded = True
 

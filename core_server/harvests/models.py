@@ -27,6 +27,7 @@ class Harvest(Base):
         Index(None, "owner_id", "due_at"),
         Index(None, "target_id", "due_at"),
         Index(None, "flag_id", "due_at"),
+        Index(None, "recommendation", "due_at"),
         Index(None, "is_held", "due_at"),
         Index(None, "agency_id", "state", "purging", "closed_at"),
         UniqueConstraint("schedule_id", "target_id", "scheduled_for"),
@@ -64,6 +65,8 @@ class Harvest(Base):
     is_held: Mapped[bool] = mapped_column(default=False)
     exclusions: Mapped[list[str]] = mapped_column(JsonText, default=list)
     """The URL patterns that its permissions exclude."""
+    recommendation: Mapped[str] = mapped_column(String(20), default="")
+    """The `advice` on its endorsed result, or else on the latest that is assessed."""
     flag_id: Mapped[int | None] = mapped_column(ForeignKey("flags.id"))
     reason_id: Mapped[int | None] = mapped_column(ForeignKey("reasons.id"))
     """Why it was rejected."""
@@ -268,6 +271,8 @@ class Result(Base):
     captures_added: Mapped[int | None] = mapped_column(BigInteger)
     """Of a derived result: those that no ancestor has counted."""
     faults: Mapped[int] = mapped_column(BigInteger, default=0)
+    advice: Mapped[str] = mapped_column(String(20), default="")
+    """The worst of its indicators', once it is assessed."""
     review_note: Mapped[str] = mapped_column(default="")
     submitted_by: Mapped[str | None] = mapped_column(String(255))
     receipt: Mapped[str | None]

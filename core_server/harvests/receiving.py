@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from core_server.authority import Actor
 from core_server.database import Database, fetch
+from core_server.harvests.aftercare import add_aftercare, skip_aftercare
 from core_server.harvests.budgets import charge
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Result, ResultState
@@ -33,6 +34,7 @@ def begin_receiving(session: Session, result: Result) -> None:
     step = None
     for name in ("receive", "index", "check"):
         step = add_step(session, result, name, after=step)
+    add_aftercare(session, result, step)
     add_step(session, result, "review", after=step, human=True)
 
 
@@ -124,6 +126,7 @@ def record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
     result.state = ResultState.UNASSESSED if worth_review else ResultState.EMPTY
     if not worth_review:
         settle(session, result.id, "review", StepStatus.SKIPPED, "There is nothing to review.")
+        skip_aftercare(session, result, "The result is empty.")
     elif harvest.is_test:
         settle(session, result.id, "review", StepStatus.SKIPPED, "A test harvest is not kept.")
     elif harvest.state not in (*IN_PROGRESS, State.HARVESTED, State.FAILED) or harvest.endorsed:

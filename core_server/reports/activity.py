@@ -31,6 +31,7 @@ GUARDED = {
     "letter_templates": Privilege.MANAGE_TEMPLATES,
     "reasons": Privilege.MANAGE_REASONS,
     "flags": Privilege.MANAGE_FLAGS,
+    "thresholds": Privilege.MANAGE_INDICATORS,
     "agents": Privilege.MANAGE_AGENTS,
     "halts": Privilege.MANAGE_AGENTS,
     "bandwidth_rules": Privilege.MANAGE_AGENTS,

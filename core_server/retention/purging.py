@@ -11,6 +11,7 @@ from core_server.audit.services import audit
 from core_server.columns import now
 from core_server.database import Database, fetch
 from core_server.deduplication.keeping import RETENTION, is_remembered, record_keeping
+from core_server.harvests.aftercare import skip_aftercare
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.harvests.transitions import lock_harvest, lock_result
@@ -63,6 +64,7 @@ def order_purges(database: Database) -> bool:
             if not (harvest.purging or harvest.is_held):
                 harvest.purging = True
                 for result in harvest.results:
+                    skip_aftercare(session, result, "The files are purged.")
                     add_step(session, result, "purge")
     return bool(due)
 

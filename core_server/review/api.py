@@ -11,7 +11,7 @@ from core_server.review.services import ReplayLinks, replay_links
 from harvestry_common.errors import Conflict
 from wsdl.comparing import Change, Comparison, Differences
 from wsdl.exploring import URLS_EXPLAINED, Payload, SeedRecord, Selection, UrlPage, UrlRecord, UrlTotals
-from wsdl.inspecting import Gaps, InspectedPages
+from wsdl.inspecting import Gaps, InspectedPages, Survey
 
 EVERYTHING = Selection()
 
@@ -61,6 +61,9 @@ class Review:
 
     def differences(self, other: "Review", change: Change, text: str = "", offset: int = 0) -> Differences:
         return self.core.store.list_differences(self.result, other.result, change, text, offset)
+
+    def survey(self) -> Survey:
+        return self.core.store.survey_result(self.result)
 
 
 def open_review(core: Core, actor: Actor, harvest_id: int, number: int) -> Review:

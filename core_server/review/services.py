@@ -53,6 +53,7 @@ def endorse(session: Session, actor: Actor, harvest_id: int, number: int, note: 
             _decide(
                 session, result, ResultState.REJECTED, "", f"{actor.name} endorsed result {number} instead."
             )
+    harvest.recommendation = chosen.advice
     take(session, actor, harvest, Action.ENDORSE, f"Endorsed result {number}. {note}".strip())
 
 

@@ -1,0 +1,27 @@
+"""The steps that follow a result's check. None of them holds up review, endorsing or archiving."""
+
+from sqlalchemy.orm import Session
+
+from core_server.columns import now
+from core_server.harvests.models import Result
+from core_server.workflow.models import SETTLED, Step, StepStatus
+from core_server.workflow.steps import add_step, steps_of
+
+# Each waits for the one before it.
+AFTER_CHECK = (
+    "inspect",
+    "assess",
+)  # fmt: skip
+
+
+def add_aftercare(session: Session, result: Result, check: Step | None) -> None:
+    step = check
+    for name in AFTER_CHECK:
+        step = add_step(session, result, name, after=step)
+
+
+def skip_aftercare(session: Session, result: Result, why: str) -> None:
+    for step in steps_of(session, [result.id]):
+        if step.name in AFTER_CHECK and step.status not in SETTLED:
+            step.status, step.message, step.finished_at = StepStatus.SKIPPED, why, now()
+            step.lease_token = step.lease_until = None

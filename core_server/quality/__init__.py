@@ -1,0 +1,1 @@
+"""Automated quality assurance: indicators, their thresholds, and what they recommend."""

@@ -1,0 +1,116 @@
+"""The steps `inspect` and `assess`."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future, wait
+from functools import lru_cache, partial
+from uuid import UUID
+
+from core_server.comparing.baselines import reference_of
+from core_server.core import Core
+from core_server.database import fetch
+from core_server.harvests.models import Result
+from core_server.harvests.receiving import ROBOT
+from core_server.quality.assessments import findings_in, record_assessment
+from core_server.quality.crawl import is_comparable
+from core_server.quality.indicator import Limits
+from core_server.quality.installed import Described, NotReady, installed
+from core_server.quality.judging import LABELS, Finding, failure, judge, worst
+from core_server.quality.models import Assessment
+from core_server.quality.thresholds import limits_in, thresholds_of
+from core_server.review.api import Review, open_review
+from core_server.workflow.robots import Assignment, Completed, Underway
+from core_server.workflow.store_jobs import follow_job
+from harvestry_common.errors import Conflict, HarvestryError, Unavailable
+
+log = logging.getLogger(__name__)
+
+# Together, less than a step's lease.
+TURN_SECONDS = 4
+PATIENCE_SECONDS = 25
+
+
+class Assessing:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        # An assessment may take several turns. What a restart loses is measured again.
+        self._found_so_far = lru_cache(100)(self._nothing_yet)
+
+    @staticmethod
+    def _nothing_yet(_job: UUID) -> dict[str, Finding]:
+        return {}
+
+    def inspect(self, assignment: Assignment) -> Completed | Underway:
+        store = self._core.store
+        return follow_job(
+            store,
+            assignment,
+            start=lambda: store.start_inspecting(assignment.job_key, assignment.subject),
+            doing="The store is reading the pages, to see what each needs.",
+        )
+
+    def assess(self, assignment: Assignment) -> Completed | Underway:
+        with self._core.database.reading() as session:
+            result = fetch(session, Result, assignment.subject)
+            harvest_id, number = result.harvest_id, result.number
+            thresholds = thresholds_of(session, result.harvest.agency_id)
+            reference = reference_of(session, result.harvest) if is_comparable(result) else None
+            theirs = findings_in(session.get(Assessment, reference.id)) if reference else []
+            indicators = installed()
+            limits = {name: limits_in(thresholds.get(name), each.limits) for name, each in indicators.items()}
+        review = open_review(self._core, ROBOT, harvest_id, number)
+        try:
+            review.survey()
+        except Conflict:
+            # The inspection is lost or damaged.
+            if isinstance(outcome := self.inspect(assignment), Underway):
+                return outcome
+            review.survey()
+        found, end = self._found_so_far(assignment.job_key), time.monotonic() + TURN_SECONDS
+        for name in [each for each in indicators if limits[each].enabled and each not in found]:
+            value = next((each.value for each in theirs if each.name == name), None)
+            try:
+                found[name] = _finding(name, indicators[name], limits[name], review, value)
+            except NotReady as reason:
+                return Underway(str(reason))
+            if time.monotonic() > end:
+                return Underway("The indicators are being measured.")
+        findings = list(found.values())
+        return Completed(_summary(findings), partial(record_assessment, assignment.subject, findings))
+
+
+def _finding(
+    name: str, indicator: Described, limits: Limits, review: Review, theirs: float | None
+) -> Finding:
+    answer: Future[Finding] = Future()
+
+    def measure() -> None:
+        try:
+            answer.set_result(judge(name, indicator, limits, indicator.measure(review), theirs))
+        except BaseException as error:
+            answer.set_exception(error)
+
+    # One that never returns is left behind, and does not keep the process from ending.
+    threading.Thread(target=measure, daemon=True).start()
+    if not wait([answer], PATIENCE_SECONDS).done:
+        review.survey()
+        return failure(name, indicator, f"It took more than {PATIENCE_SECONDS} seconds.")
+    error = answer.exception()
+    if error is None or isinstance(error, NotReady):
+        return answer.result()
+    if isinstance(error, Unavailable):
+        # If it is the store that is down, this raises too, and the step waits for it.
+        review.survey()
+    log.error("The indicator %s failed on the result %s.", name, review.result, exc_info=error)
+    told = (
+        str(error) if isinstance(error, HarvestryError) else f"It raised {error!r}. The core's log has more."
+    )
+    return failure(name, indicator, told)
+
+
+def _summary(findings: list[Finding]) -> str:
+    advice, warnings = worst(findings), [each.label for each in findings if each.warns]
+    if advice is None:
+        return "No indicator is on that applies."
+    return f"Recommendation: {LABELS[advice]}." + (f" See: {'; '.join(warnings)}." if warnings else "")
