@@ -407,6 +407,22 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "thresholds",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agency_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(length=100), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("lowest", sa.Double(), nullable=True),
+        sa.Column("highest", sa.Double(), nullable=True),
+        sa.Column("fall", sa.Double(), nullable=True),
+        sa.Column("rise", sa.Double(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agency_id"], ["agencies.id"], name=op.f("fk_thresholds_agency_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_thresholds")),
+        sa.UniqueConstraint("agency_id", "name", name=op.f("uq_thresholds_agency_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "users",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("agency_id", sa.Integer(), nullable=False),
@@ -1017,6 +1033,7 @@ def upgrade() -> None:
         sa.Column("hold", sa.Text(), nullable=False),
         sa.Column("is_held", sa.Boolean(), nullable=False),
         sa.Column("exclusions", LONG_TEXT, nullable=False),
+        sa.Column("recommendation", sa.String(length=20), nullable=False),
         sa.Column("flag_id", sa.Integer(), nullable=True),
         sa.Column("reason_id", sa.Integer(), nullable=True),
         sa.Column("closed_at", PRECISE_TIME, nullable=True),
@@ -1061,6 +1078,9 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_harvests_is_held_due_at"), ["is_held", "due_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_harvests_owner_id_due_at"), ["owner_id", "due_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_harvests_reason_id"), ["reason_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_harvests_recommendation_due_at"), ["recommendation", "due_at"], unique=False
+        )
         batch_op.create_index(batch_op.f("ix_harvests_state_due_at"), ["state", "due_at"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_harvests_target_id_agency_id_state_due_at"),
@@ -1306,6 +1326,7 @@ def upgrade() -> None:
         sa.Column("captures", sa.BigInteger(), nullable=True),
         sa.Column("captures_added", sa.BigInteger(), nullable=True),
         sa.Column("faults", sa.BigInteger(), nullable=False),
+        sa.Column("advice", sa.String(length=20), nullable=False),
         sa.Column("review_note", sa.Text(), nullable=False),
         sa.Column("submitted_by", sa.String(length=255), nullable=True),
         sa.Column("receipt", sa.Text(), nullable=True),
@@ -1326,6 +1347,16 @@ def upgrade() -> None:
             unique=False,
         )
 
+    op.create_table(
+        "assessments",
+        sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("findings", LONG_TEXT, nullable=False),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.Column("owner_told", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_assessments_result_id")),
+        sa.PrimaryKeyConstraint("result_id", name=op.f("pk_assessments")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "keepings",
         sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=False),
