@@ -87,6 +87,7 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
         if not remember:
             result.digests.unlink(missing_ok=True)
         shutil.rmtree(result.package_folder, ignore_errors=True)
+        shutil.rmtree(result.screenshots, ignore_errors=True)
         if found := _dependants(result, DEPENDANTS_NAMED, intake):
             dependants += found
             # A derived result's catalogue is rebuilt from its ancestors' logs, and its package has them.

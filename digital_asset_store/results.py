@@ -76,6 +76,10 @@ class Result:
         return self.store / "misses" / f"{self.id}.sqlite"
 
     @property
+    def screenshots(self) -> Path:
+        return self.store / "screenshots" / str(self.id)
+
+    @property
     def digests(self) -> Path:
         return self.store / "digests" / f"{self.id}.sqlite"
 

@@ -17,6 +17,7 @@ from harvest_agent.job_folder import FORMAT, JobFolder, JobRecord
 from harvest_agent.lists import Lists
 from harvest_agent.monitor import Readings, open_monitor
 from harvest_agent.probes import Probes
+from harvest_agent.rendering.renders import Renders
 from harvest_agent.reserve import Reserve
 from harvest_agent.settings import AgentSettings
 from harvest_agent.throughput import Throughput
@@ -40,6 +41,7 @@ class Agent:
         self.closing = threading.Event()
         self.lists = Lists(settings.folder, core)
         self.probes = Probes(settings, self.closing, self.lists)
+        self.renders = Renders(settings, self.lists)
         self.bandwidth = Bandwidth(settings, self._bandwidth_uses)
         self._core = core
         self._reserve = Reserve(settings.folder / "reserve")
@@ -116,6 +118,7 @@ class Agent:
         """Crawls are suspended. An upload under way is just dropped, as it resumes from its offset."""
         with self._lock:
             self.closing.set()
+        self.renders.close()
         for thread in self._crawl_threads:
             thread.join(STOP_SECONDS + 1)
 

@@ -17,6 +17,7 @@ from harvestry_common.site_logins import unseal
 from harvestry_common.url_patterns import Pattern
 from wsdl.jobs import Digests, JobEnding, JobPlan, Wanted
 from wsdl.probes import ProbePlan
+from wsdl.rendering import RenderPlan
 
 CRASHES_ALLOWED = 3
 
@@ -24,7 +25,9 @@ _SECRET_CHANGED = "the agent's secret changed after the harvest began. Harvest a
 _WISHES = {Wanted.RUN: Wish.RUN, Wanted.PAUSE: Wish.SUSPEND, Wanted.STOP: Wish.STOP}
 
 
-def crawl_for(name: str, seeds: list[str], plan: JobPlan | ProbePlan, settings: AgentSettings) -> Crawl:
+def crawl_for(
+    name: str, seeds: list[str], plan: JobPlan | ProbePlan | RenderPlan, settings: AgentSettings
+) -> Crawl:
     """Refuses a setting or an exclusion that it cannot read, rather than crawl without it."""
     secret = settings.secret.get_secret_value()
     return Crawl(

@@ -30,6 +30,8 @@ def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> Non
         version=version("harvestry"),
         slots=settings.slots,
         harvesters=plugin_names(HARVESTERS),
+        has_browser=bool(agent.renders.installed.program),
+        browser_trouble=agent.renders.installed.trouble,
     )
     registered = False
     failures = 0

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 class Lists:
     def __init__(self, folder: Path, core: Coordinator) -> None:
-        self._path = folder / "restrictions.json"
+        self.path = folder / "restrictions.json"
         self._core = core
         self._lock = threading.Lock()
         self._asked = False
@@ -24,7 +24,7 @@ class Lists:
         self.trouble = ""
         """Why they could not be brought up to date, when they last had to be."""
         try:
-            self.current = restrictions_file.read(self._path)
+            self.current = restrictions_file.read(self.path)
         except FileNotFoundError:
             pass
         except (HarvestryError, OSError) as error:
@@ -65,5 +65,5 @@ class Lists:
     def _save(self) -> None:
         if self._saved != self.current.version:
             with minding_space(DISK_FULL):
-                write_durably(self._path, restrictions_file.encode(self.current))
+                write_durably(self.path, restrictions_file.encode(self.current))
             self._saved = self.current.version

@@ -39,6 +39,9 @@ class AgentSettings(ServiceSettings):
     proxy_finds_names: bool = False
     min_free: Size = ByteSize(500 * 10**6)
     warc_size: Size = Field(ByteSize(10**9), gt=0)
+    browser: str = Field("auto", min_length=1)
+    browser_sandbox: bool = True
+    browser_memory: Size = Field(ByteSize(2 * 10**9), gt=0)
     monitor: str = "psutil"
     monitor_options: dict[str, Any] = {}  # noqa: RUF012
     heartbeat_seconds: float = Field(2.0, ge=0.1, le=10)

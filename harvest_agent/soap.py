@@ -23,6 +23,7 @@ from wsdl.harvest_agent import HarvestAgent
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
 from wsdl.probes import ProbePlan, ProbeReport
+from wsdl.rendering import RenderPlan, RenderReport
 from wsdl.server import Credentials
 
 
@@ -76,3 +77,12 @@ class AgentOperations:
 
     def get_probe(self, key: UUID) -> ProbeReport:
         return self.agent.probes.get(key)
+
+    def start_render(self, key: UUID, plan: RenderPlan) -> RenderReport:
+        return self.agent.renders.start(key, plan)
+
+    def get_render(self, key: UUID) -> RenderReport:
+        return self.agent.renders.get(key)
+
+    def stop_render(self, key: UUID) -> None:
+        self.agent.renders.stop(key)

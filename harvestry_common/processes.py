@@ -73,6 +73,10 @@ class Child:
             self._lifeline.flush()
 
     @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
     def exit_code(self) -> int | None:
         code = self._process.poll()
         if code is not None:

@@ -88,6 +88,12 @@ class Profile(BaseModel):
     include: Expressions = Field(
         (), description="Take linked URLs that match one of these in full, even if out of scope or excluded."
     )
+    render: bool = Field(
+        True, description="After the crawl, load some pages in a browser, for screenshots and to find gaps."
+    )
+    live_screenshots: bool = Field(
+        True, description="Visit the live pages too, to compare their screenshots with the archived ones."
+    )
     contact: str = Field(
         "",
         pattern=r"^[ -~]{0,200}$",

@@ -7,6 +7,9 @@ import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
 
+# For every agent that a test starts. A test that wants one with a browser uses `agents_browse`.
+os.environ["HARVESTRY_AGENT_BROWSER"] = "off"
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would have been skipped")
@@ -58,6 +61,13 @@ def browser():
                 *("--disable-lcd-text", "--disable-partial-raster"),
             ],
         )
+
+
+@pytest.fixture
+def agents_browse(monkeypatch):
+    monkeypatch.setenv("HARVESTRY_AGENT_BROWSER", program("chromium", "chromium"))
+    # Containers seldom allow Chromium's own.
+    monkeypatch.setenv("HARVESTRY_AGENT_BROWSER_SANDBOX", "false")
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,8 @@ LABELS = {
     "host_connections": "Connections per host",
     "retries": "Retries",
     "timeout": "Timeout",
+    "render": "Browser check",
+    "live_screenshots": "Live screenshots",
 }
 ADVANCED = [
     "sitemaps",
@@ -49,6 +51,8 @@ ADVANCED = [
     "host_connections",
     "retries",
     "timeout",
+    "render",
+    "live_screenshots",
 ]
 SECTIONS = {
     "Scope and exclusions": ["scope", "max_subdomains", "hops_outside", "offsite", "exclude", "include"],
@@ -80,6 +84,8 @@ CHOICES = {
     "guess_links": {"yes": "Try them", "no": "Do not try them"},
     "traps": {"cut": "Cut them off", "follow": "Follow them, up to the limits"},
     "deduplicate": {"yes": "Refer to the earlier copy", "no": "Store them again"},
+    "render": {"yes": "After each crawl", "no": "Only when a reviewer asks"},
+    "live_screenshots": {"yes": "Take them", "no": "Leave the live site alone"},
 }
 _IN_BRIEF = {
     "harvester": CHOICES["harvester"],
@@ -97,6 +103,8 @@ _IN_BRIEF = {
     "guess_links": {"yes": "Tried", "no": "Not tried"},
     "traps": {"cut": "Cut off", "follow": "Followed"},
     "deduplicate": {"yes": "Referred to", "no": "Stored again"},
+    "render": {"yes": "After each crawl", "no": "When asked for"},
+    "live_screenshots": {"yes": "Taken", "no": "Not taken"},
 }
 _SIZES = ("max_bytes", "max_domain_bytes", "max_file_size", "max_rate")
 _TIMES = ("max_time", "timeout")

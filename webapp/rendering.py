@@ -84,5 +84,6 @@ TEMPLATES.filters.update(
     label=lambda name: name.replace("_", " ").capitalize(),
     shown=_shown,
     when=_when,
+    from_iso=datetime.fromisoformat,
     clock=_clock,
 )

@@ -15,6 +15,7 @@ from wsdl.exploring import Exploring
 from wsdl.inspecting import Inspecting
 from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
+from wsdl.rendering import Screenshots
 
 FILES_PER_PAGE = 1000
 TALLIES_PER_PAGE = 1000
@@ -134,6 +135,7 @@ class AssetStore(
     Deriving,
     Exploring,
     Inspecting,
+    Screenshots,
     Protocol,
 ):
     def offer_file(self, result: UUID, file: StoredFile) -> Holding:

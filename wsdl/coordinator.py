@@ -21,6 +21,9 @@ class Registration:
     version: str
     slots: int
     harvesters: list[str]
+    has_browser: bool = False
+    browser_trouble: str = ""
+    """Why it has none."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,7 @@ from wsdl.contract import Contract
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
 from wsdl.probes import ProbePlan, ProbeReport
+from wsdl.rendering import RenderPlan, RenderReport
 
 
 class HarvestAgent(Protocol):
@@ -56,6 +57,15 @@ class HarvestAgent(Protocol):
 
     def get_probe(self, key: UUID) -> ProbeReport:
         """On not_found, the agent has restarted: start the probe again."""
+
+    def start_render(self, key: UUID, plan: RenderPlan) -> RenderReport:
+        """Begin to load pages in the browser. It takes no slot. A known key starts nothing new."""
+
+    def get_render(self, key: UUID) -> RenderReport:
+        """Ask at least every two minutes, or the job is dropped. On not_found, start it again."""
+
+    def stop_render(self, key: UUID) -> None:
+        """End the job and forget it. The screenshots that it has delivered stay."""
 
 
 HARVEST_AGENT = Contract[HarvestAgent]("harvest_agent", HarvestAgent, "the agent")

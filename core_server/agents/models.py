@@ -37,6 +37,8 @@ class Agent(Revised, Base):
     version: Mapped[str]
     slots: Mapped[int]
     harvesters: Mapped[list[str]] = mapped_column(JsonText)
+    has_browser: Mapped[bool] = mapped_column(default=False)
+    browser_trouble: Mapped[str] = mapped_column(default="")
     heard_at: Mapped[datetime]
     free_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
     least_free_bytes: Mapped[int] = mapped_column(BigInteger, default=0)

@@ -49,6 +49,7 @@ def register(session: Session, details: Registration, silence: timedelta) -> tup
         details.url,
     )
     agent.version, agent.slots, agent.harvesters = details.version, details.slots, details.harvesters
+    agent.has_browser, agent.browser_trouble = details.has_browser, details.browser_trouble[:400]
     agent.heard_at, agent.forgotten = now(), False
     session.add(agent)
     audit(session, actor_for_agent(agent.name), "register", agent, f"Registered at {agent.url}.")

@@ -41,6 +41,10 @@ class Completed:
     """Runs in the transaction that completes the step, so that both happen or neither does."""
 
 
+class Skipped(Completed):
+    """The work is not needed or cannot be done, and the steps that follow go on without it."""
+
+
 @dataclass(frozen=True)
 class Underway:
     message: str
@@ -120,7 +124,8 @@ def report(
         # The longer something has taken, the less often it is asked about.
         patience = (now() - (step.started_at or now())).total_seconds() / 10
         if isinstance(outcome, Completed):
-            step.status, step.finished_at = StepStatus.COMPLETED, now()
+            step.status = StepStatus.SKIPPED if isinstance(outcome, Skipped) else StepStatus.COMPLETED
+            step.finished_at = now()
         elif isinstance(outcome, Underway):
             _postpone(step, StepStatus.RUNNING, min(max(patience, 0.1), 5))
         elif isinstance(outcome, Unavailable):

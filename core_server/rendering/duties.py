@@ -1,0 +1,9 @@
+from core_server.core import Core
+from core_server.rendering.robots import Rendering
+from core_server.rendering.services import RENDER, SCREENSHOT
+from core_server.workflow.duty import Duty, robot_duty
+
+
+def duties(core: Core) -> list[Duty]:
+    render = Rendering(core).render
+    return [robot_duty(core.database, {RENDER: render, SCREENSHOT: render}, 0.3)]

@@ -1,0 +1,57 @@
+"""Live and archived screenshots: the list, one page's, the pictures, and the button that asks for more."""
+
+from urllib.parse import urlencode
+
+from core_server.paging import Page
+from core_server.rendering import services
+from core_server.review.api import open_review
+from harvestry_common.errors import NotFound
+from harvestry_common.urls import MAX_URL_LENGTH
+from webapp.pages.harvests.frame import from_afar
+from webapp.pages.review.frame import review_asked_for, tool_page
+from webapp.replies import Content, Redirect, Reply
+from webapp.routes import Routes
+from webapp.visit import Fields, Visit
+from wsdl.rendering import SCREENSHOTS_AT_A_TIME, Side, View
+
+routes = Routes()
+
+
+@routes.get("/harvests/{harvest_id:int}/screenshots")
+def screenshots(visit: Visit, harvest_id: int) -> Reply:
+    review = review_asked_for(visit, harvest_id)
+    values: dict[str, object] = {}
+    if review and (url := _url_in(visit.query)):
+        values["pictures"], values["trouble"] = from_afar(lambda: services.pictures_of(review, url), None)
+    elif review:
+        number = max(visit.query.number("page", 1), 1)
+        offset = (number - 1) * SCREENSHOTS_AT_A_TIME
+        values["outlook"] = services.outlook_of(review)
+        found, values["trouble"] = from_afar(lambda: services.list_screenshots(review, offset), None)
+        values["listed"] = found and Page(found.pages, number, found.total, SCREENSHOTS_AT_A_TIME)
+    return tool_page(visit, harvest_id, "screenshots", "review/screenshots-tool.html", review, **values)
+
+
+@routes.get("/harvests/{harvest_id:int}/screenshots/picture")
+def picture(visit: Visit, harvest_id: int) -> Reply:
+    review = review_asked_for(visit, harvest_id)
+    side, view = visit.query.words("side"), visit.query.words("view")
+    if not (review and side in list(Side) and view in list(View)):
+        raise NotFound("There is no such picture. Open it from the harvest's screenshots.")
+    content = services.open_picture(review, _url_in(visit.query), Side(side), View(view))
+    return Content(content, "image/jpeg")
+
+
+@routes.post("/harvests/{harvest_id:int}/screenshots")
+def ask(visit: Visit, harvest_id: int) -> Reply:
+    review = open_review(visit.core, visit.actor, harvest_id, visit.form.number("result"))
+    url = _url_in(visit.form)
+    services.request_screenshots(review, url)
+    tool = "review" if visit.form.words("tool") == "review" else "screenshots"
+    path = f"/harvests/{harvest_id}/{tool}?{urlencode({'result': review.number, 'url': url})}"
+    return Redirect(path, saying="An agent is taking the screenshots. They appear here shortly.")
+
+
+def _url_in(fields: Fields) -> str:
+    """A page's address may be longer than other words."""
+    return "".join(filter(str.isprintable, fields.get("url", "")[:MAX_URL_LENGTH])).strip()
