@@ -44,6 +44,8 @@ def upgrade() -> None:
         sa.Column("version", sa.Text(), nullable=False),
         sa.Column("slots", sa.Integer(), nullable=False),
         sa.Column("harvesters", LONG_TEXT, nullable=False),
+        sa.Column("has_browser", sa.Boolean(), nullable=False),
+        sa.Column("browser_trouble", sa.Text(), nullable=False),
         sa.Column("heard_at", PRECISE_TIME, nullable=False),
         sa.Column("free_bytes", sa.BigInteger(), nullable=False),
         sa.Column("least_free_bytes", sa.BigInteger(), nullable=False),
