@@ -1,12 +1,17 @@
 """The review API: one result, as the review tools and the indicators see it. docs/review.md describes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from core_server.authority import Actor
+from sqlalchemy.orm import Session
+
+from core_server.authority import Actor, Privilege
+from core_server.comparing.baselines import previous_of, reference_of
 from core_server.core import Core
 from core_server.harvests.finding import get_harvest, result_numbered
+from core_server.harvests.models import Harvest, Result
+from core_server.repairs import changes, imports, staging
 from core_server.review.services import ReplayLinks, replay_links
 from harvestry_common.errors import Conflict
 from wsdl.comparing import Change, Comparison, Differences
@@ -64,6 +69,53 @@ class Review:
 
     def survey(self) -> Survey:
         return self.core.store.survey_result(self.result)
+
+    def previous(self) -> "Review | None":
+        return self._baseline(previous_of)
+
+    def reference(self) -> "Review | None":
+        return self._baseline(reference_of)
+
+    def _baseline(self, find: Callable[[Session, Harvest], Result | None]) -> "Review | None":
+        with self.core.database.reading() as session:
+            other = find(session, get_harvest(session, self.actor, self.harvest_id))
+            if not other or other.purged or not self.actor.may(Privilege.VIEW_RECORDS, other.harvest):
+                return None
+            harvest_id, number = other.harvest_id, other.number
+        return open_review(self.core, self.actor, harvest_id, number)
+
+    def stage_prune(self, *selections: Selection) -> None:
+        wanted = [changes.prune(each) for each in selections]
+        with self.core.database.writing() as session:
+            staging.stage(session, self.actor, self.harvest_id, self.number, wanted)
+
+    def stage_fetch(self, urls: Iterable[str]) -> None:
+        # A generator may be calling the store.
+        wanted = list(urls)
+        with self.core.database.writing() as session:
+            staging.stage_fetch(session, self.actor, self.harvest_id, self.number, wanted)
+
+    def stage_import(self, url: str, content: bytes, *, filename: str = "", media_type: str = "") -> None:
+        with self.core.database.writing() as session:
+            imports.stage_import(
+                session,
+                self.actor,
+                self.harvest_id,
+                self.number,
+                url,
+                filename,
+                content,
+                media_type=media_type,
+            )
+
+    def undo(self) -> None:
+        with self.core.database.writing() as session:
+            staging.undo(session, self.actor, self.harvest_id, self.number)
+
+    def apply(self, note: str) -> int:
+        """The number of the derived result, which steps go on to build."""
+        with self.core.database.writing() as session:
+            return staging.apply(session, self.actor, self.harvest_id, self.number, note).number
 
 
 def open_review(core: Core, actor: Actor, harvest_id: int, number: int) -> Review:

@@ -36,7 +36,11 @@ def test_the_previous_harvest_is_the_last_whole_one_that_stands(any_library):
     library.harvested("https://example.net/")
     last = again(library)
 
-    assert [baseline(library, baselines.previous_of, each) for each in (first, partial, last)] == [None, None, first]
+    assert [baseline(library, baselines.previous_of, each) for each in (first, partial, last)] == [
+        None,
+        None,
+        first,
+    ]
     library.do(endorse, partial, 1, "")
     with pytest.raises(Conflict, match="only some of the seeds"):
         library.do(baselines.choose_reference, partial)
@@ -51,10 +55,16 @@ def test_a_reference_is_an_endorsed_harvest_that_a_reviewer_chose(any_library):
         library.do(endorse, each, 1, "")
         library.do(baselines.choose_reference, each)
     with pytest.raises(Forbidden):
-        library.do(baselines.choose_reference, first, by=library.user("reader", Scope.ALL, [Privilege.VIEW_RECORDS]))
+        library.do(
+            baselines.choose_reference, first, by=library.user("reader", Scope.ALL, [Privilege.VIEW_RECORDS])
+        )
 
     library.do(baselines.drop_reference, first)
-    assert [baseline(library, baselines.reference_of, each) for each in (first, second, third)] == [second, None, second]
+    assert [baseline(library, baselines.reference_of, each) for each in (first, second, third)] == [
+        second,
+        None,
+        second,
+    ]
 
     library.do(unendorse, second)
     assert baseline(library, baselines.reference_of, third) is None
@@ -62,11 +72,18 @@ def test_a_reference_is_an_endorsed_harvest_that_a_reviewer_chose(any_library):
 
 def test_notes_are_kept_by_page_however_its_address_is_spelt(any_library):
     harvest, long = any_library.harvested(), "https://example.org/" + "ā" * 5000
-    for url, note in [(long, "One"), ("https://example.org/", "Two"), ("http://www.example.org", "Three")] * 2:
+    for url, note in [
+        (long, "One"),
+        ("https://example.org/", "Two"),
+        ("http://www.example.org", "Three"),
+    ] * 2:
         any_library.do(notes.add_note, harvest, url, note)
 
     assert any_library.do(notes.noted_pages, harvest) == [long, "https://example.org/"]
-    assert [each.note for each in any_library.do(notes.notes_on, harvest, "https://example.org")] == ["Two", "Three"]
+    assert [each.note for each in any_library.do(notes.notes_on, harvest, "https://example.org")] == [
+        "Two",
+        "Three",
+    ]
 
 
 def read(body, media_type="text/html"):
@@ -76,7 +93,8 @@ def read(body, media_type="text/html"):
 def shown(before, after):
     signs = {"same": " ", "removed": "-", "added": "+"}
     return [
-        line.skipped or signs[line.kind] + " ".join(f"[{text}]" if marked else text for text, marked in line.parts)
+        line.skipped
+        or signs[line.kind] + " ".join(f"[{text}]" if marked else text for text, marked in line.parts)
         for line in difference_of(PageText(before), PageText(after)).lines
     ]
 
@@ -125,7 +143,10 @@ def test_a_difference_marks_the_words_and_folds_what_is_unchanged():
 def test_a_difference_accounts_for_every_line_of_both_texts():
     chance = random.Random(1)
     for _ in range(300):
-        before, after = ([str(chance.randrange(kinds)) for _ in range(chance.randrange(70))] for kinds in [chance.choice([3, 60])] * 2)
+        before, after = (
+            [str(chance.randrange(kinds)) for _ in range(chance.randrange(70))]
+            for kinds in [chance.choice([3, 60])] * 2
+        )
         rebuilt = {"removed": [], "added": []}
         for line in difference_of(PageText(before), PageText(after)).lines:
             text = " ".join(text for text, _ in line.parts)

@@ -34,7 +34,10 @@ def listed(store, results, change, text="", offset=0):
 
 def test_each_url_is_matching_changed_new_or_gone(store, indexed):
     then = indexed(
-        *(response(f"{A}/{name}", name) for name in ("same", "edited", "dropped", "broken", "moved", "retried")),
+        *(
+            response(f"{A}/{name}", name)
+            for name in ("same", "edited", "dropped", "broken", "moved", "retried")
+        ),
         response(f"{A}/deduplicated", "kept"),
         response("http://www.a.test/secured", "secured"),
         response(f"{A}/a.css", "old", mime="text/css"),
@@ -67,12 +70,17 @@ def test_each_url_is_matching_changed_new_or_gone(store, indexed):
 
 
 def test_differences_are_paged_and_searched_as_plain_text(store, indexed):
-    results = indexed(*(response(f"{A}/p{n:03}") for n in range(120)), response(f"{A}/z_1")), indexed(response(A))
+    results = (
+        indexed(*(response(f"{A}/p{n:03}") for n in range(120)), response(f"{A}/z_1")),
+        indexed(response(A)),
+    )
     with pytest.raises(Conflict, match="not been compared"):
         listed(store, results, Change.NEW)
     store.core.compare_results(*results)
 
-    paged = [url for offset in (0, 50, 100, 150) for url, *_ in listed(store, results, Change.NEW, "", offset)]
+    paged = [
+        url for offset in (0, 50, 100, 150) for url, *_ in listed(store, results, Change.NEW, "", offset)
+    ]
 
     assert paged == [*(f"/p{n:03}" for n in range(120)), "/z_1"]
     assert listed(store, results, Change.NEW, "/P0", 99) == [("/p099", 0, 200)]

@@ -45,7 +45,9 @@ class Desk:
         write_warc(self.folder / "a.warc.gz", *records)
         files = {"warcs/a.warc.gz": (self.folder / "a.warc.gz").read_bytes()}
         files |= {f"logs/{name}": text.encode() for name, text in (logs or {}).items()}
-        self.store.core.seal_result(report.result, [self.store.put(report.result, *each) for each in files.items()])
+        self.store.core.seal_result(
+            report.result, [self.store.put(report.result, *each) for each in files.items()]
+        )
         self.store.job("start_indexing", report.result)
         library.deliver(harvest, report)
         if inspected:

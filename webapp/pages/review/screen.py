@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from core_server.authority import Privilege
 from core_server.database import fetch
 from core_server.harvests.models import Result
+from core_server.repairs.staging import obstacle, staged_on, summary_of
 from core_server.review import notes
 from core_server.review.api import Review
 from core_server.workflow.models import OPEN
@@ -110,11 +111,12 @@ def _screen(visit: Visit, harvest_id: int, review: Review | None, url: str) -> R
 
 def _standing(visit: Visit, session: Session, review: Review) -> dict[str, Any]:
     result = fetch(session, Result, review.result)
+    staged = staged_on(session, result)
     steps = steps_of(session, [each.id for each in result.harvest.results])
     return {
         "busy": any(step.status in OPEN and not (step.human or step.blocked_by) for step in steps),
-        "may_repair": visit.actor.may(Privilege.ENDORSE_HARVEST, result.harvest) and result in result.harvest.reviewable,
-        "staged": "",
+        "may_repair": visit.actor.may(Privilege.ENDORSE_HARVEST, result.harvest) and not obstacle(result),
+        "staged": summary_of(session, staged) if staged else "",
     }
 
 
