@@ -94,6 +94,15 @@ class Profile(BaseModel):
     live_screenshots: bool = Field(
         True, description="Visit the live pages too, to compare their screenshots with the archived ones."
     )
+    auto_patch: bool = Field(
+        False, description="After the crawl, fetch what the archived pages turn out to lack."
+    )
+    auto_patch_rounds: Annotated[Count, Field(ge=1, le=10)] = Field(
+        3, description="Auto-patch at most this many times over, from 1 to 10. Each round makes a result."
+    )
+    auto_patch_urls: Annotated[Count, Field(ge=1, le=10_000)] = Field(
+        1000, description="Auto-patch at most this many URLs in all, up to 10,000."
+    )
     contact: str = Field(
         "",
         pattern=r"^[ -~]{0,200}$",

@@ -71,6 +71,9 @@ class ProfileForm(Form):
     host_connections = _amount("host_connections")
     retries = _amount("retries")
     timeout = _amount("timeout")
+    auto_patch = _select("auto_patch")
+    auto_patch_rounds = _amount("auto_patch_rounds")
+    auto_patch_urls = _amount("auto_patch_urls")
 
     sections: ClassVar[Mapping[str, Sequence[str]]] = SECTIONS
 

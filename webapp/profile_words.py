@@ -37,6 +37,9 @@ LABELS = {
     "timeout": "Timeout",
     "render": "Browser check",
     "live_screenshots": "Live screenshots",
+    "auto_patch": "Auto-patch",
+    "auto_patch_rounds": "Auto-patch rounds",
+    "auto_patch_urls": "Auto-patch URL limit",
 }
 ADVANCED = [
     "sitemaps",
@@ -53,11 +56,13 @@ ADVANCED = [
     "timeout",
     "render",
     "live_screenshots",
+    "auto_patch_rounds",
+    "auto_patch_urls",
 ]
 SECTIONS = {
     "Scope and exclusions": ["scope", "max_subdomains", "hops_outside", "offsite", "exclude", "include"],
     "Limits": ["max_documents", "max_bytes", "max_time", "max_hops"],
-    "How to crawl": ["mode", "politeness", "robots", "contact", "harvester"],
+    "How to crawl": ["mode", "politeness", "robots", "contact", "harvester", "auto_patch"],
     "Advanced": ADVANCED,
 }
 CHOICES = {
@@ -86,6 +91,7 @@ CHOICES = {
     "deduplicate": {"yes": "Refer to the earlier copy", "no": "Store them again"},
     "render": {"yes": "After each crawl", "no": "Only when a reviewer asks"},
     "live_screenshots": {"yes": "Take them", "no": "Leave the live site alone"},
+    "auto_patch": {"no": "Off: leave the gaps to the reviewer", "yes": "On: fetch what the pages lack"},
 }
 _IN_BRIEF = {
     "harvester": CHOICES["harvester"],
@@ -105,6 +111,7 @@ _IN_BRIEF = {
     "deduplicate": {"yes": "Referred to", "no": "Stored again"},
     "render": {"yes": "After each crawl", "no": "When asked for"},
     "live_screenshots": {"yes": "Taken", "no": "Not taken"},
+    "auto_patch": {"yes": "On", "no": "Off"},
 }
 _SIZES = ("max_bytes", "max_domain_bytes", "max_file_size", "max_rate")
 _TIMES = ("max_time", "timeout")
@@ -146,7 +153,7 @@ def describe_value(name: str, value: Any) -> str:
 def describe_settings(settings: Mapping[str, Any]) -> dict[str, str]:
     """Labels and values. The settings that are seldom changed are shown only if they are."""
     values = make_profile(settings).model_dump(mode="json")
-    quiet = {*ADVANCED, *LIST_SETTINGS, "contact", "hops_outside", "mode"}
+    quiet = {*ADVANCED, *LIST_SETTINGS, "contact", "hops_outside", "mode", "auto_patch"}
     hidden = {name for name in quiet if values[name] == _STANDARD[name]}
     if values["scope"] != "domain":
         hidden.add("max_subdomains")

@@ -15,7 +15,7 @@ from core_server.harvests.excluding import pass_on_exclusions
 from core_server.harvests.gate import refusal_to_resume
 from core_server.harvests.lifecycle import BARRED_BY_A_HOLD, LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, ResultState
-from core_server.harvests.patch_jobs import PatchJob
+from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import harvest_open_to, lock_harvest, take
 from core_server.workflow import steps
@@ -116,7 +116,9 @@ def _check_may_resume(session: Session, harvest: Harvest) -> None:
 def crawls_by_agent(session: Session) -> dict[int, int]:
     """A paused harvest has no process, and takes no slot. A patch takes one."""
     crawling = (~Attempt.closed, ~Attempt.superseded, Attempt.ending.is_(None), Attempt.wanted == Wanted.RUN)
-    patching = select(PatchJob.agent_id).where(*PatchJob.under_way(Wanted.RUN))
+    patching = select(PatchJob.agent_id).where(
+        *PatchJob.under_way(Wanted.RUN), PatchJob.agent_id.is_not(None)
+    )
     return Counter(session.scalars(select(Attempt.agent_id).where(*crawling).union_all(patching)))
 
 

@@ -19,7 +19,8 @@ from core_server.harvests.introducing import identity_of
 from core_server.harvests.lifecycle import ON_AN_AGENT, Action
 from core_server.harvests.models import Attempt, Harvest, Result, ResultState
 from core_server.harvests.moves import take_findings
-from core_server.harvests.patch_jobs import PatchJob, open_patch_jobs, patch_order, take_patch_report
+from core_server.harvests.patch_jobs import open_patch_jobs, patch_order, take_patch_report
+from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import lock_harvest, take
 from core_server.restrictions.editions import current_version
@@ -149,12 +150,12 @@ def heartbeat(
 
 def complete_job(session: Session, name: str, report: JobReport) -> None:
     attempt = session.get(Attempt, report.attempt) or session.get(PatchJob, report.attempt)
-    if attempt is None or attempt.agent.name != name:
+    if attempt is None or attempt.agent is None or attempt.agent.name != name:
         raise NotFound(f"The core has no record of giving the job {report.attempt} to {name}. Keep it.")
     if report.phase is not Phase.DONE or report.ending is None:
         raise Invalid("A completion has the phase `done` and an ending.")
     # The agent before the harvest, as in a heartbeat.
-    fetch(session, Agent, attempt.agent_id, lock=True)
+    fetch(session, Agent, attempt.agent.id, lock=True)
     if isinstance(attempt, PatchJob):
         take_patch_report(session, attempt, report)
         attempt.closed = True
@@ -177,7 +178,8 @@ def complete_job(session: Session, name: str, report: JobReport) -> None:
 def take_reply(session: Session, attempt_id: UUID, phase: Phase) -> None:
     """The agent has the job, whatever becomes of its next heartbeat."""
     attempt = session.get(PatchJob, attempt_id) or fetch(session, Attempt, attempt_id)
-    fetch(session, Agent, attempt.agent_id, lock=True)
+    assert attempt.agent
+    fetch(session, Agent, attempt.agent.id, lock=True)
     lock_harvest(session, attempt.harvest_id)
     attempt.phase = attempt.phase or phase
 

@@ -1,18 +1,14 @@
 """A patch on its agent: orders and reports as for an attempt, but none of them touch the harvest."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
-from uuid import UUID, uuid4
 
-from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, select
-from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from core_server.agents.halts import halt_on_fetching
 from core_server.agents.models import Agent
-from core_server.columns import Base, JsonText, now
 from core_server.harvests.introducing import identity_of
-from core_server.harvests.models import Harvest
+from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.transitions import lock_harvest
 from core_server.restrictions.editions import current_version
 from core_server.settings import CoreSettings
@@ -20,64 +16,12 @@ from core_server.site_logins.sealing import logins_to_use, sealed_for
 from harvestry_common.grants import make_ticket
 from harvestry_common.patches import NamedUrl, PatchPlan
 from harvestry_common.profile import make_profile
-from wsdl.jobs import Destination, JobEnding, JobPlan, JobReport, Order, Phase, Setting, Wanted
+from wsdl.jobs import Destination, JobPlan, JobReport, Order, Setting, Wanted
+
+HARVESTER = "builtin"
+"""It fetches every patch, whichever harvester did the crawl."""
 
 _REPORTED = ("phase", "waiting", "done", "queued", "captured", "bytes", "bytes_per_second", "held_back")
-
-
-class PatchJob(Base):
-    """One agent's try at a patch. It changes under its harvest's lock."""
-
-    __tablename__ = "patch_jobs"
-    __table_args__ = (Index(None, "closed", "agent_id"),)
-
-    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
-    harvest_id: Mapped[int] = mapped_column(ForeignKey("harvests.id"), index=True)
-    agent_id: Mapped[int] = mapped_column(ForeignKey("agents.id"))
-    files: Mapped[UUID] = mapped_column(default=uuid4)
-    """The store's result to which it delivers."""
-    name: Mapped[str]
-    plan: Mapped[dict[str, Any]] = mapped_column(JsonText, deferred=True)
-    permissions: Mapped[list[int]] = mapped_column(JsonText, default=list)
-    """Those that cover its pages."""
-    exclusions: Mapped[list[str]] = mapped_column(JsonText, default=list)
-    excluded_since: Mapped[list[str]] = mapped_column(JsonText, default=list)
-    wanted: Mapped[Wanted] = mapped_column(default=Wanted.RUN)
-    sequence: Mapped[int] = mapped_column(default=1)
-    abandoned: Mapped[bool] = mapped_column(default=False)
-    """Its agent is not waited for."""
-    closed: Mapped[bool] = mapped_column(default=False)
-    """Its agent has reported completion."""
-    started_at: Mapped[datetime] = mapped_column(default=now)
-
-    # As last reported by the agent.
-    phase: Mapped[Phase | None]
-    sequence_seen: Mapped[int] = mapped_column(default=0)
-    done: Mapped[int] = mapped_column(BigInteger, default=0)
-    queued: Mapped[int] = mapped_column(BigInteger, default=0)
-    captured: Mapped[int] = mapped_column(BigInteger, default=0)
-    bytes: Mapped[int] = mapped_column(BigInteger, default=0)
-    bytes_per_second: Mapped[int] = mapped_column(BigInteger, default=0)
-    held_back: Mapped[bool] = mapped_column(default=False)
-    waiting: Mapped[str] = mapped_column(default="")
-    ending: Mapped[JobEnding | None]
-    explanation: Mapped[str] = mapped_column(default="")
-
-    harvest: Mapped[Harvest] = relationship()
-    agent: Mapped[Agent] = relationship()
-
-    @classmethod
-    def under_way(cls, *wanted: Wanted) -> tuple[ColumnElement[bool], ...]:
-        return ~cls.closed, cls.ending.is_(None), cls.wanted.in_(wanted)
-
-    def want(self, wanted: Wanted) -> None:
-        if wanted is not self.wanted:
-            self.wanted = wanted
-            self.sequence += 1
-
-    def abandon(self) -> None:
-        self.abandoned = True
-        self.want(Wanted.ABORT)
 
 
 def open_patch_jobs(session: Session, agent: Agent) -> Sequence[PatchJob]:
@@ -106,6 +50,7 @@ def patch_order(session: Session, settings: CoreSettings, job: PatchJob, *, with
 
 def _plan_for(session: Session, settings: CoreSettings, job: PatchJob) -> JobPlan:
     harvest, plan = job.harvest, job.plan
+    assert job.agent
     return JobPlan(
         name=job.name,
         # The harvest's own, so that trusting them lists no address which the crawl could not reach.

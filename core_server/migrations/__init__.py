@@ -15,8 +15,8 @@ from harvestry_common.errors import FormatTooNew
 
 
 def all_tables() -> MetaData:
-    for models in Path(__file__).parents[1].glob("*/models.py"):
-        import_module(f"core_server.{models.parent.name}.models")
+    for models in Path(__file__).parents[1].glob("*/*models.py"):
+        import_module(f"core_server.{models.parent.name}.{models.stem}")
     return Base.metadata
 
 

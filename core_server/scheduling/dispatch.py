@@ -20,6 +20,7 @@ from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.harvests.transitions import lock_harvest
 from core_server.scheduling.capacity import crawls_by_agent, free_agents, vacancy_for
 from core_server.scheduling.deferring import RECHECK, SCHEDULER, Rechecks, defer
+from core_server.scheduling.patches import give_out_patches
 from core_server.scheduling.sharing import admission
 
 DUE_PER_TURN = 100
@@ -31,6 +32,8 @@ def dispatch(
     """`since` is when this core started: before that, it could not have heard from anyone."""
     if since is None or since < now() - silence:
         _take_back_unstarted(database, silence)
+    # Patches are short, and a reviewer is waiting for each.
+    give_out_patches(database, silence)
     _give_out(database, silence)
     if (rechecks or Rechecks()).take_turn(database):
         _give_out(database, silence)

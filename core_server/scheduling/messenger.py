@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 from core_server.core import Core
 from core_server.harvests.coordination import order_for, take_reply
 from core_server.harvests.models import Attempt
-from core_server.harvests.patch_jobs import PatchJob, patch_order
+from core_server.harvests.patch_jobs import patch_order
+from core_server.harvests.patch_models import PatchJob
 from harvestry_common.errors import HarvestryError
 from wsdl.jobs import Order
 
@@ -24,13 +25,14 @@ class Messenger:
         with core.database.reading() as session:
             unseen = select(Attempt).where(~Attempt.closed, ~Attempt.abandoned, ~Attempt.superseded)
             attempts = session.scalars(unseen.where(Attempt.sequence > Attempt.sequence_seen)).all()
-            of_patches = select(PatchJob).where(~PatchJob.closed, ~PatchJob.abandoned)
+            of_patches = select(PatchJob).join(PatchJob.agent).where(~PatchJob.closed, ~PatchJob.abandoned)
             patches = session.scalars(of_patches.where(PatchJob.sequence > PatchJob.sequence_seen)).all()
             jobs: list[Attempt | PatchJob] = [*attempts, *patches]
             calls = [
                 (each.agent.name, each.agent.url, self._order(session, each))
                 for each in jobs
                 if (each.id, each.sequence) not in self._sent
+                and each.agent
                 and not each.agent.is_silent(core.settings.silence)
             ]
             self._sent = {(each.id, each.sequence) for each in jobs}

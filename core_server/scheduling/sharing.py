@@ -14,7 +14,7 @@ from core_server.bandwidth.table import current_table
 from core_server.columns import now
 from core_server.harvests.lifecycle import NOT_STARTED, State
 from core_server.harvests.models import Attempt, Harvest
-from core_server.harvests.patch_jobs import PatchJob
+from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.transitions import lock_harvest
 from core_server.settings import CoreSettings
 from harvestry_common import wording
@@ -99,7 +99,9 @@ def admission(session: Session, *, lock: bool = False) -> Admission:
     percents = session.scalars(
         started.where(*_UNDER_WAY, Attempt.wanted.in_((Wanted.RUN, Wanted.PAUSE)))
     ).all()
-    patching = select(Harvest.bandwidth_percent).select_from(PatchJob).join(PatchJob.harvest)
+    patching = (
+        select(Harvest.bandwidth_percent).select_from(PatchJob).join(PatchJob.harvest).join(PatchJob.agent)
+    )
     of_patches = session.scalars(patching.where(*PatchJob.under_way(Wanted.RUN, Wanted.PAUSE))).all()
     return Admission(table, limit, [*percents, *of_patches])
 

@@ -1,0 +1,112 @@
+"""The step `auto-patch`: one round of patching, whose derived result gets the same step in its turn."""
+
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from core_server.audit.services import audit
+from core_server.authority import Actor
+from core_server.core import Core
+from core_server.database import fetch
+from core_server.harvests.aftercare import AUTO_PATCH
+from core_server.harvests.models import Result
+from core_server.harvests.transitions import lock_result
+from core_server.patching import services
+from core_server.patching.permitting import standing_permissions
+from core_server.patching.planning import gaps_of
+from core_server.repairs.models import ChangeKind
+from core_server.repairs.staging import obstacle, repair_behind
+from core_server.workflow.models import StepStatus
+from core_server.workflow.robots import Assignment, Completed
+from core_server.workflow.steps import steps_of
+from harvestry_common import wording
+from harvestry_common.errors import Conflict
+from harvestry_common.profile import make_profile
+from harvestry_common.rulebook import RULES
+from wsdl.exploring import UrlRecord
+
+ACTOR = Actor.system("Auto-patch")
+
+_STILL_BINDING = (*RULES, "robots", "exclude", "offsite", "address", "logout", "long_url")
+_NOT_THERE = (404, 410)
+_MARKUP_ONLY = "No browser loaded the pages, so it saw only the gaps in their markup."
+
+
+@dataclass(frozen=True)
+class AutoPatching:
+    core: Core
+
+    def take_round(self, assignment: Assignment) -> Completed:
+        subject, rounds = assignment.subject, assignment.parameters.get("rounds", 0)
+        with self.core.database.reading() as session:
+            result = fetch(session, Result, subject)
+            if result.parent and not rounds:
+                return Completed("Auto-patch leaves alone a result that a curator has made.")
+            profile, tried = make_profile(result.attempt.ran_with["settings"]), _tried(session, result)
+            hindrance = _hindrance(session, result)
+            rendered = any(
+                each.status is StepStatus.COMPLETED for each in steps_of(session, [subject], "render")
+            )
+            number = result.number
+        caveat = "" if rendered else f" {_MARKUP_ONLY}"
+        # A page that someone merely went to is not missing from any other, and is left to the reviewer.
+        missing = [gap.record for gap in gaps_of(self.core.store, subject) if gap.is_requisite]
+        worth_trying = services.fetches_of(each.url for each in missing if _may_be_had(each))
+        urls = [each.url for each in worth_trying if each.url not in tried]
+        left = f"with {wording.counted(len(missing), 'URL')} still missing"
+        room = profile.auto_patch_urls - len(tried)
+        if not missing:
+            verdict = "nothing is missing."
+        elif not urls:
+            verdict = f"nothing more can be had, {left}."
+        elif hindrance:
+            verdict = f"it could not go on, {left}. {hindrance}"
+        elif rounds >= profile.auto_patch_rounds:
+            verdict = f"it reached its limit on rounds (auto_patch_rounds), {left}."
+        elif room <= 0:
+            verdict = f"it reached its limit of {profile.auto_patch_urls:,} URLs (auto_patch_urls), {left}."
+        else:
+            message = (
+                f"Round {rounds + 1} fetches {wording.counted(len(urls[:room]), 'URL')} for a new result."
+            )
+            return Completed(message + caveat, partial(_begin_round, subject, rounds + 1, urls[:room]))
+        after = f" after {wording.counted(rounds, 'round')}" if rounds else ""
+        message = f"Auto-patch ended{after} at result {number}: {verdict}{caveat}"
+        return Completed(message, partial(_note_end, subject, message))
+
+
+def _may_be_had(record: UrlRecord) -> bool:
+    """The crawl was told otherwise only a moment ago, and each round costs a result."""
+    return record.rule not in _STILL_BINDING and record.status not in _NOT_THERE
+
+
+def _tried(session: Session, result: Result) -> set[str]:
+    tried: set[str] = set()
+    while result.parent:
+        tried.update(each.url for each in repair_behind(session, result.id).of_kind(ChangeKind.FETCH))
+        result = result.parent
+    return tried
+
+
+def _hindrance(session: Session, result: Result) -> str:
+    if result.parent and (stopped := services.step_of(session, result).parameters.get("stopped")):
+        return str(stopped)
+    try:
+        standing_permissions(session, result)
+    except Conflict as refusal:
+        return str(refusal)
+    return obstacle(result)
+
+
+def _begin_round(result_id: UUID, number: int, urls: list[str], session: Session) -> None:
+    parent = fetch(session, Result, result_id)
+    fetches, note = services.fetches_of(urls), f"Round {number} of fetching what its pages lacked"
+    derived = services.patch(session, ACTOR, parent.harvest_id, parent.number, fetches, note)
+    for step in steps_of(session, [derived.id], AUTO_PATCH):
+        step.parameters = {"rounds": number}
+
+
+def _note_end(result_id: UUID, message: str, session: Session) -> None:
+    audit(session, ACTOR, "auto_patch", lock_result(session, result_id).harvest, message)

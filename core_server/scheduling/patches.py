@@ -1,0 +1,115 @@
+"""Giving queued patches to agents, and keeping those under way within the permissions as they are now."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core_server.agents.availability import lack_of_room
+from core_server.agents.halts import halt_on_starting
+from core_server.agents.models import Agent
+from core_server.authorisations.models import Permission
+from core_server.database import Database, fetch
+from core_server.harvests.freezing import exclusions_for
+from core_server.harvests.lifecycle import State
+from core_server.harvests.models import Harvest
+from core_server.harvests.patch_jobs import HARVESTER, wanted_now
+from core_server.harvests.patch_models import PatchJob
+from core_server.harvests.transitions import lock_harvest
+from core_server.scheduling.capacity import Vacancy, crawls_by_agent, vacancy_for
+from core_server.scheduling.sharing import admission
+from wsdl.jobs import Wanted
+
+SUPERVISE_SECONDS = 2.0
+
+_LIVE = PatchJob.under_way(Wanted.RUN, Wanted.PAUSE)
+
+
+def vacancy_for_patch(session: Session, harvest: Harvest, silence: timedelta) -> Vacancy:
+    if harvest.hold:
+        return Vacancy(None, f"The harvest is held. {harvest.hold}")
+    vacancy = vacancy_for(session, HARVESTER, harvest.agency, silence)
+    if vacancy.agent and (refusal := admission(session).refusal(harvest.bandwidth_percent)):
+        return Vacancy(None, refusal)
+    return vacancy
+
+
+def give_out_patches(database: Database, silence: timedelta) -> None:
+    with database.reading() as session:
+        queued = select(PatchJob.id).where(~PatchJob.closed, PatchJob.agent_id.is_(None))
+        job_ids = session.scalars(queued.order_by(PatchJob.created_at)).all()
+    reasons: set[tuple[int, int]] = set()
+    for job_id in job_ids:
+        with database.reading() as session:
+            harvest = fetch(session, PatchJob, job_id).harvest
+            # What keeps one waiting keeps its like waiting too.
+            if harvest.hold or (like := (harvest.agency_id, harvest.bandwidth_percent)) in reasons:
+                continue
+            agent = vacancy_for_patch(session, harvest, silence).agent
+        if agent:
+            with database.writing() as session:
+                _claim(session, job_id, agent.id)
+        else:
+            reasons.add(like)
+
+
+def _claim(session: Session, job_id: UUID, agent_id: int) -> None:
+    """With the same locks, in the same order, as for a harvest."""
+    agent = fetch(session, Agent, agent_id, lock=True)
+    withdrawn = agent.drained_at or agent.forgotten or halt_on_starting(session)
+    if withdrawn or lack_of_room(agent, crawls_by_agent(session).get(agent.id, 0)):
+        return
+    job = fetch(session, PatchJob, job_id)
+    if admission(session, lock=True).refusal(job.harvest.bandwidth_percent):
+        return
+    harvest = lock_harvest(session, job.harvest_id)
+    if job.agent_id is None and not job.closed and not harvest.hold:
+        _bring_into_line(session, job)
+        if not job.closed:
+            job.agent = agent
+
+
+def supervise_patches(database: Database) -> None:
+    with database.reading() as session:
+        behind = [
+            each.id
+            for each in session.scalars(select(PatchJob).where(*_LIVE)).all()
+            if _reason_to_stop(session, each)
+            or (
+                each.agent_id and (_newly_excluded(session, each) or wanted_now(session, each) != each.wanted)
+            )
+        ]
+    for job_id in behind:
+        with database.writing() as session:
+            job = fetch(session, PatchJob, job_id)
+            lock_harvest(session, job.harvest_id)
+            if job.is_live:
+                _bring_into_line(session, job)
+
+
+def _bring_into_line(session: Session, job: PatchJob) -> None:
+    job.excluded_since = [*job.excluded_since, *_newly_excluded(session, job)]
+    if reason := _reason_to_stop(session, job):
+        job.stop(reason)
+    else:
+        job.want(wanted_now(session, job))
+
+
+def _permissions(session: Session, job: PatchJob) -> list[Permission]:
+    return [fetch(session, Permission, each) for each in job.permissions]
+
+
+def _reason_to_stop(session: Session, job: PatchJob) -> str:
+    if job.harvest.state not in (State.HARVESTED, State.FAILED):
+        return f"The harvest is {job.harvest.state} now, so the patch was stopped."
+    for permission in _permissions(session, job):
+        if not permission.in_force:
+            return f"The permission “{permission}” is {permission.standing} now, so the patch was stopped."
+    return ""
+
+
+def _newly_excluded(session: Session, job: PatchJob) -> list[str]:
+    urls = [*job.plan["seeds"], *(each["url"] for each in job.plan["urls"])]
+    excluded = exclusions_for(session, job.harvest.agency_id, urls, _permissions(session, job))
+    return sorted(set(excluded) - {*job.exclusions, *job.excluded_since})
