@@ -66,7 +66,8 @@ class AutoPatching:
         elif rounds >= profile.auto_patch_rounds:
             verdict = f"it reached its limit on rounds (auto_patch_rounds), {left}."
         elif room <= 0:
-            verdict = f"it reached its limit of {profile.auto_patch_urls:,} URLs (auto_patch_urls), {left}."
+            most = wording.counted(profile.auto_patch_urls, "URL")
+            verdict = f"it reached its limit of {most} (auto_patch_urls), {left}."
         else:
             message = (
                 f"Round {rounds + 1} fetches {wording.counted(len(urls[:room]), 'URL')} for a new result."
