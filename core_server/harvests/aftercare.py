@@ -7,17 +7,21 @@ from core_server.harvests.models import Result
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.steps import add_step, steps_of
 
+AUTO_PATCH = "auto-patch"
+
 # Each waits for the one before it.
 AFTER_CHECK = (
     "inspect",
     "assess",
+    AUTO_PATCH,
 )  # fmt: skip
 
 
 def add_aftercare(session: Session, result: Result, check: Step | None) -> None:
     step = check
     for name in AFTER_CHECK:
-        step = add_step(session, result, name, after=step)
+        if name != AUTO_PATCH or result.attempt.ran_with["settings"].get("auto_patch"):
+            step = add_step(session, result, name, after=step)
 
 
 def skip_aftercare(session: Session, result: Result, why: str) -> None:

@@ -19,7 +19,7 @@ from core_server.patching.planning import gaps_of
 from core_server.repairs.models import ChangeKind
 from core_server.repairs.staging import obstacle, repair_behind
 from core_server.workflow.models import StepStatus
-from core_server.workflow.robots import Assignment, Completed
+from core_server.workflow.robots import Assignment, Completed, Skipped
 from core_server.workflow.steps import steps_of
 from harvestry_common import wording
 from harvestry_common.errors import Conflict
@@ -43,7 +43,7 @@ class AutoPatching:
         with self.core.database.reading() as session:
             result = fetch(session, Result, subject)
             if result.parent and not rounds:
-                return Completed("Auto-patch leaves alone a result that a curator has made.")
+                return Skipped("Auto-patch leaves alone a result that a curator has made.")
             profile, tried = make_profile(result.attempt.ran_with["settings"]), _tried(session, result)
             hindrance = _hindrance(session, result)
             rendered = any(

@@ -98,7 +98,9 @@ class Workshop(Library):
         ).situation.text
 
     def outcomes(self, number=2):
-        repair = lambda session, it: {each.url: each.outcome for each in repair_behind(session, it.id).changes}  # noqa: E731
+        repair = lambda session, it: {
+            each.url: each.outcome for each in repair_behind(session, it.id).changes
+        }  # noqa: E731
         return self.of_result(number, repair)
 
     def message(self, number, step):

@@ -90,7 +90,9 @@ def test_each_url_is_told_in_words_and_the_harvest_stays_as_it_was(tmp_path, dat
         shop.do(staging.stage_fetch, 1, 1, [site.url("/staged")])
 
         assert shop.patch(*told) == shop.patch(*told) == 2
-        shop.until(lambda: shop.look(1, figures) != before or len(shop.look(1, lambda it: it.reviewable)) == 2)
+        shop.until(
+            lambda: shop.look(1, figures) != before or len(shop.look(1, lambda it: it.reviewable)) == 2
+        )
 
         assert shop.look(1, figures) == before
         assert shop.says() == "Fetched 3 of 8 URLs."

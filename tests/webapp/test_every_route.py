@@ -72,7 +72,7 @@ def test_a_page_changes_nothing_keeps_text_as_text_and_links_to_its_help(world, 
 
     assert records(world) == before
     # The store is down in these tests.
-    assert response.status_code == (503 if "/results/" in route.path else 200), text_of(response)
+    assert response.status_code == (503 if "/results/{number" in route.path else 200), text_of(response)
     page = LexborHTMLParser(response.text)
     if response.headers["Content-Type"].startswith("text/html"):
         assert not page.css("#planted, [onerror]")

@@ -19,6 +19,7 @@ def add(library, name):
     library.do(set_flag, harvest, 1)
     with library.database.writing() as session:
         first = session.scalar(select(Harvest).order_by(Harvest.id))
+        ARGUMENTS["result_id"] = first.results[0].id
         for subject in (first, fetch(session, Target, 1), fetch(session, Authorisation, 1)):
             annotation = annotate(session, library.admin, subject, name, alert=True)
             ARGUMENTS[f"{subject.__tablename__}.annotation_id"] = annotation.id

@@ -29,6 +29,7 @@ CHAPTERS = (
     "scope",
     "watching",
     "reviewing",
+    "patching",
     "repeating",
     "profiles",
     "logins",

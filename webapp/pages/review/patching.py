@@ -2,11 +2,11 @@
 
 from uuid import UUID
 
-from core_server.harvests.aftercare import AUTO_PATCH
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.authority import Privilege
+from core_server.harvests.aftercare import AUTO_PATCH
 from core_server.harvests.finding import get_harvest
 from core_server.harvests.models import Result
 from core_server.paging import page_of
