@@ -1229,44 +1229,6 @@ def upgrade() -> None:
         )
 
     op.create_table(
-        "patch_jobs",
-        sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
-        sa.Column("harvest_id", sa.Integer(), nullable=False),
-        sa.Column("agent_id", sa.Integer(), nullable=False),
-        sa.Column("files", sa.Uuid(native_uuid=False), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("plan", LONG_TEXT, nullable=False),
-        sa.Column("permissions", LONG_TEXT, nullable=False),
-        sa.Column("exclusions", LONG_TEXT, nullable=False),
-        sa.Column("excluded_since", LONG_TEXT, nullable=False),
-        sa.Column("wanted", sa.String(length=40), nullable=False),
-        sa.Column("sequence", sa.Integer(), nullable=False),
-        sa.Column("abandoned", sa.Boolean(), nullable=False),
-        sa.Column("closed", sa.Boolean(), nullable=False),
-        sa.Column("started_at", PRECISE_TIME, nullable=False),
-        sa.Column("phase", sa.String(length=40), nullable=True),
-        sa.Column("sequence_seen", sa.Integer(), nullable=False),
-        sa.Column("done", sa.BigInteger(), nullable=False),
-        sa.Column("queued", sa.BigInteger(), nullable=False),
-        sa.Column("captured", sa.BigInteger(), nullable=False),
-        sa.Column("bytes", sa.BigInteger(), nullable=False),
-        sa.Column("bytes_per_second", sa.BigInteger(), nullable=False),
-        sa.Column("held_back", sa.Boolean(), nullable=False),
-        sa.Column("waiting", sa.Text(), nullable=False),
-        sa.Column("ending", sa.String(length=40), nullable=True),
-        sa.Column("explanation", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_patch_jobs_agent_id")),
-        sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_patch_jobs_harvest_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_patch_jobs")),
-        sqlite_autoincrement=True,
-    )
-    with op.batch_alter_table("patch_jobs", schema=None) as batch_op:
-        batch_op.create_index(
-            batch_op.f("ix_patch_jobs_closed_agent_id"), ["closed", "agent_id"], unique=False
-        )
-        batch_op.create_index(batch_op.f("ix_patch_jobs_harvest_id"), ["harvest_id"], unique=False)
-
-    op.create_table(
         "reference_harvests",
         sa.Column("target_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("harvest_id", sa.Integer(), nullable=False),
@@ -1368,6 +1330,49 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("result_id", "dependant_id", name=op.f("pk_keepings")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "patch_jobs",
+        sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("harvest_id", sa.Integer(), nullable=False),
+        sa.Column("result_id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=True),
+        sa.Column("files", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("plan", LONG_TEXT, nullable=False),
+        sa.Column("permissions", LONG_TEXT, nullable=False),
+        sa.Column("exclusions", LONG_TEXT, nullable=False),
+        sa.Column("excluded_since", LONG_TEXT, nullable=False),
+        sa.Column("wanted", sa.String(length=40), nullable=False),
+        sa.Column("sequence", sa.Integer(), nullable=False),
+        sa.Column("stopped_because", sa.Text(), nullable=False),
+        sa.Column("superseded", sa.Boolean(), nullable=False),
+        sa.Column("abandoned", sa.Boolean(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("created_at", PRECISE_TIME, nullable=False),
+        sa.Column("phase", sa.String(length=40), nullable=True),
+        sa.Column("sequence_seen", sa.Integer(), nullable=False),
+        sa.Column("done", sa.BigInteger(), nullable=False),
+        sa.Column("queued", sa.BigInteger(), nullable=False),
+        sa.Column("captured", sa.BigInteger(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("bytes_per_second", sa.BigInteger(), nullable=False),
+        sa.Column("held_back", sa.Boolean(), nullable=False),
+        sa.Column("waiting", sa.Text(), nullable=False),
+        sa.Column("ending", sa.String(length=40), nullable=True),
+        sa.Column("explanation", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_patch_jobs_agent_id")),
+        sa.ForeignKeyConstraint(["harvest_id"], ["harvests.id"], name=op.f("fk_patch_jobs_harvest_id")),
+        sa.ForeignKeyConstraint(["result_id"], ["results.id"], name=op.f("fk_patch_jobs_result_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_patch_jobs")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("patch_jobs", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_patch_jobs_closed_agent_id"), ["closed", "agent_id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_patch_jobs_harvest_id"), ["harvest_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_patch_jobs_result_id"), ["result_id"], unique=False)
+
     op.create_table(
         "repairs",
         sa.Column("id", sa.Integer(), nullable=False),
