@@ -8,11 +8,13 @@ from sqlalchemy.orm import Session
 from core_server.agents.halts import halt_on_fetching
 from core_server.agents.models import Agent
 from core_server.harvests.introducing import identity_of
+from core_server.harvests.models import Result
 from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.transitions import lock_harvest
 from core_server.restrictions.editions import current_version
 from core_server.settings import CoreSettings
 from core_server.site_logins.sealing import logins_to_use, sealed_for
+from core_server.workflow.steps import add_step
 from harvestry_common.grants import make_ticket
 from harvestry_common.patches import NamedUrl, PatchPlan
 from harvestry_common.profile import make_profile
@@ -21,12 +23,26 @@ from wsdl.jobs import Destination, JobPlan, JobReport, Order, Setting, Wanted
 HARVESTER = "builtin"
 """It fetches every patch, whichever harvester did the crawl."""
 
+DISCARD = "discard-patch"
+
 _REPORTED = ("phase", "waiting", "done", "queued", "captured", "bytes", "bytes_per_second", "held_back")
 
 
 def open_patch_jobs(session: Session, agent: Agent) -> Sequence[PatchJob]:
     query = select(PatchJob).where(~PatchJob.closed, PatchJob.agent_id == agent.id)
     return session.scalars(query.order_by(PatchJob.harvest_id)).all()
+
+
+def drop_patch_job(session: Session, job: PatchJob) -> None:
+    """Its agent is told to abort, and what it has delivered is purged."""
+    job.abandon()
+    job.superseded = True
+    add_step(session, job, DISCARD)
+
+
+def drop_patch_for(session: Session, result: Result) -> None:
+    for job in session.scalars(select(PatchJob).where(PatchJob.result_id == result.id, ~PatchJob.superseded)):
+        drop_patch_job(session, job)
 
 
 def wanted_now(session: Session, job: PatchJob) -> Wanted:

@@ -10,6 +10,7 @@ from core_server.audit.services import audit
 from core_server.core import Core
 from core_server.database import fetch
 from core_server.harvests.models import Reliance, Result
+from core_server.harvests.patch_jobs import drop_patch_job
 from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.receiving import ROBOT
 from core_server.harvests.transitions import lock_result
@@ -44,7 +45,7 @@ class Patching:
             return self._begin(assignment)
         summary = store.describe_result(files)
         if summary.purged or (not summary.sealed and not stopped and (gone or movable)):
-            return self._start_again(job_id, files)
+            return self._start_again(job_id)
         if summary.sealed:
             return self._finish(assignment, job_id)
         if stopped and (gone or silent or delivered):
@@ -59,6 +60,12 @@ class Patching:
         if situation.trouble:
             raise Unavailable(situation.text)
         return Underway(situation.text)
+
+    def discard(self, assignment: Assignment) -> Completed:
+        with self.core.database.reading() as session:
+            files = fetch(session, PatchJob, assignment.subject).files
+        self.core.store.purge_result(files)
+        return Completed("What the patch had delivered is purged.")
 
     def _begin(self, assignment: Assignment) -> Completed | Underway:
         database, subject = self.core.database, assignment.subject
@@ -87,14 +94,12 @@ class Patching:
             lock_result(session, job.result_id)
             job.abandon()
 
-    def _start_again(self, job_id: UUID, files: UUID) -> Underway:
-        # First, so that an agent which returns has nowhere to deliver to.
-        self.core.store.purge_result(files)
+    def _start_again(self, job_id: UUID) -> Underway:
         with self.core.database.writing() as session:
             job = fetch(session, PatchJob, job_id)
             lock_result(session, job.result_id)
-            job.abandon()
-            job.superseded = True
+            if not job.superseded:
+                drop_patch_job(session, job)
         return Underway("Its agent was lost, so the patch starts again.")
 
     def _finish(self, assignment: Assignment, job_id: UUID) -> Completed | Underway:

@@ -8,6 +8,7 @@ from core_server.authority import Actor, Privilege
 from core_server.columns import now
 from core_server.harvests.finding import result_numbered
 from core_server.harvests.models import Harvest, Result, ResultState
+from core_server.harvests.patch_jobs import drop_patch_for
 from core_server.harvests.transitions import lock_harvest
 from core_server.repairs.models import Change, ChangeKind, ImportBlock, Repair
 from core_server.repairs.staging import obstacle, repair_behind, stage, staged_on
@@ -68,6 +69,7 @@ def _stage_again(session: Session, actor: Actor, repair: Repair) -> None:
 
 def _abort(session: Session, result: Result, why: str) -> None:
     result.state = ResultState.ABORTED
+    drop_patch_for(session, result)
     for step in steps_of(session, [result.id]):
         if step.status not in SETTLED:
             step.status, step.message, step.finished_at = StepStatus.SKIPPED, why, now()

@@ -98,10 +98,8 @@ class Workshop(Library):
         ).situation.text
 
     def outcomes(self, number=2):
-        repair = lambda session, it: {
-            each.url: each.outcome for each in repair_behind(session, it.id).changes
-        }  # noqa: E731
-        return self.of_result(number, repair)
+        asked = self.of_result(number, lambda session, it: repair_behind(session, it.id).changes)
+        return {each.url: each.outcome for each in asked}
 
     def message(self, number, step):
         return self.of_result(number, lambda session, it: steps_of(session, [it.id], step)[0].message)

@@ -14,6 +14,7 @@ from core_server.clearance.deciding import move_permission
 from core_server.harvests.models import Harvest
 from core_server.patching import services
 from core_server.repairs import staging
+from core_server.repairs.abandoning import abandon
 from core_server.scheduling.halting import impose, lift
 from core_server.scheduling.sharing import claims
 from core_server.workflow.steps import steps_of
@@ -193,6 +194,17 @@ def test_a_stopped_patch_keeps_what_it_has(shop, site):
     assert shop.held(2, site.url("/a.png")) == [True]
     with pytest.raises(Conflict, match="ended already"):
         shop.do(services.stop, 1, 2)
+
+
+def test_giving_up_the_repair_aborts_the_job_and_purges_its_files(shop, site):
+    stuck_at_b(shop, site)
+    files = shop.of_result(2, services.job_of).files
+
+    shop.do(abandon, 1, 2)
+    shop.until(lambda: not shop.agents["one"][0].status().jobs)
+    shop.settle()
+
+    assert shop.core.store.describe_result(files).purged
 
 
 def test_revoking_the_permission_stops_it(shop, site):

@@ -1,5 +1,6 @@
 """Patching with one click, a patch's progress and outcomes, and the missing page's offer."""
 
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import select
@@ -53,7 +54,7 @@ def progress(visit: Visit, harvest_id: int) -> Reply:
         harvest = get_harvest(session, visit.actor, harvest_id)
         result = result_shown(visit, harvest)
         steps = steps_of(session, [result.id] if result else [])
-        values: dict[str, object] = {"patch": None, "steps": steps}
+        values: dict[str, Any] = {"patch": None, "steps": steps}
         if result and any(each.name == services.STEP for each in steps):
             values["patch"] = services.progress_of(session, visit.actor, result, visit.core.settings.silence)
             fetches = select(Change).where(
