@@ -50,6 +50,7 @@ SECTIONS = {
         Place("Templates", "/templates", "letters", Privilege.MANAGE_TEMPLATES),
         Place("Reasons", "/reasons", "system", Privilege.MANAGE_REASONS),
         Place("Flags", "/flags", "system", Privilege.MANAGE_FLAGS),
+        Place("Indicators", "/indicators", "quality", Privilege.MANAGE_INDICATORS),
         Place(
             "Restrictions", "/restrictions", "restrictions", Privilege.MANAGE_RESTRICTIONS, everywhere=True
         ),

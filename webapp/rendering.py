@@ -9,6 +9,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from core_server.authority import Privilege
+from core_server.quality.judging import LABELS, amount
 from harvestry_common import wording
 from harvestry_common.left_out_rules import words_for
 from webapp import log_words
@@ -66,6 +67,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.globals.update(
     Privilege=Privilege,
+    advice_labels=LABELS,
     sections_for=sections_for,
     place_of=place_of,
     static_version=STATIC_VERSION,
@@ -75,6 +77,7 @@ TEMPLATES.filters.update(
     status_in_words=log_words.status_in_words,
     notes_in_words=log_words.notes_in_words,
     last_hop_in_words=log_words.last_hop_in_words,
+    amount=amount,
     size=wording.size,
     rate=wording.rate,
     duration=wording.duration,

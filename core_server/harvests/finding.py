@@ -62,6 +62,7 @@ def list_harvests(
     owner_id: int | None = None,
     agency_id: int | None = None,
     flag_id: int | None = None,
+    recommendation: str = "",
     due_from: datetime | None = None,
     due_before: datetime | None = None,
     troubled: bool = False,
@@ -86,6 +87,7 @@ def list_harvests(
         Harvest.owner_id: owner_id,
         Harvest.agency_id: agency_id,
         Harvest.flag_id: flag_id,
+        Harvest.recommendation: recommendation,
     }
     query = query.where(*(column == value for column, value in chosen.items() if value))
     if states:

@@ -1,6 +1,7 @@
 """The indicators that are installed, Harvestry's own among them."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -46,7 +47,7 @@ def indicator(
 
 
 def installed() -> dict[str, Described]:
-    found = {each.name[:LONGEST_NAME]: _loaded(each) for each in entry_points(group=GROUP)}
+    found = {_plain(each.name): _loaded(each) for each in entry_points(group=GROUP)}
     return dict(sorted(found.items(), key=lambda each: each[1].label.casefold()))
 
 
@@ -54,6 +55,11 @@ def installed_as(name: str) -> Described:
     if found := installed().get(name):
         return found
     raise NotFound(f"No indicator called “{name[:LONGEST_NAME]}” is installed. Choose one from the list.")
+
+
+def _plain(name: str) -> str:
+    """It is part of an address, and of a key in the database."""
+    return re.sub(r"[^a-z0-9._-]", "_", name.lower())[:LONGEST_NAME]
 
 
 def _loaded(entry: EntryPoint) -> Described:

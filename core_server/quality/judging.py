@@ -58,11 +58,11 @@ def worst(findings: Iterable[Finding]) -> Advice | None:
 def amount(value: float | None, unit: Unit) -> str:
     if value is None:
         return ""
-    if unit is Unit.BYTES:
+    if unit == Unit.BYTES:
         return wording.size(value)
-    if unit is Unit.SECONDS:
+    if unit == Unit.SECONDS:
         return wording.duration(value)
-    return f"{value:,.2f}".rstrip("0").rstrip(".") + ("%" if unit is Unit.PERCENT else "")
+    return f"{value:,.2f}".rstrip("0").rstrip(".") + ("%" if unit == Unit.PERCENT else "")
 
 
 def judge(

@@ -117,6 +117,8 @@ def _conclude(report: Report, archive: Path | None) -> None:
         ending = "failed" if report.state is State.FAILED else f"was {report.state}"
         raise HarvestryError(f"Harvest {report.number} {ending}. {report.situation}")
     _say(f"{report.explanation} {report.totals}.")
+    for line in report.advice:
+        _say(line)
     if report.login_failed:
         raise HarvestryError(
             f"A login failed, so harvest {report.number} is left for review. Mend it, and run this again."

@@ -11,22 +11,26 @@ from sqlalchemy.orm import Session
 from core_server.accounts.services import ADMIN, actor_for, find_user
 from core_server.archiving.services import redirect_deposit, submit
 from core_server.authorisations.services import Consent, permissions_covering
+from core_server.comparing.baselines import standing_result
 from core_server.database import Database
 from core_server.harvests import control
 from core_server.harvests.finding import find_harvest, get_harvest
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Harvest
 from core_server.harvests.starting import planned_settings
+from core_server.quality.assessments import Verdict, verdict_on
 from core_server.review.services import endorse
-from core_server.scheduling.situation import situation_of
+from core_server.scheduling.situation import Situation, situation_of
 from core_server.selection.logins import set_login
 from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds
 from core_server.settings import CoreSettings
+from core_server.workflow.models import StepStatus
 from harvestry_common import wording
 from harvestry_common.errors import Conflict, Forbidden, HarvestryError, NotFound
 from harvestry_common.profile import Profile, make_profile
 from harvestry_common.site_logins import Login
 
+EVIDENCE_SHOWN = 3
 ASSERTED = Consent(granted_by="The operator", evidence="Asserted by the operator on the command line.")
 
 
@@ -44,6 +48,8 @@ class Report:
     done: int
     found: int
     receipt: str | None
+    advice: list[str]
+    """The recommendation and its reasons, in lines."""
 
 
 class OperatorHarvest:
@@ -154,17 +160,39 @@ class OperatorHarvest:
             )
             if attempt.saved:
                 totals += f", {wording.size(attempt.saved)} saved by deduplication"
+        result = standing_result(harvest) or (attempt.result if attempt else None)
+        kept = harvest.state not in (State.FAILED, State.ABORTED, State.REJECTED)
+        verdict = verdict_on(session, result) if result and kept else None
+        busy = harvest.state in IN_PROGRESS or to_deposit
+        if verdict and verdict.underway and verdict.awaited and not busy:
+            step, busy = verdict.awaited, True
+            held_up = step.status is StepStatus.WAITING and bool(step.message)
+            situation = Situation(step.message or "The result is being assessed.", trouble=held_up)
         return Report(
             number=harvest.id,
             state=harvest.state,
             situation=situation.text,
             trouble=situation.trouble,
             step_failed=situation.failed_step is not None,
-            ended=situation.failed_step is not None or not (harvest.state in IN_PROGRESS or to_deposit),
+            ended=situation.failed_step is not None or not busy,
             explanation=harvest.explanation,
             login_failed=login_failed,
             totals=totals,
             done=done,
             found=done + queued,
             receipt=harvest.endorsed.receipt if harvest.endorsed else None,
+            advice=_advice(verdict) if verdict else [],
         )
+
+
+def _advice(verdict: Verdict) -> list[str]:
+    if step := verdict.awaited:
+        return [f"There is no recommendation, as the step “{step.name}” failed. {step.message}"]
+    lines = [f"Recommendation: {verdict.label}. {verdict.words}"] if verdict.advice else []
+    for finding in verdict.warnings:
+        lines += [
+            f"  {finding.label}: {finding.words}",
+            *(f"    {url}" for url in finding.urls[:EVIDENCE_SHOWN]),
+        ]
+    # The words may quote a site, and a terminal would obey its control characters.
+    return ["".join(filter(str.isprintable, line)) for line in lines]

@@ -18,6 +18,7 @@ ORDER = [
     "schedules",
     "services",
     "harvests",
+    "quality",
     "importing",
     "reports",
     "bandwidth",

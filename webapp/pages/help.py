@@ -30,6 +30,7 @@ CHAPTERS = (
     "watching",
     "reviewing",
     "patching",
+    "quality",
     "repeating",
     "profiles",
     "logins",

@@ -14,6 +14,7 @@ from core_server.harvests.finding import result_numbered
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Harvest, Result
 from core_server.harvests.moves import uncovered_moves
+from core_server.quality.assessments import verdict_on
 from core_server.retention.purging import purge_date
 from core_server.scheduling.situation import situation_of
 from core_server.system.choices import reasons_for
@@ -38,11 +39,16 @@ def harvest_tab(
 ) -> Content:
     silence = visit.core.settings.silence
     actions = actions_open(visit.actor, harvest, silence)
+    result = result_shown(visit, harvest)
+    verdict = verdict_on(session, result) if result and result.captures else None
+    if verdict and verdict.underway and values.get("tool", tab) in ("overview", "review", "quality"):
+        busy = True
     return visit.page(
         template or f"harvests/{tab}.html",
         tab=tab,
         harvest=harvest,
-        result=result_shown(visit, harvest),
+        result=result,
+        verdict=verdict,
         actions=actions,
         situation=situation_of(session, harvest, silence),
         live=(busy or harvest.state in (State.SCHEDULED, *IN_PROGRESS)) and every,

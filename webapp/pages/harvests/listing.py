@@ -56,6 +56,7 @@ def _found(visit: Visit, session: Session) -> Page[Harvest]:
         owner_id=query.number("owner"),
         agency_id=query.number("agency"),
         flag_id=query.number("flag"),
+        recommendation=query.words("qa"),
         due_from=due_from,
         due_before=due_before or (None if ahead else now()),
         troubled=chosen == "troubled",
