@@ -10,7 +10,7 @@ TOLERANCE = 10
 
 
 def likeness(one: bytes, other: bytes) -> int:
-    """The percentage of tiles that match. Those that are bare in both do not count: most pages are mostly so."""
+    """The percentage of tiles that match. Those that are bare in both do not count, as most are."""
     first, second = _tiles(one), _tiles(other)
     background = Counter(first).most_common(1)[0][0]
     matches = [

@@ -12,6 +12,7 @@ AUTO_PATCH = "auto-patch"
 # Each waits for the one before it.
 AFTER_CHECK = (
     "inspect",
+    "render",
     "assess",
     AUTO_PATCH,
 )  # fmt: skip

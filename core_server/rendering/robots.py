@@ -1,4 +1,4 @@
-"""The robot that has an agent load a result's pages. Nothing that goes wrong with a browser holds review up."""
+"""The robot that has an agent load a result's pages. A browser's troubles hold up no later step."""
 
 import hashlib
 from contextlib import suppress

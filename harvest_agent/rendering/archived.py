@@ -1,4 +1,4 @@
-"""The source of an archived page's requests: the store's replay under one grant, which notes what it lacks."""
+"""The source of an archived page's requests: replay under one grant, which notes what it lacks."""
 
 import asyncio
 import re

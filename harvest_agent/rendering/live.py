@@ -100,7 +100,7 @@ class Live:
         return robots.Rules.of(answer, time.time()) if isinstance(answer, str) else answer
 
     def _rest_before(self, url: str) -> float:
-        """What the slow-down list or robots.txt asks. A crawl's own pauses would leave no page time to load."""
+        """What the slow-down list or robots.txt asks. A crawl's own pauses would leave a page no time."""
         rules = self._rules.get(origin_of(url))
         delay = rules.crawl_delay if isinstance(rules, robots.Rules) else 0
         return max(self._exclusions.rest_for(host_of(url)), min(delay, self._politeness.max_crawl_delay))

@@ -36,7 +36,7 @@ class Outfit:
 
 
 def browse(outfit: Outfit, *, line: int) -> None:
-    """Sends None once the browser is up, and then a Loading for each Visit. Either may be an error instead."""
+    """Sends None once the browser is up, and then a Loading for each Visit. Either may be an error."""
     from harvest_agent.rendering.process import serve
 
     serve(outfit, Connection(line))

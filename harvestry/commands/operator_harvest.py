@@ -84,6 +84,9 @@ class OperatorHarvest:
                 raise Forbidden(
                     f"The user {ADMIN} may no longer approve and launch. Restore those privileges."
                 )
+            if "render" not in profile.model_fields_set:
+                # A script expects no request beyond the crawl's. The target's later harvests are unaffected.
+                harvest.overrides = harvest.overrides | {"render": False}
             if login:
                 set_login(session, self._actor, self._settings, harvest.target_id, login)
             self._number = harvest.id

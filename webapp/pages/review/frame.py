@@ -13,6 +13,7 @@ TOOLS = {
     "review": "Pages",
     "quality": "Quality",
     "seeds": "Seeds",
+    "screenshots": "Screenshots",
     "explore": "Explore",
     "compare": "Compare",
     "repair": "Repair",
