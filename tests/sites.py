@@ -83,6 +83,15 @@ class Site:
         guessed = mimetypes.guess_type(path)[0] or "application/octet-stream"
         self.raw(path, response(body, **{"content_type": guessed, **details}), close=False)
 
+    def fails_once(self, path, body=b"content"):
+        """A server error at the first request, and the file from then on."""
+
+        def answer():
+            self.file(path, body)
+            yield response("Try again later", status=500)
+
+        self.raw(path, answer)
+
     def redirect(self, path, to, *, status=301):
         self.file(path, b"", status=status, headers={"Location": to})
 

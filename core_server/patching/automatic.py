@@ -10,7 +10,7 @@ from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.core import Core
 from core_server.database import fetch
-from core_server.harvests.aftercare import AUTO_PATCH
+from core_server.harvests.aftercare import AUTO_PATCH, look_further
 from core_server.harvests.models import Result
 from core_server.harvests.transitions import lock_result
 from core_server.patching import services
@@ -26,12 +26,12 @@ from harvestry_common.errors import Conflict
 from harvestry_common.profile import make_profile
 from harvestry_common.rulebook import RULES
 from wsdl.exploring import UrlRecord
+from wsdl.rendering import MOST_PAGES
 
 ACTOR = Actor.system("Auto-patch")
 
 _STILL_BINDING = (*RULES, "robots", "exclude", "offsite", "address", "logout", "long_url")
 _NOT_THERE = (404, 410)
-_MARKUP_ONLY = "No browser loaded the pages, so it saw only the gaps in their markup."
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class AutoPatching:
                 each.status is StepStatus.COMPLETED for each in steps_of(session, [subject], "render")
             )
             number = result.number
-        caveat = "" if rendered else f" {_MARKUP_ONLY}"
+        caveat = self._caveat(subject, rendered)
         # A page that someone merely went to is not missing from any other, and is left to the reviewer.
         missing = [gap.record for gap in gaps_of(self.core.store, subject) if gap.is_requisite]
         worth_trying = services.fetches_of(each.url for each in missing if _may_be_had(each))
@@ -76,6 +76,15 @@ class AutoPatching:
         after = f" after {wording.counted(rounds, 'round')}" if rounds else ""
         message = f"Auto-patch ended{after} at result {number}: {verdict}{caveat}"
         return Completed(message, partial(_note_end, subject, message))
+
+    def _caveat(self, result: UUID, rendered: bool) -> str:
+        if not rendered:
+            return " No browser loaded the pages, so it saw only the gaps in their markup."
+        if (pages := self.core.store.list_pages(result, "", 0).total) > MOST_PAGES:
+            return (
+                f" A browser loaded up to {MOST_PAGES} of its {pages:,} pages. Of the rest it saw the markup."
+            )
+        return ""
 
 
 def _may_be_had(record: UrlRecord) -> bool:
@@ -105,6 +114,7 @@ def _begin_round(result_id: UUID, number: int, urls: list[str], session: Session
     parent = fetch(session, Result, result_id)
     fetches, note = services.fetches_of(urls), f"Round {number} of fetching what its pages lacked"
     derived = services.patch(session, ACTOR, parent.harvest_id, parent.number, fetches, note)
+    look_further(session, derived)
     for step in steps_of(session, [derived.id], AUTO_PATCH):
         step.parameters = {"rounds": number}
 

@@ -20,7 +20,7 @@ from core_server.scheduling.sharing import claims
 from core_server.workflow.steps import steps_of
 from harvestry_common.errors import Conflict, Forbidden
 from tests.core_server.patching import Workshop
-from tests.sites import Site, response
+from tests.sites import Site
 
 
 @pytest.fixture
@@ -243,14 +243,6 @@ def test_stopping_does_not_wait_for_a_silent_agent(shop, site):
     assert shop.says().endswith("admin stopped the patch.")
 
 
-def failing_at_first(site, path, body="", content_type="image/png"):
-    def answer():
-        status = 200 if site.requested_paths.count(path) > 1 else 500
-        yield response(body, status=status, content_type=content_type)
-
-    site.raw(path, answer)
-
-
 @pytest.mark.parametrize(
     ("settings", "images", "results", "verdict"),
     [
@@ -263,8 +255,8 @@ def failing_at_first(site, path, body="", content_type="image/png"):
 )
 def test_auto_patch_repeats_and_says_why_it_ended(shop, site, settings, images, results, verdict):
     site.page("/", body='<link rel="stylesheet" href="/look.css">', images=images)
-    failing_at_first(site, "/look.css", "p { background: url(/paper.png) }", "text/css")
-    failing_at_first(site, "/paper.png")
+    site.fails_once("/look.css", "p { background: url(/paper.png) }")
+    site.fails_once("/paper.png")
 
     shop.crawl(site.url(), auto_patch=True, **settings)
 
