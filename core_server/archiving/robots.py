@@ -13,12 +13,14 @@ from core_server.harvests.lifecycle import Action
 from core_server.harvests.models import Result
 from core_server.harvests.receiving import ROBOT
 from core_server.harvests.transitions import lock_result, take
+from core_server.repairs.staging import repair_behind
+from core_server.repairs.wording import account_of
 from core_server.workflow.models import Step
 from core_server.workflow.robots import Assignment, Completed, Robot, Underway
 from core_server.workflow.store_jobs import follow_job
 from harvestry_common.errors import NotFound, Unavailable
 from wsdl.asset_store import AssetStore, JobStatus, NoPackage, StoreJob
-from wsdl.packages import PackageDescription, PackagePermission, PackageSeed
+from wsdl.packages import PackageDescription, PackagePermission, PackageResult, PackageSeed
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,31 @@ def describe(result: Result) -> PackageDescription:
         downloaded=attempt.downloaded,
         failed=attempt.failed,
         bytes=attempt.bytes,
-        provenance=f"{result.provenance}. {attempt.explanation} {account_of_amendments(attempt)}".strip(),
+        provenance=_provenance(result),
         review_note=result.review_note,
+        lineage=[_in_lineage(each) for each in result.lineage] if result.parent else [],
+    )
+
+
+def _provenance(result: Result) -> str:
+    if result.parent:
+        return f"{result.provenance}."
+    return (
+        f"{result.provenance}. {result.attempt.explanation} {account_of_amendments(result.attempt)}".strip()
+    )
+
+
+def _in_lineage(result: Result) -> PackageResult:
+    session, attempt = Session.object_session(result), result.attempt
+    assert session
+    repair = repair_behind(session, result.id) if result.parent else None
+    created = (repair.applied_at if repair else attempt.ended_at) or attempt.started_at
+    return PackageResult(
+        number=result.number,
+        creator=repair.applied_by if repair else result.harvest.owner.username,
+        created=created.isoformat(timespec="seconds"),
+        provenance=_provenance(result),
+        modifications=[account_of(each) for each in repair.changes] if repair else [],
     )
 
 

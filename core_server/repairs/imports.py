@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from urllib.parse import urlsplit
 
 from sqlalchemy import insert
@@ -41,18 +41,8 @@ def stage_import(
     filename = " ".join("".join(filter(str.isprintable, filename)).split())[-text.NAME_LENGTH :] or "unnamed"
     if not content:
         raise Invalid(f"{filename} is empty. Choose the file that belongs at this URL.", field="file")
-    media_type = text.line(media_type, field="media_type", called="the type") or _guess(
-        filename, url, content
-    )
-    if not _MEDIA_TYPE.fullmatch(media_type):
-        raise Invalid(
-            f"{media_type[:80]!r} is not a type. Write one like application/pdf, or leave it empty.",
-            field="media_type",
-        )
-    if dated and not EARLIEST <= dated <= now():
-        raise Invalid(
-            f"Give a time between {EARLIEST.year} and now, or leave it empty for now.", field="dated"
-        )
+    media_type = checked_type(media_type) or _guess(filename, url, content)
+    _check_time(dated)
     change = Change(
         kind=ChangeKind.IMPORT,
         url=url,
@@ -67,6 +57,38 @@ def stage_import(
     for place, start in enumerate(range(0, len(content), BLOCK_BYTES)):
         block = content[start : start + BLOCK_BYTES]
         session.execute(insert(ImportBlock).values(change_id=change.id, number=place, content=block))
+
+
+def checked_type(typed: str) -> str:
+    media_type = text.line(typed, field="media_type", called="the type")
+    if media_type and not _MEDIA_TYPE.fullmatch(media_type):
+        raise Invalid(
+            f"{media_type[:80]!r} is not a type. Write one like application/pdf, or leave it empty.",
+            field="media_type",
+        )
+    return media_type
+
+
+def read_time(typed: str, zone: tzinfo) -> datetime | None:
+    if not typed.strip():
+        return None
+    try:
+        time = datetime.fromisoformat(typed.strip())
+    except ValueError:
+        raise Invalid(
+            f"{typed[:80]!r} is not a date. Write year-month-day, such as 2024-05-01 or 2024-05-01 12:00.",
+            field="dated",
+        ) from None
+    time = time if time.tzinfo else time.replace(tzinfo=zone)
+    _check_time(time)
+    return time
+
+
+def _check_time(dated: datetime | None) -> None:
+    if dated and not EARLIEST <= dated <= now():
+        raise Invalid(
+            f"Give a date between {EARLIEST.year} and now, or leave it empty for now.", field="dated"
+        )
 
 
 def _guess(filename: str, url: str, content: bytes) -> str:

@@ -7,8 +7,7 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from core_server.audit.services import audit
-from core_server.authority import Actor, Privilege
+from core_server.authority import Actor
 from core_server.database import Database, fetch
 from core_server.harvests.models import Attempt, Harvest, Result, ResultState
 from core_server.harvests.receiving import ROBOT
@@ -16,7 +15,6 @@ from core_server.harvests.transitions import lock_result
 from core_server.repairs import changes
 from core_server.repairs.models import Change, ChangeKind, Repair
 from core_server.repairs.staging import apply_apart, obstacle, open_to_repair, stage
-from core_server.targets.models import Target
 from core_server.workflow.models import StepStatus
 from core_server.workflow.robots import Assignment, Completed
 from core_server.workflow.steps import settle
@@ -62,16 +60,6 @@ def stage_earlier_prunes(session: Session, actor: Actor, harvest_id: int, number
         raise Conflict("The target's last endorsed harvest has no prunes that this result lacks.")
     stage(session, actor, harvest_id, number, [changes.prune(each.selection) for each in earlier.prunes])
     return earlier
-
-
-def choose_repeating(session: Session, actor: Actor, target_id: int, *, repeat: bool) -> None:
-    target = fetch(session, Target, target_id, lock=True)
-    actor.require(Privilege.MODIFY_TARGET, over=target)
-    if target.repeat_prunes != repeat:
-        target.repeat_prunes = repeat
-        target.revision += 1
-        message = f"Turned {'on' if repeat else 'off'} repeating prunes on each harvest."
-        audit(session, actor, "update_target", target, message, {"repeat_prunes": (not repeat, repeat)})
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ _CONDITIONS = {
 
 
 def subject_of(change: Change) -> str:
-    conditions = [words.format(change.rule[name]) for name, words in _CONDITIONS.items() if name in change.rule]
+    conditions = [
+        words.format(change.rule[name]) for name, words in _CONDITIONS.items() if name in change.rule
+    ]
     return change.url or ", with ".join(conditions)
 
 
