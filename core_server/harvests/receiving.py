@@ -34,7 +34,10 @@ def begin_receiving(session: Session, result: Result) -> None:
     step = None
     for name in ("receive", "index", "check"):
         step = add_step(session, result, name, after=step)
-    add_aftercare(session, result, step)
+    repeats = result.harvest.target.repeat_prunes and not result.harvest.is_test
+    add_aftercare(
+        session, result, add_step(session, result, "repeat-prunes", after=step) if repeats else step
+    )
     add_step(session, result, "review", after=step, human=True)
 
 

@@ -103,7 +103,7 @@ def _table(sheets: list[Sheet]) -> tuple[Sheet, Row, dict[str, int]]:
     found = [(sheet, header) for sheet in sheets if (header := _header(sheet))]
     if not found:
         raise Invalid(
-            "No row has the heading Action beside URL, Folder, Host, Type or Status. Begin from the template.",
+            "No row has the heading Action beside URL, Folder, Host, Type or Status. Use the template.",
             field="file",
         )
     if found[1:]:
@@ -149,14 +149,7 @@ def _change(values: dict[str, str], zone: tzinfo) -> Change:
         raise Invalid(f"{given}. Write prune, fetch or import.")
     if kind is ChangeKind.PRUNE:
         url, subtree, host, media_type, status = (values[name] for name in _CONDITIONS)
-        # An exported list gives each URL's type and status, which need not be asked again.
-        rule = (
-            Selection(url=url)
-            if url
-            else Selection(subtree=subtree, host=host, media_type=media_type, status=status)
-        )
-        if url and subtree:
-            raise Invalid("Give a URL or a folder, but not both.")
+        rule = Selection(url=url, subtree=subtree, host=host, media_type=media_type, status=status)
         return changes.prune(rule)
     if not values["url"]:
         raise Invalid(f"Give the URL to {kind}.")

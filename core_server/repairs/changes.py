@@ -58,7 +58,7 @@ def tidy(selection: Selection) -> Selection:
     if media_type := given["media_type"].partition(";")[0].strip().lower():
         if not _MEDIA_TYPE.fullmatch(media_type):
             raise Invalid(
-                f"{media_type[:80]!r} is not a type. Write one like application/pdf, or video/* for all video.",
+                f"{media_type[:80]!r} is not a type. Write one like application/pdf or video/*.",
                 field="media_type",
             )
         given["media_type"] = media_type if "/" in media_type else f"{media_type}/*"

@@ -31,4 +31,5 @@ def account_of(change: Change) -> str:
         return f"Fetch of {subject}: {change.outcome}"
     dated = (change.dated or change.staged_at).isoformat(timespec="seconds")
     place = "in place of" if change.if_present is IfPresent.REPLACE else "beside"
-    return f"{change.staged_by} imported {change.filename} as {subject}, dated {dated}, {place} any capture of it."
+    imported = f"{change.staged_by} imported {change.filename} as {subject}"
+    return f"{imported}, dated {dated}, {place} any capture of it."

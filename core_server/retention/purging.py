@@ -15,6 +15,8 @@ from core_server.harvests.aftercare import skip_aftercare
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.harvests.transitions import lock_harvest, lock_result
+from core_server.repairs.abandoning import end_repairs
+from core_server.repairs.staging import repair_behind
 from core_server.system.parameters import parameters
 from core_server.workflow.robots import Assignment, Completed
 from core_server.workflow.steps import add_step
@@ -63,9 +65,12 @@ def order_purges(database: Database) -> bool:
             harvest = lock_harvest(session, harvest_id)
             if not (harvest.purging or harvest.is_held):
                 harvest.purging = True
-                for result in harvest.results:
+                end_repairs(session, harvest)
+                step, in_turn = None, any(each.parent_id for each in harvest.results)
+                # Newest first, or each result would be kept for the ones derived from it.
+                for result in reversed(harvest.results):
                     skip_aftercare(session, result, "The files are purged.")
-                    add_step(session, result, "purge")
+                    step = add_step(session, result, "purge", after=step if in_turn else None)
     return bool(due)
 
 
@@ -82,6 +87,10 @@ class Purging:
             if result.state is ResultState.RECEIVING:
                 raise Unavailable("The result is still being received.")
             remember = is_remembered(result)
+            repair = repair_behind(session, result.id) if result.parent_id else None
+            untaken = repair.fetched_id if repair and result.files is None else None
+        if untaken:
+            self.store.purge_result(untaken)
         dependants = self.store.purge_result(assignment.subject, remember)
         message = _KEPT if dependants else "The files are purged from the store."
         return Completed(message, partial(_record, assignment.subject, dependants))

@@ -24,6 +24,7 @@ SHARED = (
     "overrides",
     "profile_note",
     "may_start_early",
+    "repeat_prunes",
     "purpose",
     "dublin_core",
     "note_to_archivists",

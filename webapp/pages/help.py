@@ -26,6 +26,7 @@ CHAPTERS = (
     "groups",
     "schedules",
     "harvests",
+    "repair",
     "scope",
     "watching",
     "reviewing",

@@ -39,7 +39,13 @@ class GroupForm(DetailsForm):
 
     sections: ClassVar[Mapping[str, Sequence[str]]] = {
         "General": ["name", "description", "group_type", "one_package", "starts_on", "ends_on"],
-        "Administration": ["reference", "ownership", "note_to_archivists", "may_start_early"],
+        "Administration": [
+            "reference",
+            "ownership",
+            "note_to_archivists",
+            "may_start_early",
+            "repeat_prunes",
+        ],
         **DetailsForm.SHARED_SECTIONS,
     }
 

@@ -25,6 +25,9 @@ MOST = 200
 
 def _endorse(session: Session, visit: Visit, harvest_id: int) -> None:
     waiting = get_harvest(session, visit.actor, harvest_id).reviewable
+    if waiting and set(waiting) <= set(waiting[-1].lineage):
+        # The others are only what its repairs began from.
+        waiting = waiting[-1:]
     if len(waiting) > 1:
         raise Conflict("It has several results. Endorse one of them on its own page.")
     if any(each.faults for each in waiting):

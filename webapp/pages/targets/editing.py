@@ -35,7 +35,14 @@ class TargetForm(DetailsForm):
     harvest_type = SelectField("Harvest type", default="")
 
     sections: ClassVar[Mapping[str, Sequence[str]]] = {
-        "General": ["name", "description", "reference", "run_on_approval", "may_start_early"],
+        "General": [
+            "name",
+            "description",
+            "reference",
+            "run_on_approval",
+            "may_start_early",
+            "repeat_prunes",
+        ],
         "Selection": [
             "selection_type",
             "harvest_type",

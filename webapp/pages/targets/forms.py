@@ -66,6 +66,7 @@ class DetailsForm(RecordForm):
     description = note_field("Description", "What it is, and why it is collected.")
     reference = StringField("Reference number", description="Its number in your catalogue.")
     may_start_early = BooleanField("An idle agent may start its scheduled harvests early")
+    repeat_prunes = BooleanField("Prune each harvest as the last endorsed one was pruned")
     note_to_archivists = note_field("Note to archivists")
     purpose = note_field(
         "Purpose of its harvests",
