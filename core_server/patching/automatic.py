@@ -11,14 +11,15 @@ from core_server.authority import Actor
 from core_server.core import Core
 from core_server.database import fetch
 from core_server.harvests.aftercare import AUTO_PATCH, look_further
-from core_server.harvests.models import Result
+from core_server.harvests.finding import harvest_steps
+from core_server.harvests.models import Harvest, Result
 from core_server.harvests.transitions import lock_result
 from core_server.patching import services
 from core_server.patching.permitting import standing_permissions
 from core_server.patching.planning import gaps_of
 from core_server.repairs.models import ChangeKind
 from core_server.repairs.staging import obstacle, repair_behind
-from core_server.workflow.models import StepStatus
+from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.robots import Assignment, Completed, Skipped
 from core_server.workflow.steps import steps_of
 from harvestry_common import wording
@@ -85,6 +86,21 @@ class AutoPatching:
                 f" A browser loaded up to {MOST_PAGES} of its {pages:,} pages. Of the rest it saw the markup."
             )
         return ""
+
+
+def awaited_step(session: Session, harvest: Harvest) -> Step | None:
+    """What auto-patch is waiting for, as long as it has not ended."""
+    unsettled = [each for each in harvest_steps(session, harvest) if each.status not in SETTLED]
+    in_hand = {each.subject_id for each in unsettled if each.name == AUTO_PATCH}
+    return next((each for each in unsettled if each.subject_id in in_hand and not each.human), None)
+
+
+def last_word(session: Session, result: Result) -> list[str]:
+    return [
+        each.message
+        for each in steps_of(session, [result.id], AUTO_PATCH)
+        if each.status is StepStatus.COMPLETED
+    ]
 
 
 def _may_be_had(record: UrlRecord) -> bool:

@@ -18,6 +18,7 @@ from core_server.harvests.finding import find_harvest, get_harvest
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Harvest
 from core_server.harvests.starting import planned_settings
+from core_server.patching.automatic import awaited_step, last_word
 from core_server.quality.assessments import Verdict, verdict_on
 from core_server.review.services import endorse
 from core_server.scheduling.situation import Situation, situation_of
@@ -44,6 +45,7 @@ class Report:
     ended: bool
     explanation: str
     login_failed: bool
+    patching: bool
     totals: str
     done: int
     found: int
@@ -111,7 +113,7 @@ class OperatorHarvest:
                 return False
             if self._destination and harvest.state is State.ARCHIVING:
                 redirect_deposit(session, self._actor, number, self._destination)
-            if step := situation_of(session, harvest, self._silence).failed_step:
+            if step := self._situation(session, harvest).failed_step:
                 control.retry_step(session, self._actor, number, step.id)
         self._say(f"Continuing harvest {number}.")
         return True
@@ -119,19 +121,21 @@ class OperatorHarvest:
     def advance(self) -> Report:
         with self._database.reading() as session:
             report = self._report(session, get_harvest(session, self._actor, self._number))
-        if report.login_failed:
+        if report.login_failed or report.patching:
             return report
         if self._destination and report.state is State.HARVESTED:
             with self._unless_overtaken() as session:
                 harvest = get_harvest(session, self._actor, self._number)
                 assert harvest.attempt
-                if faults := harvest.attempt.result.faults:
+                crawled = harvest.attempt.result
+                result = standing_result(harvest) if harvest.settings.get("auto_patch") else None
+                if faults := max(crawled.faults, result.faults if result else 0):
                     raise HarvestryError(
                         f"Checking harvest {harvest.id} found {wording.counted(faults, 'fault')}, "
                         "so it is not endorsed unseen. Review it in the pages of `harvestry up`."
                     )
                 note = "Endorsed by the operator on the command line, unseen."
-                endorse(session, self._actor, self._number, harvest.attempt.result.number, note)
+                endorse(session, self._actor, self._number, (result or crawled).number, note)
         if self._destination and report.state in (State.HARVESTED, State.ENDORSED):
             with self._unless_overtaken() as session:
                 submit(session, self._actor, self._number, destination=self._destination)
@@ -143,8 +147,17 @@ class OperatorHarvest:
         with suppress(Conflict), self._database.writing() as session:
             yield session
 
+    def _situation(self, session: Session, harvest: Harvest) -> Situation:
+        if harvest.state is State.HARVESTED and (step := awaited_step(session, harvest)):
+            if step.status is StepStatus.EXCEPTION:
+                return Situation(f"The step “{step.name}” failed. {step.message}", True, step)
+            held_up = step.status is StepStatus.WAITING and bool(step.message)
+            return Situation(step.message or "Auto-patch is under way.", trouble=held_up)
+        return situation_of(session, harvest, self._silence)
+
     def _report(self, session: Session, harvest: Harvest) -> Report:
-        situation = situation_of(session, harvest, self._silence)
+        situation = self._situation(session, harvest)
+        patching = harvest.state is State.HARVESTED and bool(awaited_step(session, harvest))
         # What a failed login has left incomplete is not endorsed unseen.
         login_failed = harvest.state is State.HARVESTED and bool(
             harvest.attempt and harvest.attempt.login_trouble
@@ -166,7 +179,7 @@ class OperatorHarvest:
         result = standing_result(harvest) or (attempt.result if attempt else None)
         kept = harvest.state not in (State.FAILED, State.ABORTED, State.REJECTED)
         verdict = verdict_on(session, result) if result and kept else None
-        busy = harvest.state in IN_PROGRESS or to_deposit
+        busy = harvest.state in IN_PROGRESS or to_deposit or patching
         if verdict and verdict.underway and verdict.awaited and not busy:
             step, busy = verdict.awaited, True
             held_up = step.status is StepStatus.WAITING and bool(step.message)
@@ -180,11 +193,12 @@ class OperatorHarvest:
             ended=situation.failed_step is not None or not busy,
             explanation=harvest.explanation,
             login_failed=login_failed,
+            patching=patching,
             totals=totals,
             done=done,
             found=done + queued,
             receipt=harvest.endorsed.receipt if harvest.endorsed else None,
-            advice=_advice(verdict) if verdict else [],
+            advice=(last_word(session, result) if result else []) + (_advice(verdict) if verdict else []),
         )
 
 

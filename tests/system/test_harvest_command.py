@@ -113,3 +113,14 @@ def test_bad_arguments_are_refused_before_anything_is_made(harvest, tmp_path, ar
     [line] = command.output.splitlines()
     assert words in line
     assert not (tmp_path / "harvestry-data").exists()
+
+
+def test_with_auto_patch_it_deposits_the_patched_result(harvest, site, tmp_path):
+    site.page("/", images=["/once.png"])
+    site.fails_once("/once.png", b"a picture")
+
+    command = harvest(site.url(), "--archive", "out", "--set", "auto_patch=yes", "--set", "retries=0")
+
+    assert command.process.wait(180) == 0, command.output
+    assert "Auto-patch ended after 1 round at result 2: nothing is missing." in command.output
+    assert (site.url("/once.png"), b"a picture") in deposited(tmp_path / "out")
