@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, IPvAnyNetwork, SecretStr
 from pydantic_settings import SettingsConfigDict
 
-from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
+from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl, WildcardUrl
 
 # A password typed without quotes would otherwise be refused, and shown in the refusal.
 Password = Annotated[SecretStr, BeforeValidator(lambda it: it if isinstance(it, SecretStr) else str(it))]
@@ -72,6 +72,7 @@ class CoreSettings(ServiceSettings):
     store_url: ServiceUrl = "http://127.0.0.1:8082"
     store_secret: Secret
     replay_url: ServiceUrl = "http://127.0.0.1:8081"
+    replayweb_url: WildcardUrl | None = None
     agent_secrets: dict[str, Secret] = {}  # noqa: RUF012
     logins_secret: Secret | None = None
     silent_seconds: float = Field(30, ge=1, le=86400)

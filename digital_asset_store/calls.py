@@ -1,6 +1,6 @@
 """What every part of the `asset_store` contract has to hand, and who may ask for what."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID
 
@@ -9,6 +9,7 @@ from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.results import Result
 from harvestry_common.errors import Forbidden
+from wsdl.exporting import Viewers
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Premises:
     intake: Intake
     jobs: Jobs
     archive: Archive
+    viewers: Viewers = field(default_factory=Viewers)
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
         intake.drop_parts_of(result)
         result.package_record.unlink(missing_ok=True)
         result.misses.unlink(missing_ok=True)
+        result.wacz.unlink(missing_ok=True)
         result.digests_for_crawl.unlink(missing_ok=True)
         result.inspection.unlink(missing_ok=True)
         forget_inspections()

@@ -104,6 +104,10 @@ class Result:
     def inspection(self) -> Path:
         return self.store / "catalogues" / f"{self.id}.inspection.sqlite"
 
+    @property
+    def wacz(self) -> Path:
+        return self.store / "exports" / f"{self.id}.wacz"
+
     def comparison_with(self, other: UUID) -> Path:
         return self.store / "comparisons" / f"{self.id}.{other}.sqlite"
 

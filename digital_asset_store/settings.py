@@ -28,6 +28,8 @@ class StoreSettings(ServiceSettings):
     folder: Path = Path("store")
     port: Port = 8082
     replay_port: Port = 8081
+    proxy_port: Port | None = None
+    replayweb_folder: Path | None = None
     secret: Secret
     core_urls: list[ServiceUrl] = ["http://127.0.0.1:8080"]  # noqa: RUF012
     min_free: Size = ByteSize(200 * 10**6)

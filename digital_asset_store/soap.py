@@ -16,6 +16,7 @@ from digital_asset_store.originals import originals_of
 from digital_asset_store.purging import purge, release
 from digital_asset_store.results import Result
 from digital_asset_store.screenshots import ScreenshotCalls
+from digital_asset_store.viewers.exports import ExportingCalls
 from harvestry_common.errors import ChecksumMismatch, Invalid, NotAuthenticated, NotFound
 from harvestry_common.files import sha256_of
 from harvestry_common.grants import read_ticket
@@ -52,6 +53,7 @@ class Store(Premises):
 class _Operations(
     DerivingCalls,
     ComparingCalls,
+    ExportingCalls,
     InspectingCalls,
     ScreenshotCalls,
     Call,

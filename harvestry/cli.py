@@ -196,11 +196,30 @@ def validate(files: Files) -> None:
 
 
 @app.command()
-def replay(files: Files, port: Annotated[int, typer.Option(metavar="N", min=1, max=65535)] = 8081) -> None:
-    """Serve the files' captures at /TIMESTAMP/URL."""
+def replay(
+    files: Files,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535)] = 8081,
+    proxy_port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=65535, help="Also serve them unrewritten, as an HTTP proxy."),
+    ] = None,
+) -> None:
+    """Serve the files' captures at /TIMESTAMP/URL, and to pywb at /cdx."""
     from harvestry.commands import replay
 
-    replay.run(files, port)
+    replay.run(files, port, proxy_port)
+
+
+@app.command()
+def wacz(
+    files: Files,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The new file, such as site.wacz.")],
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="If left out, the file's name.")] = None,
+) -> None:
+    """Pack WARC files as a WACZ, which ReplayWeb.page opens."""
+    from harvestry.commands import wacz
+
+    wacz.run(files, out, title)
 
 
 schedule = typer.Typer(help="Work with schedules.", no_args_is_help=True, rich_markup_mode=None)

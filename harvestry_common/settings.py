@@ -21,6 +21,13 @@ def _service_url(text: str) -> str:
     return text.rstrip("/")
 
 
+def _wildcard(url: str) -> str:
+    parts = urlsplit(url)
+    if not parts.netloc.startswith("*.") or url.count("*") > 1 or parts.path:
+        raise ValueError("give an address whose host starts with a star, such as https://*.example.org")
+    return url
+
+
 def _long_enough(secret: SecretStr) -> SecretStr:
     if len(secret.get_secret_value()) < 24:
         raise ValueError("a secret needs 24 characters or more; `openssl rand -hex 24` makes one")
@@ -28,6 +35,7 @@ def _long_enough(secret: SecretStr) -> SecretStr:
 
 
 ServiceUrl = Annotated[str, AfterValidator(_service_url)]
+WildcardUrl = Annotated[ServiceUrl, AfterValidator(_wildcard)]
 Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 

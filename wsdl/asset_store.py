@@ -12,6 +12,7 @@ from wsdl.comparing import Comparing
 from wsdl.contract import Contract
 from wsdl.deriving import Deriving
 from wsdl.exploring import Exploring
+from wsdl.exporting import Exporting
 from wsdl.inspecting import Inspecting
 from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
@@ -134,6 +135,7 @@ class AssetStore(
     Comparing,
     Deriving,
     Exploring,
+    Exporting,
     Inspecting,
     Screenshots,
     Protocol,

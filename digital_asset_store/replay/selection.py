@@ -61,7 +61,7 @@ def nearest(catalogue: Catalogue, timestamp: str, url: str, *, exact: bool = Fal
         capture = _best(candidates, period, url, exact)
         candidates.remove(capture)
         with ExitStack() as files:
-            archived = _open(catalogue, capture, files)
+            archived = open_capture(catalogue, capture, files)
             if archived is None:
                 reason = "It had not changed since an earlier harvest, whose files are not here."
             elif (target := archived.redirects_to) and url_key(target) == capture.key:
@@ -109,14 +109,14 @@ def _leads_back(catalogue: Catalogue, start: Capture, target: str) -> bool:
         if not (candidates := _candidates(catalogue, start.timestamp, target)):
             return False
         with ExitStack() as files:
-            archived = _open(catalogue, _best(candidates, period, target, exact=False), files)
+            archived = open_capture(catalogue, _best(candidates, period, target, exact=False), files)
         if archived is None or not archived.redirects_to:
             return False
         target = archived.redirects_to
     return False
 
 
-def _open(catalogue: Catalogue, capture: Capture, files: ExitStack) -> Archived | None:
+def open_capture(catalogue: Catalogue, capture: Capture, files: ExitStack) -> Archived | None:
     """None for a revisit whose original is missing."""
     record = _record_of(capture, files)
     head = read_http_head(record)

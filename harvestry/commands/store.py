@@ -11,12 +11,17 @@ from digital_asset_store.rebuilding import Rebuilder
 from digital_asset_store.results import open_store
 from digital_asset_store.settings import StoreSettings
 from digital_asset_store.soap import Store
+from digital_asset_store.viewers.authority import Authority
+from digital_asset_store.viewers.exports import keep_removing_stale
+from digital_asset_store.viewers.replayweb import check_installed
 from harvestry.announcing import announce
 from harvestry.commands.store_replay import serve_replay
+from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock
 from harvestry_common.processes import Child, Supervised, log_as, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from wsdl.asset_store import ASSET_STORE
+from wsdl.exporting import Viewers
 from wsdl.server import SoapEndpoint
 
 
@@ -32,12 +37,28 @@ def serve(settings: StoreSettings, *, alone: bool = False) -> None:
     open_store(folder)
     with lock(folder / "store.lock", f"Another store is using {folder}."), closing(Jobs(folder)) as jobs:
         check_port_free(settings.host, settings.replay_port)
-        store = Store(
-            folder, settings.secret.get_secret_value(), Intake(folder, settings.min_free), jobs, archive
-        )
+        secret, intake = settings.secret.get_secret_value(), Intake(folder, settings.min_free)
+        store = Store(folder, secret, intake, jobs, archive, _viewers(settings))
         app = routing({ASSET_STORE.path: SoapEndpoint(ASSET_STORE, settings.url, store.serve)})
         with listening(app, settings.host, settings.port, tls=settings.tls):
             if alone:
                 announce("The store", settings, f", with replay on port {settings.replay_port}")
             threading.Thread(target=Rebuilder(folder, jobs, stop).keep_up, daemon=True).start()
+            threading.Thread(target=keep_removing_stale, args=(folder, stop), daemon=True).start()
             supervise(stop, Supervised("replay process", lambda: Child(serve_replay, settings)))
+
+
+def _viewers(settings: StoreSettings) -> Viewers:
+    """Checked here, where a mistake stops the store with a message, and not in replay's process."""
+    if settings.replayweb_folder:
+        check_installed(settings.replayweb_folder)
+    if settings.proxy_port in (settings.port, settings.replay_port):
+        raise BadSetting("The viewer proxy needs a port to itself. Give proxy_port another.")
+    if settings.proxy_port:
+        check_port_free(settings.host, settings.proxy_port)
+    return Viewers(
+        has_replayweb=settings.replayweb_folder is not None,
+        proxy_port=settings.proxy_port or 0,
+        proxy_has_tls=settings.tls is not None,
+        proxy_pin=Authority.kept_in(settings.folder).pin if settings.proxy_port else "",
+    )

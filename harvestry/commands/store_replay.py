@@ -1,15 +1,25 @@
 """The store's replay process. It has a module to itself so that it loads nothing of SOAP."""
 
+from contextlib import ExitStack
+
 from digital_asset_store.granted import catalogue_finder, miss_noter
 from digital_asset_store.replay.app import granted_replay
 from digital_asset_store.settings import StoreSettings
+from digital_asset_store.viewers.app import GrantedViewers
+from digital_asset_store.viewers.authority import Authority
+from digital_asset_store.viewers.proxy import Proxy, proxying
 from harvestry_common.serving import listening, wait_for_stop
 
 
 def serve_replay(settings: StoreSettings) -> None:
-    finder = catalogue_finder(settings.folder, settings.secret.get_secret_value())
-    app = granted_replay(
-        finder, settings.core_urls, miss_noter(settings.folder, settings.secret.get_secret_value())
-    )
-    with listening(app, settings.host, settings.replay_port, tls=settings.tls):
+    folder, secret = settings.folder, settings.secret.get_secret_value()
+    finder, note = catalogue_finder(folder, secret), miss_noter(folder, secret)
+    authority = Authority.kept_in(folder) if settings.proxy_port else None
+    replay = granted_replay(finder, settings.core_urls, note)
+    app = GrantedViewers(replay, folder, secret, finder, authority, settings.replayweb_folder)
+    with ExitStack() as servers:
+        if authority and settings.proxy_port:
+            proxy = Proxy(finder, authority, note)
+            servers.enter_context(proxying(proxy, settings.host, settings.proxy_port, tls=settings.tls))
+        servers.enter_context(listening(app, settings.host, settings.replay_port, tls=settings.tls))
         wait_for_stop()

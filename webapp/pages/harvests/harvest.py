@@ -1,11 +1,8 @@
 """A harvest's page, with a function for each of its tabs."""
 
-from collections.abc import Iterable
-
 from core_server.annotations.services import annotations_of
 from core_server.audit.services import history_of
 from core_server.bandwidth.table import all_windows
-from core_server.harvests import files
 from core_server.harvests.finding import get_harvest, harvest_steps, largest_tallies
 from core_server.harvests.lifecycle import NOT_STARTED, State
 from core_server.harvests.starting import planned_settings
@@ -17,7 +14,7 @@ from core_server.tallies.models import TallyKind
 from harvestry_common.log_search import LogPage, LogQuery
 from webapp.pages.harvests.frame import from_afar, harvest_tab, result_shown
 from webapp.profile_words import describe_settings
-from webapp.replies import Content, Reply
+from webapp.replies import Reply
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -63,36 +60,6 @@ def overview(visit: Visit, harvest_id: int) -> Reply:
             activity=activity,
             trouble=trouble,
         )
-
-
-@routes.get("/harvests/{harvest_id:int}/files")
-def stored_files(visit: Visit, harvest_id: int) -> Reply:
-    with visit.reading() as session:
-        result = result_shown(visit, get_harvest(session, visit.actor, harvest_id))
-        number = result.number if result and not result.purged else 0
-    found, trouble = from_afar(
-        lambda: files.list_files(visit.core, visit.actor, harvest_id, number) if number else [], None
-    )
-    with visit.reading() as session:
-        harvest = get_harvest(session, visit.actor, harvest_id)
-        return harvest_tab(visit, session, harvest, "files", files=found, trouble=trouble)
-
-
-@routes.get("/harvests/{harvest_id:int}/results/{number:int}/{folder}/{name}")
-def download(visit: Visit, harvest_id: int, number: int, folder: str, name: str) -> Reply:
-    stored = files.open_file(visit.core, visit.actor, harvest_id, number, f"{folder}/{name}")
-    return _attached(name, stored.file.size, stored.content.blocks)
-
-
-@routes.get("/harvests/{harvest_id:int}/results/{number:int}/originals")
-def download_originals(visit: Visit, harvest_id: int, number: int) -> Reply:
-    name, originals = files.open_originals(visit.core, visit.actor, harvest_id, number)
-    return _attached(name, originals.size, originals.content.blocks)
-
-
-def _attached(name: str, size: int, blocks: Iterable[bytes]) -> Reply:
-    headers = {"Content-Length": str(size), "Content-Disposition": f'attachment; filename="{name}"'}
-    return Content(blocks, "application/octet-stream", headers=headers)
 
 
 @routes.get("/harvests/{harvest_id:int}/history")

@@ -1,0 +1,132 @@
+"""Results' WACZ files: made by a job when asked for, and removed when nobody has asked for a while."""
+
+import os
+import shutil
+import tempfile
+import threading
+import time
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from uuid import UUID, uuid5
+
+from digital_asset_store.calls import Call
+from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.results import Result
+from digital_asset_store.self_contained import WholeWarc, whole_warcs
+from digital_asset_store.viewers.wacz import Contents, write_wacz
+from harvestry_common import wording
+from harvestry_common.errors import ChecksumMismatch, NoSpace, NotFound
+from harvestry_common.files import make_folder, rename_durably, sha256_of
+from wsdl.asset_store import JobStatus, StoreJob
+from wsdl.exporting import Export, ExportContent, ExportDescription, ExportState, Viewers
+from wsdl.mtom import Attachment
+
+KEEP_SECONDS = 3 * 24 * 3600
+SWEEP_SECONDS = 3600
+
+_STATES = {
+    JobStatus.RUNNING: ExportState.MAKING,
+    JobStatus.WAITING: ExportState.WAITING,
+    JobStatus.FAILED: ExportState.FAILED,
+}
+
+
+class ExportingCalls(Call):
+    def describe_viewers(self) -> Viewers:
+        self._require_core()
+        return self.store.viewers
+
+    def start_export(self, result: UUID, description: ExportDescription) -> Export:
+        held = self._kept(result)
+        if (export := self.describe_export(result)).state in (ExportState.READY, ExportState.MAKING):
+            with suppress(FileNotFoundError):
+                os.utime(held.wacz)
+            return export
+        if not held.catalogue.exists():
+            raise NotFound("This result has not been indexed yet. Try again when it has.")
+        self.store.jobs.forget(_key(result))
+        work = partial(export_wacz, held, description, self.store.intake.min_free)
+        return _as_export(self.store.jobs.start(_key(result), result, work))
+
+    def describe_export(self, result: UUID) -> Export:
+        held = self._kept(result)
+        try:
+            # First, or a job that ended between the two looks would seem never to have run.
+            export = _as_export(self.store.jobs.get(_key(result)))
+        except NotFound:
+            export = Export(ExportState.ABSENT)
+        with suppress(FileNotFoundError):
+            return Export(ExportState.READY, size=held.wacz.stat().st_size)
+        return export
+
+    def fetch_export(self, result: UUID) -> ExportContent:
+        if (export := self.describe_export(result)).state is not ExportState.READY:
+            raise NotFound("The store has no WACZ file of this result. Start its export.")
+        return ExportContent(export.size, Attachment.of_file(self._kept(result).wacz, 0, export.size))
+
+
+def _key(result: UUID) -> UUID:
+    return uuid5(result, "wacz")
+
+
+def _as_export(job: StoreJob) -> Export:
+    return Export(_STATES.get(job.status, ExportState.ABSENT), job.message)
+
+
+def export_wacz(result: Result, description: ExportDescription, min_free: int) -> StoreJob:
+    # The store clears this folder when it starts.
+    with tempfile.TemporaryDirectory(dir=result.store / "packages") as name:
+        folder = Path(name)
+        _require_room(folder, [path for each in result.lineage() for path in each.warcs()], min_free)
+        warcs = [_on_disk(warc, folder, min_free) for warc in whole_warcs(result)]
+        _require_room(folder, warcs, min_free)
+        with closing(Catalogue(result.catalogue)) as catalogue, (folder / "wacz").open("wb") as out:
+            # Records that arrived damaged are the check's to report, and the readable ones are worth having.
+            write_wacz(out, Contents(description.title, warcs, catalogue, description.seeds), folder)
+            out.flush()
+            os.fsync(out.fileno())
+        make_folder(result.wacz.parent)
+        rename_durably(folder / "wacz", result.wacz)
+    return StoreJob(JobStatus.DONE)
+
+
+def _on_disk(warc: WholeWarc, folder: Path, min_free: int) -> Path:
+    path = folder / "warcs" / warc.name
+    path.parent.mkdir(exist_ok=True)
+    if warc.stored:
+        holder, file = warc.stored
+        stored = holder.path(file.name)
+        # The WACZ gives it a new checksum, which must not vouch for decay.
+        if not stored.is_file() or sha256_of(stored) != file.sha256:
+            raise ChecksumMismatch(
+                f"{file.name} is missing, or has changed since it was stored. Restore it from a backup."
+            )
+        path.symlink_to(stored.absolute())
+    else:
+        with path.open("wb") as out:
+            out.writelines(warc.blocks)
+        _require_room(folder, [path], min_free)
+    return path
+
+
+def _require_room(folder: Path, warcs: list[Path], min_free: int) -> None:
+    size, free = sum(path.stat().st_size for path in warcs if path.exists()), shutil.disk_usage(folder).free
+    if free - size < min_free:
+        raise NoSpace(
+            f"The WACZ file needs {wording.size(size)} in the store, which has {wording.size(free)} free and "
+            f"keeps {wording.size(min_free)} in reserve. Free some space on its disk."
+        )
+
+
+def remove_stale(store: Path) -> None:
+    for path in (store / "exports").glob("*.wacz"):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > KEEP_SECONDS:
+                path.unlink()
+
+
+def keep_removing_stale(store: Path, stop: threading.Event) -> None:
+    while not stop.is_set():
+        remove_stale(store)
+        stop.wait(SWEEP_SECONDS)

@@ -1,0 +1,188 @@
+"""The viewer proxy: an HTTP proxy that answers from one result, and has no code to connect anywhere."""
+
+import base64
+import io
+import logging
+import re
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.misses import Miss
+from digital_asset_store.replay.addresses import printable
+from digital_asset_store.viewers.authority import Authority
+from digital_asset_store.viewers.notices import notice
+from digital_asset_store.viewers.ranges import Answer
+from digital_asset_store.viewers.tunnel import Tunnel
+from digital_asset_store.viewers.unrewritten import answer_for
+from harvestry_common.errors import Forbidden, HarvestryError, Invalid
+from harvestry_common.serving import STALL_SECONDS, check_port_free
+
+log = logging.getLogger(__name__)
+
+MOST_CONNECTIONS = 256
+MOST_POSTED = 1024 * 1024
+
+_HOST_AND_PORT = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\]):([0-9]{1,5})")
+_CHALLENGE = ("Proxy-Authenticate", 'Basic realm="Harvestry: the password is on the harvest\'s Files tab"')
+
+
+@dataclass(frozen=True)
+class Proxy:
+    catalogue_for: Callable[[str], Catalogue]
+    """From the proxy password, which is a grant. It raises Forbidden to have the browser ask for another."""
+    authority: Authority
+    note: Callable[[str, Miss], None] = lambda grant, miss: None
+
+
+@contextmanager
+def proxying(proxy: Proxy, host: str, port: int, *, tls: tuple[Path, Path] | None = None) -> Iterator[int]:
+    """Serve from background threads, and yield the port."""
+    check_port_free(host, port)
+    with _Server(proxy, host, port, tls) as server:
+        threading.Thread(target=server.serve_forever, args=[0.1], name="viewer proxy", daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+
+
+class _Server(ThreadingTCPServer):
+    """A thread for each connection, since a browser keeps a tunnel open to every host."""
+
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, proxy: Proxy, host: str, port: int, tls: tuple[Path, Path] | None) -> None:
+        self.proxy, self.tls = proxy, None
+        self._room = threading.Semaphore(MOST_CONNECTIONS)
+        if tls:
+            self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            self.tls.load_cert_chain(*tls)
+        self.address_family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
+        super().__init__((host, port), _Visit)
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        return self._room.acquire(blocking=False)
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        try:
+            request.settimeout(STALL_SECONDS)
+            # The client hung up, fell silent, or does not trust the certificate.
+            with suppress(OSError), ExitStack() as stack:
+                if self.tls:
+                    request = stack.enter_context(self.tls.wrap_socket(request, server_side=True))
+                super().finish_request(request, client_address)
+        except HarvestryError as error:
+            log.warning("The viewer proxy's answer was cut short. %s", error)
+        finally:
+            self._room.release()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        log.exception("A request to the viewer proxy failed.")
+
+
+class _Visit(BaseHTTPRequestHandler):
+    server: _Server
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    _origin = ""
+    """That of the tunnel, once there is one. Its requests come without a password."""
+    _grant = ""
+
+    def do_CONNECT(self) -> None:
+        try:
+            self._catalogue()
+            if self._origin or not (target := _HOST_AND_PORT.fullmatch(self.path)):
+                raise Invalid("CONNECT takes a host and a port, such as example.org:443.")
+        except HarvestryError as error:
+            self._send(self._refusal(error))
+            return
+        context = self.server.proxy.authority.context_for(target[1].strip("[]").lower())
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        tunnel: Any = Tunnel(context, self.rfile, self.connection.sendall)
+        self.rfile, self.wfile = io.BufferedReader(tunnel), tunnel
+        self._origin = f"https://{self.path.removesuffix(':443')}"
+        self.close_connection = False
+
+    def do_GET(self) -> None:
+        self._discard_body()
+        with ExitStack() as files:
+            try:
+                answer = self._answer(files)
+            except HarvestryError as error:
+                answer = self._refusal(error)
+            self._send(answer)
+
+    # A page's scripts may post for what they show, and then get the capture of that URL.
+    do_HEAD = do_POST = do_GET
+
+    def _answer(self, files: ExitStack) -> Answer:
+        # The base class would have merged the slashes that start a path.
+        url = self._origin + printable(self.requestline.split(" ")[1] if self._origin else self.path)
+        if not url.lower().startswith(("http://", "https://")):
+            raise Invalid("This is the viewer proxy. Set it as a browser's proxy, then open a harvested URL.")
+        catalogue, note = self._catalogue(), self.server.proxy.note
+        return answer_for(catalogue, self.command, url, self.headers, lambda it: note(self._grant, it), files)
+
+    def _catalogue(self) -> Catalogue:
+        if not self._origin:
+            self._grant = ""
+            with suppress(ValueError):
+                login = base64.b64decode(self.headers.get("Proxy-Authorization", "").partition(" ")[2])
+                self._grant = login.decode().partition(":")[2].strip()
+        try:
+            return self.server.proxy.catalogue_for(self._grant)
+        except Forbidden:
+            # The browser's next tunnel then asks for a password.
+            self.close_connection |= bool(self._origin)
+            raise _NoGrant(
+                "The viewer proxy needs a password that has not expired. It is on the harvest's Files tab."
+            ) from None
+
+    def _refusal(self, error: HarvestryError) -> Answer:
+        if isinstance(error, _NoGrant) and not self._origin:
+            return notice(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED, str(error), _CHALLENGE)
+        return notice(error.status, str(error))
+
+    def _discard_body(self) -> None:
+        length = self.headers.get("Content-Length", "0")
+        if self.headers["Transfer-Encoding"] or not re.fullmatch("[0-9]{1,9}", length):
+            self.close_connection = True
+        else:
+            self.rfile.read(min(int(length), MOST_POSTED))
+            self.close_connection |= int(length) > MOST_POSTED
+
+    def _send(self, answer: Answer) -> None:
+        chunked = answer.length is None and self.request_version == "HTTP/1.1"
+        self.send_response_only(answer.status)
+        for name, value in answer.headers:
+            self.send_header(name, value)
+        if chunked:
+            self.send_header("Transfer-Encoding", "chunked")
+        elif answer.length is not None and answer.status not in (204, 304):
+            self.send_header("Content-Length", str(answer.length))
+        if self.close_connection or (answer.length is None and not chunked):
+            self.send_header("Connection", "close")
+        self.end_headers()
+        if self.command != "HEAD":
+            for piece in filter(None, answer.body):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece) if chunked else piece)
+            if chunked:
+                self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, format: str, *args: Any) -> None:
+        log.debug(format, *args)
+
+
+class _NoGrant(Forbidden):
+    pass
