@@ -1,7 +1,7 @@
 """How alike two pages look, from their mosaics: the mean red, green and blue of each small square."""
 
 from collections import Counter
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 Tile = tuple[int, int, int]
 
@@ -12,7 +12,8 @@ TOLERANCE = 10
 def likeness(one: bytes, other: bytes) -> int:
     """The percentage of tiles that match. Those that are bare in both do not count, as most are."""
     first, second = _tiles(one), _tiles(other)
-    background = Counter(first).most_common(1)[0][0]
+    # Where both have tiles, so that what one page has beyond the other's end cannot pass for background.
+    background = Counter(chain(*zip(first, second, strict=False))).most_common(1)[0][0]
     matches = [
         _alike(a, b)
         for a, b in zip_longest(first, second, fillvalue=background)

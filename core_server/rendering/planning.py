@@ -1,44 +1,68 @@
-"""Which pages a step has loaded, and which of them are pictured.
-
-A `render` step may have these parameters:
-`pages`, how many to load beside the seeds. A step that gives it runs whatever the setting `render` says.
-`pictures`, false to take no screenshots, so that nothing at all is asked of the live site.
-"""
+"""Which pages a step has loaded, and which of them are pictured."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count, islice
 
+from core_server.harvests.models import Result
 from core_server.rendering.services import SCREENSHOT
 from core_server.review.api import Review
 from core_server.workflow.robots import Assignment
 from harvestry_common.errors import Conflict
+from harvestry_common.profile import make_profile
 from wsdl.exploring import UrlOutcome
 from wsdl.inspecting import PAGES_AT_A_TIME, InspectedPage
 from wsdl.rendering import MOST_PAGES, PageToRender, Side
 
 SEEDS_PICTURED = 10
 FURTHER_PAGES = 20
+FURTHER_PAGES_TO_PATCH = 200
 _SEEDS_CONSIDERED = 200
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
 
-def pages_for(review: Review, assignment: Assignment, *, live: bool) -> list[PageToRender]:
-    def page(url: str, timestamp: str, pictured: list[Side]) -> PageToRender:
-        archived = f"{review.replay.base}/{timestamp or review.replay.timestamp}mp_/{url}"
-        return PageToRender(url=url, archived=archived, pictured=pictured)
+@dataclass(frozen=True)
+class Brief:
+    url: str = ""
+    """The one page that a reviewer has asked for."""
+    further: int = 0
+    """How many pages to load beside the seeds."""
+    pictures: bool = False
+    live: bool = False
+    """If it is permitted."""
 
-    given, sides = assignment.parameters, list(Side) if live else [Side.ARCHIVED]
+
+def brief_for(result: Result, assignment: Assignment) -> Brief | None:
+    """A `render` step's parameter `pages` takes the place of the number that the settings lead to."""
     if assignment.name == SCREENSHOT:
-        return [page(each.url, each.timestamp, sides) for each in review.explain([given["url"]])]
+        return Brief(url=assignment.parameters["url"], pictures=True, live=True)
+    profile = make_profile(result.attempt.ran_with["settings"])
+    if not (profile.render or profile.auto_patch or "pages" in assignment.parameters):
+        return None
+    further = assignment.parameters.get(
+        "pages", FURTHER_PAGES_TO_PATCH if profile.auto_patch else FURTHER_PAGES
+    )
+    return Brief(further=further, pictures=profile.render, live=profile.render and result.parent is None)
+
+
+def pages_for(review: Review, brief: Brief) -> list[PageToRender]:
+    """With no live pictures yet."""
+
+    def page(url: str, timestamp: str, *, pictured: bool) -> PageToRender:
+        archived = f"{review.replay.base}/{timestamp or review.replay.timestamp}mp_/{url}"
+        return PageToRender(url=url, archived=archived, pictured=[Side.ARCHIVED] if pictured else [])
+
+    if brief.url:
+        return [page(brief.url, each.timestamp, pictured=True) for each in review.explain([brief.url])]
     landings = {
-        landing.url: page(landing.url, landing.timestamp, sides if given.get("pictures", True) else [])
+        landing.url: page(landing.url, landing.timestamp, pictured=brief.pictures)
         for seed in review.describe_seeds(review.seeds[:_SEEDS_CONSIDERED])
         if (landing := seed.destination).outcome is UrlOutcome.CAPTURED and landing.media_type in _PAGE_TYPES
     }
     seeds = dict(islice(landings.items(), SEEDS_PICTURED))
     others = (each for each in _inspected(review) if each.url not in seeds)
-    further = islice(others, min(given.get("pages", FURTHER_PAGES), MOST_PAGES - len(seeds)))
-    return [*seeds.values(), *(page(each.url, each.timestamp, []) for each in further)]
+    further = islice(others, min(brief.further, MOST_PAGES - len(seeds)))
+    return [*seeds.values(), *(page(each.url, each.timestamp, pictured=False) for each in further)]
 
 
 def _inspected(review: Review) -> Iterator[InspectedPage]:
@@ -46,7 +70,7 @@ def _inspected(review: Review) -> Iterator[InspectedPage]:
         try:
             found = review.pages(offset=offset).pages
         except Conflict:
-            # The inspection was skipped, which need not cost the seeds their pictures.
+            # The inspection is lost, which need not cost the seeds their pictures.
             return
         yield from found
         if len(found) < PAGES_AT_A_TIME:

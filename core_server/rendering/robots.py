@@ -16,9 +16,14 @@ from core_server.harvests.coordination import settings_list
 from core_server.harvests.introducing import identity_of
 from core_server.harvests.models import Result, ResultState
 from core_server.harvests.receiving import ROBOT
-from core_server.rendering.planning import pages_for
-from core_server.rendering.services import SCREENSHOT
-from core_server.rendering.terms import agents_with_browsers, exclusions_now, lack_of_browser, refusal_of_live
+from core_server.rendering.planning import Brief, brief_for, pages_for
+from core_server.rendering.terms import (
+    agents_with_browsers,
+    exclusions_now,
+    lack_of_browser,
+    refusal_of_live,
+    uncovered,
+)
 from core_server.restrictions.editions import current_version
 from core_server.review.api import open_review
 from core_server.site_logins.sealing import logins_to_use, sealed_for
@@ -27,10 +32,9 @@ from core_server.workflow.robots import Assignment, Completed, Skipped, Underway
 from harvestry_common import wording
 from harvestry_common.errors import NotFound, Unavailable
 from harvestry_common.grants import make_ticket
-from harvestry_common.profile import make_profile
 from wsdl.harvest_agent import HarvestAgent
 from wsdl.jobs import Destination
-from wsdl.rendering import RenderPlan, RenderReport
+from wsdl.rendering import RenderPlan, RenderReport, Side
 
 AGENTS_TRIED = 3
 LONGEST_WAIT = timedelta(hours=2)
@@ -41,6 +45,7 @@ LONGEST_WAIT = timedelta(hours=2)
 class _Circumstances:
     agents: list[tuple[str, HarvestAgent]]
     obstacle: str
+    brief: Brief
     live: bool
     exclusions: list[str]
 
@@ -56,8 +61,9 @@ class Rendering:
     def render(self, assignment: Assignment) -> Completed | Underway:
         with self.core.database.reading() as session:
             result = fetch(session, Result, assignment.subject)
-            needless = _reason_to_skip(session, result, assignment)
-            circumstances = self._circumstances(session, result, assignment)
+            brief = brief_for(result, assignment)
+            needless = _reason_to_skip(session, result, brief)
+            circumstances = self._circumstances(session, result, assignment, brief or Brief())
             waited = now() - (fetch(session, Step, assignment.step_id).started_at or now())
         if needless:
             self._stop(circumstances, assignment)
@@ -70,22 +76,21 @@ class Rendering:
             self._stop(circumstances, assignment)
             return Skipped(f"It gave up after {wording.duration(waited.total_seconds())}. {error}")
 
-    def _circumstances(self, session: Session, result: Result, assignment: Assignment) -> _Circumstances:
+    def _circumstances(
+        self, session: Session, result: Result, assignment: Assignment, brief: Brief
+    ) -> _Circumstances:
         able, zone = agents_with_browsers(session, result.harvest), result.harvest.agency.zone
         reasons = [out_of_service(each, self.core.settings.silence, zone) for each in able]
         ready = [each for each, reason in zip(able, reasons, strict=True) if not reason]
         # The key decides the order, so that each turn asks the agents that the last one asked.
         first = assignment.job_key.int % len(ready) if ready else 0
         tried = (ready * 2)[first : first + min(len(ready), AGENTS_TRIED)]
-        wanted = assignment.name == SCREENSHOT or (
-            assignment.parameters.get("pictures", True) and result.parent is None
-        )
-        live = wanted and not refusal_of_live(session, result)
+        live = brief.live and not refusal_of_live(session, result)
         obstacle = "" if ready else f"Waiting for an agent that has a browser: {' '.join(reasons[:5])}"
         if live and (halt := halt_on_fetching(session)):
             obstacle = f"{halt.notice(zone)} The screenshots are taken when they are resumed."
         agents = [(each.name, self.core.agent(each.name, each.url)) for each in tried]
-        return _Circumstances(agents, obstacle, live, exclusions_now(session, result) if live else [])
+        return _Circumstances(agents, obstacle, brief, live, exclusions_now(session, result) if live else [])
 
     def _stop(self, circumstances: _Circumstances, assignment: Assignment) -> None:
         for _, agent in circumstances.agents if assignment.underway else ():
@@ -127,10 +132,10 @@ class Rendering:
         review = open_review(self.core, ROBOT, harvest_id, number)
         ticket = make_ticket(settings.store_secret.get_secret_value(), review.result)
         plan = RenderPlan(
-            pages=pages_for(review, assignment, live=circumstances.live),
+            pages=pages_for(review, circumstances.brief),
             replay=f"{review.replay.base}/",
             destination=Destination(store_url=settings.store_url, result=review.result, ticket=ticket),
-            awaited=assignment.name == SCREENSHOT,
+            awaited=bool(circumstances.brief.url),
             terms=circumstances.terms,
         )
         with self.core.database.reading() as session:
@@ -138,14 +143,19 @@ class Rendering:
             harvest = result.harvest
             # Archived scripts should see the browser that live ones do.
             plan = replace(plan, identity=identity_of(session, settings, harvest.target, harvest.owner))
-            if not circumstances.live:
+            if not circumstances.live or refusal_of_live(session, result):
                 return plan
+            pictured = {page.url for page in plan.pages if page.pictured}
+            live = pictured - uncovered(session, result, pictured)
             return replace(
                 plan,
+                pages=[
+                    replace(each, pictured=list(Side)) if each.url in live else each for each in plan.pages
+                ],
                 seeds=review.seeds,
                 trust_seeds=harvest.trust_seeds,
                 settings=settings_list(result.attempt),
-                exclusions=circumstances.exclusions,
+                exclusions=exclusions_now(session, result, live),
                 logins=sealed_for(settings, agent_name, logins_to_use(session, settings, harvest.target)),
                 restrictions=current_version(session),
             )
@@ -161,14 +171,13 @@ def _job_on(agent: HarvestAgent, assignment: Assignment, terms: str) -> RenderRe
     return None
 
 
-def _reason_to_skip(session: Session, result: Result, assignment: Assignment) -> str:
+def _reason_to_skip(session: Session, result: Result, brief: Brief | None) -> str:
     if result.purged or result.harvest.purging:
         return "The result's files are purged."
     if result.state in (ResultState.EMPTY, ResultState.ABORTED) or not result.captures:
         return "There is nothing to review."
-    asked_for = assignment.name == SCREENSHOT or "pages" in assignment.parameters
-    if not (asked_for or make_profile(result.attempt.ran_with["settings"]).render):
-        return "The harvest's settings ask for no pages to be loaded in a browser."
+    if brief is None:
+        return "The harvest's setting “Browser check” (render) is off."
     return lack_of_browser(session, result.harvest)
 
 

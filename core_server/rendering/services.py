@@ -9,7 +9,7 @@ from core_server.authority import Privilege
 from core_server.database import fetch
 from core_server.harvests.models import Result
 from core_server.harvests.transitions import lock_result
-from core_server.rendering.terms import lack_of_browser, refusal_of_live
+from core_server.rendering.terms import lack_of_browser, refusal_of_live, uncovered
 from core_server.review.api import Review
 from core_server.workflow.models import OPEN, Step, StepStatus
 from core_server.workflow.steps import add_step, steps_of
@@ -19,6 +19,8 @@ from wsdl.rendering import PageScreenshots, ScreenshotList, Side, View
 
 RENDER, SCREENSHOT = "render", "screenshot"
 MOST_WAITING = 20
+
+_UNCOVERED = "The live page is left alone, as no permission in force covers it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,15 +48,17 @@ def outlook_of(review: Review, url: str = "") -> Outlook:
         steps = [
             step
             for step in steps_of(session, [result.id])
-            if (step.name == SCREENSHOT and url in ("", step.parameters["url"]))
-            or (step.name == RENDER and step.parameters.get("pictures", True))
+            if step.name == RENDER or (step.name == SCREENSHOT and url in ("", step.parameters["url"]))
         ]
         no_browser = lack_of_browser(session, result.harvest)
         under_way = None if no_browser else next((each for each in steps[::-1] if each.status in OPEN), None)
+        if under_way and any(each.status is StepStatus.EXCEPTION for each in under_way.blocked_by):
+            under_way = None
         fruitless = steps and steps[-1].status in (StepStatus.SKIPPED, StepStatus.EXCEPTION)
         return Outlook(
             no_browser=no_browser,
-            no_live=refusal_of_live(session, result),
+            no_live=refusal_of_live(session, result)
+            or (_UNCOVERED if url and uncovered(session, result, [url]) else ""),
             may_ask=not no_browser and review.actor.may(Privilege.ENDORSE_HARVEST, result.harvest),
             under_way=(under_way.message or "Screenshots are about to be taken.") if under_way else "",
             setback=steps[-1].message if fruitless and not no_browser else "",

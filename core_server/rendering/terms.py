@@ -1,13 +1,15 @@
 """Who can render a result's pages, and whether the live ones may be visited."""
 
-from sqlalchemy import select
+from collections.abc import Collection
+
 from sqlalchemy.orm import Session
 
 from core_server.agents.models import Agent
 from core_server.agents.services import known_agents
-from core_server.authorisations.models import Permission
 from core_server.harvests.freezing import exclusions_for
 from core_server.harvests.models import Harvest, Result
+from core_server.patching.permitting import Coverage, standing_permissions
+from harvestry_common.errors import Conflict
 from harvestry_common.profile import make_profile
 
 _REASONS_GIVEN = 3
@@ -25,39 +27,24 @@ def lack_of_browser(session: Session, harvest: Harvest) -> str:
     return " ".join(["No agent has a browser.", *reasons[:_REASONS_GIVEN]])
 
 
-def _permissions(session: Session, result: Result) -> list[Permission]:
-    """Those that it ran under, and any that have been linked to its seeds since."""
-    ran_with = result.attempt.ran_with
-    ids, seeds = [each["permission_id"] for each in ran_with["permissions"]], set(ran_with["seeds"])
-    linked = [each for seed in result.harvest.target.seeds if seed.url in seeds for each in seed.permissions]
-    return [*session.scalars(select(Permission).where(Permission.id.in_(ids))), *linked]
-
-
 def refusal_of_live(session: Session, result: Result) -> str:
-    ran_with = result.attempt.ran_with
-    if not make_profile(ran_with["settings"]).live_screenshots:
+    if not make_profile(result.attempt.ran_with["settings"]).live_screenshots:
         return "The harvest's settings turn live screenshots off."
-    if result.harvest.hold:
-        return f"The live site is left alone while the harvest is held. {result.harvest.hold}"
-    in_force = {each.id for each in _permissions(session, result) if each.in_force}
-    permitted = {
-        seed
-        for each in ran_with["permissions"]
-        if each["permission_id"] in in_force
-        for seed in each["seeds"]
-    }
-    permitted |= {
-        seed.url
-        for seed in result.harvest.target.seeds
-        if any(each.id in in_force and each.covers(seed.url) for each in seed.permissions)
-    }
-    if lapsed := next((seed for seed in ran_with["seeds"] if seed not in permitted), None):
-        return f"The live site is left alone, as no permission for {lapsed} is in force. Renew it first."
+    try:
+        standing_permissions(session, result)
+    except Conflict as refusal:
+        return f"The live site is left alone. {refusal}"
     return ""
 
 
-def exclusions_now(session: Session, result: Result) -> list[str]:
-    attempt = result.attempt
-    seeds, permissions = attempt.ran_with["seeds"], _permissions(session, result)
-    current = exclusions_for(session, result.harvest.agency_id, seeds, permissions)
-    return sorted({*attempt.ran_with["exclusions"], *attempt.excluded_since, *current})
+def uncovered(session: Session, result: Result, urls: Collection[str]) -> set[str]:
+    """The pages, seeds aside, that no permission in force covers."""
+    coverage = Coverage.near(session, result.harvest.agency_id, urls)
+    return {url for url in set(urls) - set(result.attempt.ran_with["seeds"]) if coverage.refusal(url)}
+
+
+def exclusions_now(session: Session, result: Result, urls: Collection[str] = ()) -> list[str]:
+    """Call it only if the live site may be visited."""
+    ran_with, permissions = result.attempt.ran_with, standing_permissions(session, result)
+    current = exclusions_for(session, result.harvest.agency_id, [*ran_with["seeds"], *urls], permissions)
+    return sorted({*ran_with["exclusions"], *result.attempt.excluded_since, *current})

@@ -86,7 +86,9 @@ class Studio:
         return self.store.core.describe_screenshots(self.result, url)
 
     def picture(self, url, side, view):
-        return Image.open(BytesIO(b"".join(self.store.core.fetch_screenshot(self.result, url, side, view).blocks)))
+        return Image.open(
+            BytesIO(b"".join(self.store.core.fetch_screenshot(self.result, url, side, view).blocks))
+        )
 
 
 @pytest.fixture
@@ -159,7 +161,9 @@ def test_an_archived_page_reaches_only_replay_which_notes_all_that_it_lacks(stud
     report = studio.render({home: [Side.ARCHIVED], other: []})
 
     assert (report.loaded, report.screenshots, report.trouble) == (2, 1, "")
-    noted = {(each.url, each.page) for each in misses_of(studio.store.on_disk(studio.result)) if each.is_requisite}
+    noted = {
+        (each.url, each.page) for each in misses_of(studio.store.on_disk(studio.result)) if each.is_requisite
+    }
     assert noted == {
         *((site.url(path), home) for path in ("/lazy.png", "/frame", "/built.json", "/escaped.png")),
         (site.url("/other.json"), other),
@@ -179,11 +183,13 @@ def test_a_live_page_is_fetched_as_a_crawl_would_and_compared(studio, site, byst
         script = "<script>fetch('/form', {method: 'POST'}); navigator.sendBeacon('/count')</script>"
         site.file("/robots.txt", "User-agent: *\nDisallow: /robots/")
         site.redirect("/", "/home")
-        site.page("/home", body=f"<link rel=stylesheet href=s.css><div></div>{images}{script}{bystander.script}")
+        site.page(
+            "/home", body=f"<link rel=stylesheet href=s.css><div></div>{images}{script}{bystander.script}"
+        )
         style = gzip.compress(b"div {height: 400px; background: lime}")
         site.file("/s.css", style, headers={"Content-Encoding": "gzip"})
         site.redirect("/detour", "/owners/b.png")
-        site.page("/changed", body=block("lime") + block("red", 1200))
+        site.page("/changed", body=block("lime", 200) + block("white", 800) + block("red", 600))
         pages = dict.fromkeys([same, changed, barred], "<!doctype html>" + block("lime"))
         studio.archive(pages)
         studio.agent(bans=["127.0.0.1/banned/*"], proxy=proxy.url(""))
@@ -202,7 +208,7 @@ def test_a_live_page_is_fetched_as_a_crawl_would_and_compared(studio, site, byst
     assert (unlisted.requests, bystander.reached) == ([], [])
     assert is_near(studio.picture(same, Side.LIVE, View.WINDOW).getpixel((600, 200)), (0, 255, 0))
     assert studio.page(same).likeness == 100
-    assert 15 < studio.page(changed).likeness < 35
+    assert 10 < studio.page(changed).likeness < 30
     assert (studio.page(barred).live.sizes, studio.page(barred).likeness) == ([], None)
     assert "robots.txt" in studio.page(barred).live.remark
 

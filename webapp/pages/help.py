@@ -32,6 +32,7 @@ CHAPTERS = (
     "reviewing",
     "patching",
     "quality",
+    "screenshots",
     "repeating",
     "profiles",
     "logins",

@@ -11,6 +11,7 @@ from core_server.authority import Privilege
 from core_server.database import fetch
 from core_server.harvests.models import Result
 from core_server.repairs.staging import obstacle, staged_on, summary_of
+from core_server.rendering.services import pictures_of
 from core_server.review import notes
 from core_server.review.api import Review
 from core_server.workflow.models import OPEN
@@ -129,6 +130,9 @@ def _findings(visit: Visit, review: Review, url: str, view: str, listed: PageLis
         return Findings(trouble=trouble)
     gaps, trouble = from_afar(lambda: review.gaps(url), None)
     findings = Findings(records[0], gaps, trouble)
+    if view == "screenshots":
+        pictures, trouble = from_afar(lambda: pictures_of(review, records[0].url), None)
+        findings.pane = {"pictures": pictures, "trouble": trouble}
     if view == "changes":
         with visit.reading() as session:
             _, other = others_for(visit, session, review)

@@ -32,14 +32,13 @@ def screenshots(visit: Visit, harvest_id: int) -> Reply:
     return tool_page(visit, harvest_id, "screenshots", "review/screenshots-tool.html", review, **values)
 
 
-@routes.get("/harvests/{harvest_id:int}/screenshots/picture")
-def picture(visit: Visit, harvest_id: int) -> Reply:
-    review = review_asked_for(visit, harvest_id)
-    side, view = visit.query.words("side"), visit.query.words("view")
-    if not (review and side in list(Side) and view in list(View)):
+@routes.get("/harvests/{harvest_id:int}/results/{number:int}/screenshot")
+def picture(visit: Visit, harvest_id: int, number: int) -> Reply:
+    review = open_review(visit.core, visit.actor, harvest_id, number)
+    side, view = visit.query.get("side", Side.ARCHIVED), visit.query.get("view", View.WINDOW)
+    if side not in list(Side) or view not in list(View):
         raise NotFound("There is no such picture. Open it from the harvest's screenshots.")
-    content = services.open_picture(review, _url_in(visit.query), Side(side), View(view))
-    return Content(content, "image/jpeg")
+    return Content(services.open_picture(review, _url_in(visit.query), Side(side), View(view)), "image/jpeg")
 
 
 @routes.post("/harvests/{harvest_id:int}/screenshots")
@@ -47,9 +46,11 @@ def ask(visit: Visit, harvest_id: int) -> Reply:
     review = open_review(visit.core, visit.actor, harvest_id, visit.form.number("result"))
     url = _url_in(visit.form)
     services.request_screenshots(review, url)
-    tool = "review" if visit.form.words("tool") == "review" else "screenshots"
-    path = f"/harvests/{harvest_id}/{tool}?{urlencode({'result': review.number, 'url': url})}"
-    return Redirect(path, saying="An agent is taking the screenshots. They appear here shortly.")
+    place = {"result": review.number, "url": url}
+    if visit.form.get("tool") != "review":
+        return Redirect(f"/harvests/{harvest_id}/screenshots?{urlencode(place)}")
+    place |= {name: words for name in ("list", "q", "at", "view") if (words := visit.form.words(name))}
+    return Redirect(f"/harvests/{harvest_id}/review?{urlencode(place)}#bench")
 
 
 def _url_in(fields: Fields) -> str:
