@@ -57,7 +57,7 @@ def needs_of_style(text: str, url: str, encoding: str) -> list[Need]:
 
 def _in_style(css: str) -> Iterator[Need]:
     if "@" in css:
-        css = _COMMENT.sub("", css) if "/*" in css and "//*" not in css else css
+        css = _COMMENT.sub("", css)
         yield from (Need((link,)) for rule in _IMPORT.findall(css) for link in css_links(rule))
         css = _IMPORT.sub("", css)
     for place, part in enumerate(_FONT_FACE.split(css)):

@@ -25,19 +25,22 @@ _UNREAD = re.compile(
 )
 _TAG = re.compile(r"<[^<>]*+>")
 _PARTS = re.compile(r"\s[-\u2013\u2014/]\s|[|:·•»«!.,()]")
+# These everyday words also begin titles, so they count only before a site's name, or alone.
+_EVERYDAY = ("404", "just a moment", "attention required", "forbidden", "not found", "access denied")
+_BEFORE_A_NAME = re.compile(r"\s[-\u2013\u2014]\s|[|·•]")
 _NOT_FOUND = re.compile(
-    r"(?:(?:http )?(?:error|erreur|fehler|errore|erro) )?404(?: error| page)?"
+    r"(?:(?:http )?(?:error|erreur|fehler|errore|erro) )?404(?: error| page)?|404\W+not found"
     r"|(?:(?:error )?404 )?(?:the |this |that )?(?:requested )?(?:(?:page|file|article|content|document) )?"
     r"(?:you (?:requested|are looking for|were looking for) )?(?:was |is )?"
     r"(?:not found|(?:could not|couldn't|cannot|can't) be found)"
-    r"|(?:the |this |that )?page (?:does not|doesn't|no longer) exists?|nothing found|no such page"
+    r"|(?:the |this |that )?page (?:does not|doesn't|no longer) exists?|no such page"
     r"|we (?:could not|couldn't|cannot|can't) find (?:that|the|this) page"
     r"|seite (?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)|página (?:no|não) encontrada"
     r"|pagina (?:non trovata|niet gevonden)|siden (?:blev ikke fundet|findes ikke|finnes ikke)"
     r"|sidan (?:kunde inte hittas|hittades inte)|sivua ei löy(?:dy|tynyt)|nie znaleziono strony"
     r"|страница не найдена|ページが見つかりません(?:でした)?|页面不存在|页面未找到"
 )
-_NAMES_AN_ERROR = re.compile(r"(?<!\d)404(?!\d)|not.?found|nothing.?found", re.IGNORECASE)
+_NAMES_AN_ERROR = re.compile(r"(?<!\d)404(?!\d)|not.?found", re.IGNORECASE)
 _CHALLENGE = re.compile(
     r"just a moment|attention required|checking your browser(?: before accessing.*)?|are you a (?:ro)?bot"
     r"|are you (?:a )?human|(?:please )?verify (?:that )?you(?: are|'re) (?:a )?human|human verification"
@@ -64,6 +67,14 @@ def _plain(markup: str) -> str:
     return " ".join(html.unescape(_TAG.sub(" ", markup)).replace("\0", "").split())
 
 
+def _parts_of(line: str) -> list[str]:
+    parts = (part.strip(" ?…") for part in _PARTS.split(line))
+    return [
+        _BEFORE_A_NAME.split(line)[0].strip(" .!…"),
+        *(part for part in parts if part not in _EVERYDAY),
+    ]
+
+
 @dataclass
 class Face:
     """What a page shows, and how the crawl came to it."""
@@ -84,10 +95,7 @@ class Face:
     def _headlines(self) -> list[tuple[str, str, list[str]]]:
         found = _HEADING.search(self.markup, 0, _LOOKED_AT)
         lines = (("title", self.title), ("heading", _plain(found[1]) if found else ""))
-        return [
-            (place, line, [part.strip(" ?…") for part in _PARTS.split(line.lower().replace("\u2019", "'"))])
-            for place, line in lines
-        ]
+        return [(place, line, _parts_of(line.lower().replace("\u2019", "'"))) for place, line in lines]
 
     @cached_property
     def says_little(self) -> bool:
