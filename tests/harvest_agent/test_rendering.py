@@ -117,7 +117,8 @@ class Bystander:
               () => new WebTransport("https://127.0.0.1:{udp_port}/"),
               () => {{
                 const turn = {{urls: "turn:127.0.0.1:{port}?transport=tcp", username: "a", credential: "b"}};
-                const call = new RTCPeerConnection({{iceServers: [{{urls: "stun:127.0.0.1:{udp_port}"}}, turn]}});
+                const stun = {{urls: "stun:127.0.0.1:{udp_port}"}};
+                const call = new RTCPeerConnection({{iceServers: [stun, turn]}});
                 call.createDataChannel("x");
                 call.setLocalDescription();
               }},
@@ -215,7 +216,7 @@ def test_a_live_page_is_fetched_as_a_crawl_would_and_compared(studio, site, byst
 
 def test_a_greedy_page_costs_only_itself_and_a_stopped_job_leaves_no_process(studio, site):
     greedy, plain = site.url("/greedy"), site.url("/plain")
-    hoard = "<script>const all = []; while (all.length < 12) all.push(new Uint8Array(1e8).fill(1)); for (;;);</script>"
+    hoard = "<script>all = Array.from({length: 12}, () => new Uint8Array(1e8).fill(1)); for (;;);</script>"
     studio.archive({greedy: hoard, plain: block("lime")})
     studio.agent(browser_memory="900 MB")
 
