@@ -2,18 +2,8 @@
 
 from http.client import responses
 
-_NOT_FETCHED = {
-    "-1": "The host name was not found",
-    "-2": "No connection could be made",
-    "-3": "The server gave no answer, or not in HTTP",
-    "-4": "Timed out",
-    "-7": "The URL cannot be fetched as written",
-    "-61": "robots.txt was unavailable",
-    "-5001": "Excluded when its turn came",
-    "-5002": "The address is not public",
-    "-5003": "Over a quota",
-    "-9998": "robots.txt forbids it",
-}
+from harvestry_common.fetch_codes import why_not_fetched
+
 _NOTES = {
     "lenTrunc": "Cut short at a size limit (lenTrunc)",
     "timeTrunc": "Cut short at a time limit (timeTrunc)",
@@ -26,7 +16,7 @@ _HOPS = {"": "A seed", "L": "A link", "R": "A redirect", "M": "A sitemap or feed
 
 def status_in_words(status: str) -> str:
     if status.startswith("-"):
-        return _NOT_FETCHED.get(status, "Not fetched")
+        return why_not_fetched(status)
     return responses.get(int(status), "") if status.isdecimal() else ""
 
 

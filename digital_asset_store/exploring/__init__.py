@@ -1,0 +1,1 @@
+"""The `Exploring` part of the contract: lists, totals and trees of a result's URLs."""
