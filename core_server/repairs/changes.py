@@ -55,7 +55,8 @@ def tidy(selection: Selection) -> Selection:
             given[name] = web_address(given[name], name)
     if given["host"]:
         given["host"] = _host(given["host"])
-    if media_type := given["media_type"].partition(";")[0].strip().lower():
+    if given["media_type"]:
+        media_type = given["media_type"].partition(";")[0].strip().lower()
         if not _MEDIA_TYPE.fullmatch(media_type):
             raise Invalid(
                 f"{media_type[:80]!r} is not a type. Write one like application/pdf or video/*.",

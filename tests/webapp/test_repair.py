@@ -1,0 +1,156 @@
+"""Repairs through the pages, with a real store."""
+
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from lxml import etree
+from selectolax.lexbor import LexborHTMLParser
+from sqlalchemy import func, select
+
+from core_server.deduplication.choosing import earlier_results
+from core_server.harvests.budgets import budget_of
+from core_server.harvests.models import Harvest
+from core_server.repairs.models import ImportBlock
+from core_server.targets.models import Target
+from digital_asset_store.mets import NAMESPACES
+from harvestry_common.serving import listening
+from tests.core_server.repairing import PAGES, SITE, Mending
+from tests.curator import Curator, text_of
+from tests.ports import free_ports
+from webapp.app import pages
+
+REPAIR = "/harvests/1/repair"
+REPORT = f"{SITE}/report.pdf"
+
+
+@pytest.fixture
+def library(tmp_path):
+    port = free_ports()
+    with closing(Mending(tmp_path, port=port)) as opened, listening(pages(opened.core), "127.0.0.1", port):
+        opened.crawl()
+        yield opened
+
+
+def send(curator, path, files, **fields):
+    return curator.http.post(f"{curator.url}{path}", {"token": curator.token, **fields}, files=files, timeout=60)
+
+
+def rows(response):
+    return [" ".join(row.text(separator=" ").split()) for row in LexborHTMLParser(response.text).css("tbody tr")]
+
+
+def test_a_curator_prunes_imports_applies_endorses_and_archives(library, curator):
+    curator.press(f"{REPAIR}/prune", subtree="example.org/calendar/")
+    curator.press(f"{REPAIR}/prune", media_type="video")
+    back = curator.press(f"{REPAIR}/prune", result=1, host="ads.example.org", back="/harvests/1/history")
+    assert back.url.endswith("/history") and "Staged a prune of 1 URL" in text_of(back)
+    page = send(curator, f"{REPAIR}/import", {"file": ("<b>Māori</b>.pdf", b"%PDF")}, url=REPORT, dated="2020-01-02")
+    assert "3 prunes, 1 import" in text_of(page)
+    assert "Prune everything under https://example.org/calendar/ 2 admin Undo" in rows(page)
+    video = LexborHTMLParser(page.text).css("td form")[2].attributes["action"]
+    assert "video/*" not in " ".join(rows(curator.press(video)))
+
+    account = curator.press(f"{REPAIR}/apply", note="Out of scope")
+    assert "Under way" in text_of(account) and "data-refresh" in account.text
+    library.checked(1, 2)
+
+    shown = " ".join(rows(curator.get(f"{REPAIR}/account?result=2")))
+    assert "calendar/ 2 URLs pruned." in shown and "<b>Māori</b>.pdf" in shown and "Imported." in shown
+    assert library.urls(1, 2) == [f"{SITE}/", f"{SITE}/film.mp4", REPORT]
+    assert library.payload(1, 2, REPORT) == b"%PDF"
+    assert library.urls(1, 1) == [url for url in PAGES if url != REPORT]
+    assert "Staged on result 2" in text_of(curator.get(REPAIR))
+    assert "ads.example.org" not in text_of(curator.get("/harvests/1"), ".columns table")
+    with library.database.reading() as session:
+        harvest = session.get(Harvest, 1)
+        stored = [library.store.core.describe_result(each.id).bytes for each in harvest.results]
+        assert budget_of(session, harvest.agency).used == sum(stored)
+        assert session.scalar(select(func.count()).select_from(ImportBlock)) == 0
+    assert rows(curator.get("/reports/statistics"))[0].split().count("7") == 1
+    assert [row.split()[:2] for row in rows(curator.get("/reports/hosts"))[:2]] == [
+        ["example.org", "6"],
+        ["ads.example.org", "1"],
+    ]
+
+    curator.press("/harvests/bulk", action="endorse", selected=1)
+    assert library.look(1, lambda it: it.endorsed.number) == 2
+    curator.press("/harvests/1/archive")
+    library.until(lambda: library.state(1) == "archived")
+    [mets] = map(etree.parse, library.store.folder.rglob("METS.xml"))
+    notes = mets.xpath("//wct:ModificationNote/text()", namespaces=NAMESPACES)
+    assert notes[0] == "Pruned everything under https://example.org/calendar/: 2 URLs."
+    assert "dated 2020-01-01T11:00:00+00:00" in notes[2]
+
+
+def test_a_prune_that_takes_nothing_or_cannot_be_read_is_refused_beside_its_field(curator):
+    for fields, words in [({"host": "nowhere.test"}, "No URL of result 1 matches"), ({"status": "x"}, "not a status")]:
+        page = curator.post(f"{REPAIR}/prune", **fields)
+        assert page.status_code == 400 and words in text_of(page)
+    assert "not a web address" in text_of(curator.post(f"{REPAIR}/fetch", url="a.org\nftp://a.org/"))
+    assert "Choose a file" in text_of(curator.post(f"{REPAIR}/import", url=REPORT))
+    assert "Nothing yet" in text_of(curator.get(REPAIR))
+    assert curator.press(f"{REPAIR}/fetch", url=REPORT, back="/users").url.endswith("repair?result=1")
+
+
+def test_a_spreadsheet_is_previewed_and_then_staged_with_its_files(curator):
+    sheet = f"Action,URL,Status\nprune,,2xx\nimport,{REPORT}\nmend,{REPORT}\nfetch,{SITE}/\nprune,a.test\n"
+
+    preview = send(curator, f"{REPAIR}/sheet", {"file": ("repair.csv", sheet.encode())})
+
+    assert rows(preview) == [
+        "4 “mend” is not an action. Write prune, fetch or import.",
+        "2 Prune the status 2xx 5 URLs",
+        f"3 Import {REPORT}",
+        f"5 Fetch {SITE}/ 1 URL",
+        "6 Prune https://a.test/ No URL matches",
+    ]
+    previewed = LexborHTMLParser(preview.text).css_first("[name=previewed]").attributes["value"]
+    assert "These rows have none: 3" in text_of(curator.post(f"{REPAIR}/sheet", previewed=previewed))
+    assert "Nothing yet" in text_of(curator.get(REPAIR))
+    page = send(curator, f"{REPAIR}/sheet", {"file-3": ("a.pdf", b"%PDF")}, previewed=previewed)
+    assert "left out 1 row" in text_of(page) and "2 prunes, 1 import, 1 fetch" in text_of(page)
+    assert "Prune the status 2xx 5 admin Undo" in rows(page)
+
+
+def test_prunes_are_repeated_on_later_harvests_which_still_refer_to_the_original(library, curator):
+    for number, fields in enumerate([{"host": "ads.example.org"}, {"subtree": f"{SITE}/calendar/"}], 1):
+        curator.press(f"{REPAIR}/prune", **fields)
+        curator.press(f"{REPAIR}/apply", note="Out of scope")
+        library.checked(1, number + 1)
+    curator.press("/harvests/1/endorse", result=3)
+
+    second = library.crawl(again=True)
+    assert "Repeat the 2 prunes of harvest 1" in text_of(curator.get(f"/harvests/{second}/repair"))
+    assert "Staged on result 1: 2 prunes" in text_of(curator.press(f"/harvests/{second}/repair/repeat"))
+    with library.database.writing() as session:
+        lenders = earlier_results(session, session.get(Harvest, second).attempt)
+        session.get(Target, 1).repeat_prunes = True
+    assert [each.result for each in lenders] == [library.result(1, 1, lambda it: it.id)]
+
+    third = library.crawl(again=True)
+    library.checked(third, 2)
+    assert library.urls(third, 2) == [f"{SITE}/", f"{SITE}/film.mp4"]
+    assert "The prunes of harvest 1" in text_of(curator.get(f"/harvests/{third}/repair/account"))
+
+
+def test_purging_a_harvest_takes_its_repairs_whether_done_under_way_or_staged(library, curator):
+    for number in (1, 2):
+        send(curator, f"{REPAIR}/import?result={number}", {"file": ("a.pdf", b"%PDF")}, url=REPORT)
+        curator.press(f"{REPAIR}/apply", result=number, note="The report")
+        if number == 1:
+            library.checked(1, 2)
+    send(curator, f"{REPAIR}/import?result=1", {"file": ("a.pdf", b"%PDF")}, url=REPORT)
+    curator.press("/harvests/1/reject", reason="Not wanted")
+    with library.database.writing() as session:
+        session.get(Harvest, 1).closed_at -= timedelta(days=4000)
+
+    library.until(lambda: library.look(1, lambda it: it.purged_at))
+
+    assert not [each for each in (library.store.folder / "results").iterdir() if each.is_dir()]
+    with library.database.reading() as session:
+        harvest = session.get(Harvest, 1)
+        assert not any(each.kept_for_others for each in harvest.results)
+        assert budget_of(session, harvest.agency).used == 0
+        assert session.scalar(select(func.count()).select_from(ImportBlock)) == 0
+    assert "Imported." in text_of(curator.get(f"{REPAIR}?result=2"))
