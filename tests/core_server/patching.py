@@ -63,7 +63,12 @@ class Workshop(Library):
             _beat(agent, core)
 
     def until(self, look):
-        return eventually(lambda: self.turn() or look(), showing=self._open_steps)
+        def turn_and_look():
+            self.turn()
+            assert not [step for step in self._open_steps() if "exception" in step]
+            return look()
+
+        return eventually(turn_and_look, showing=self._open_steps)
 
     def _open_steps(self):
         with self.database.reading() as session:
