@@ -1,6 +1,7 @@
 """From a reviewer's grant to the catalogue of the one result that it names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from uuid import UUID
@@ -35,5 +36,17 @@ def catalogue_finder(store: Path, secret: str) -> Callable[[str], Catalogue]:
     return lambda grant: catalogue_of(read_grant(secret, grant))
 
 
-def miss_noter(store: Path, secret: str) -> Callable[[str, Miss], None]:
-    return lambda grant, miss: note_miss(Result(store, read_grant(secret, grant)), miss)
+@dataclass(frozen=True)
+class Reviewers:
+    """Whoever holds a grant."""
+
+    store: Path
+    secret: str
+    core_urls: Sequence[str]
+
+    def note(self, grant: str, miss: Miss) -> None:
+        note_miss(Result(self.store, read_grant(self.secret, grant)), miss)
+
+    def fetch_page(self, grant: str) -> str:
+        result = read_grant(self.secret, grant)
+        return f"{self.core_urls[0].rstrip('/')}/results/{result}/fetch" if self.core_urls else ""

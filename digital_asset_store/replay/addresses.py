@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 import ada_url
 
-_ROUTE = re.compile(r"/([0-9]{1,14})(mp_|id_|info_|)/(.+)", re.DOTALL)
+_ROUTE = re.compile(r"/([0-9]{1,14})(mp_|id_|info_|code_|)/(.+)", re.DOTALL)
 _SCHEME = re.compile(r"(https?|ftp)(?::|%3A)/{1,2}", re.IGNORECASE)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 
@@ -22,6 +22,8 @@ class Mode(StrEnum):
     IDENTITY = "id_"
     INFO = "info_"
     """What the banner shows, as JSON."""
+    CODE = "code_"
+    """Where the shim posts the code that a page makes, to have it rewritten."""
 
 
 class Address(NamedTuple):

@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from datetime import timedelta
 from http import HTTPStatus
 from http.client import responses as phrases
-from typing import Any
+from typing import Any, Protocol
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from digital_asset_store.catalogue import Capture, Catalogue
 from digital_asset_store.misses import Miss
-from digital_asset_store.replay import pages
+from digital_asset_store.replay import asking, pages, shim
 from digital_asset_store.replay.addresses import (
     Address,
     Mode,
@@ -25,19 +25,35 @@ from digital_asset_store.replay.addresses import (
     spelling,
 )
 from digital_asset_store.replay.policy import Policy
+from digital_asset_store.replay.ranges import ranged
 from digital_asset_store.replay.responses import PDF, Response, replayed
-from digital_asset_store.replay.selection import NotCaptured, nearest
+from digital_asset_store.replay.rewrite_scripts import rewrite_script
+from digital_asset_store.replay.rewrite_urls import UrlRewriter
+from digital_asset_store.replay.selection import Archived, NoCapture, NotCaptured, nearest, reopened
+from digital_asset_store.replay.variants import without_query
 from harvestry_common.errors import Forbidden, HarvestryError, Malformed, NotFound, TooLarge
+from harvestry_common.url_keys import url_key
 from harvestry_common.warc.http import media_type
+from wsdl.exploring import UrlOutcome
 
 log = logging.getLogger(__name__)
 
 STARTING_PAGES = 25
+LONGEST_POST = 1024 * 1024
 
 _GRANT_MOUNT = re.compile(r"/grant/[A-Za-z0-9._~=-]+(?=[/?]|\Z)")
 _REFERER_PATH = re.compile(r"https?://[^/]*(/.*)")
 _ORIGIN = re.compile(r"[^/]*//[^/?]*")
 _SAME_VISIT = timedelta(days=1)
+
+
+class Reviewing(Protocol):
+    """What replay does for a reviewer about the URLs that it lacks."""
+
+    def note(self, grant: str, miss: Miss) -> None: ...
+
+    def fetch_page(self, grant: str) -> str:
+        """The curators' page that offers to fetch its `?url=`."""
 
 
 def open_replay(catalogue: Catalogue) -> WSGIApplication:
@@ -48,14 +64,14 @@ def open_replay(catalogue: Catalogue) -> WSGIApplication:
 def granted_replay(
     catalogue_for: Callable[[str], Catalogue],
     frame_ancestors: Sequence[str],
-    note: Callable[[str, Miss], None] | None = None,
+    reviewing: Reviewing | None = None,
 ) -> WSGIApplication:
     """Serve at `/grant/GRANT/TIMESTAMP/URL`. `catalogue_for` raises a HarvestryError to refuse a grant."""
     return _Replay(
         _GRANT_MOUNT,
         lambda mount: catalogue_for(mount.removeprefix("/grant/")),
         Policy(frame_ancestors),
-        note,
+        reviewing,
     )
 
 
@@ -65,9 +81,9 @@ class _Replay:
         mounts: re.Pattern[str],
         catalogue_at: Callable[[str], Catalogue],
         policy: Policy,
-        note: Callable[[str, Miss], None] | None = None,
+        reviewing: Reviewing | None = None,
     ) -> None:
-        self._note = note
+        self._reviewing = reviewing
         self._mounts = mounts
         self._catalogue_at = catalogue_at
         self._policy = policy
@@ -93,6 +109,16 @@ class _Replay:
         address = None if mount is None else parse_address(mount, path)
         if environ.get("HTTP_SERVICE_WORKER"):
             raise Forbidden("An archived page may not install a service worker.")
+        if mount is not None and path == shim.PATH:
+            self._catalogue_at(mount)
+            return Response(
+                HTTPStatus.OK,
+                [("Content-Type", "text/javascript; charset=utf-8"), *self._policy.shim],
+                shim.SOURCE,
+            )
+        # The browser's own request, which is no gap in the page.
+        if target == "/favicon.ico" and environ.get("HTTP_SEC_FETCH_DEST") == "image":
+            return Response(HTTPStatus.NOT_FOUND, self._policy.own)
         # `/2024/05/photo.jpg` looks like an address of ours, but not when an archived page asks for it.
         if not (address and address.has_scheme) and (page := self._referring_page(environ)):
             self._catalogue_at(page.mount)
@@ -111,6 +137,8 @@ class _Replay:
         # A page's scripts may post for what they show, and then get the capture of that URL.
         if environ["REQUEST_METHOD"] not in ("GET", "HEAD", "POST"):
             return Response(HTTPStatus.METHOD_NOT_ALLOWED, [("Allow", "GET, HEAD, POST"), *self._policy.own])
+        if address and address.mode is Mode.CODE:
+            return self._code(address, environ)
         if address:
             try:
                 return self._capture(catalogue, address, environ, files)
@@ -142,47 +170,88 @@ class _Replay:
     ) -> Response:
         mode, mount = address.mode, address.mount
         try:
-            archived = files.enter_context(
-                nearest(catalogue, address.timestamp, address.wanted, exact=mode is Mode.IDENTITY)
-            )
+            archived, url = self._find(catalogue, address, environ, files)
         except NotCaptured as reason:
             if mode is Mode.INFO:
                 return self._json({"url": address.wanted, "framed": str(address._replace(mode=Mode.FRAMED))})
             self._note_miss(address, environ)
-            home = f"{mount}/" if mode is Mode.FRAMED else None
-            return self._page(HTTPStatus.NOT_FOUND, "missing", url=address.wanted, reason=reason, home=home)
+            return self._missing(catalogue, address, reason)
 
+        # A page that stands in for one with another query keeps the query that its scripts expect.
+        capture = archived.capture
+        if "?" in address.url and capture.key != url_key(address.wanted):
+            capture = capture._replace(url=address.wanted)
         if mode is Mode.FRAMED:
+            shown = pages.describe(capture, mount)
             return self._page(
-                HTTPStatus.OK, "banner", mount=mount, capture=pages.describe(archived.capture, mount)
+                HTTPStatus.OK, "banner", mount=mount, capture=shown, fetch_page=self._offer(mount)
             )
         if mode is Mode.INFO:
-            return self._json(pages.describe(archived.capture, mount))
-        if mode is Mode.REWRITTEN and environ.get("HTTP_ACCEPT", "").startswith("text/html"):
-            if better := _true_address(address, archived.capture):
+            return self._json(pages.describe(capture, mount))
+        destination = environ.get("HTTP_SEC_FETCH_DEST")
+        if mode is Mode.REWRITTEN and asking.wants_a_page(environ) and environ["REQUEST_METHOD"] != "POST":
+            if better := _true_address(address, capture):
                 return self._redirect(HTTPStatus.FOUND, str(better))
-            framed = environ.get("HTTP_SEC_FETCH_DEST") == "iframe"
-            if framed and media_type(archived.header("content-type")).lower() == PDF:
-                return self._page(HTTPStatus.OK, "document", capture=pages.describe(archived.capture, mount))
-        if archived.status >= 500 or archived.status == 429:
+            if destination == "iframe" and media_type(archived.header("content-type")).lower() == PDF:
+                return self._page(HTTPStatus.OK, "document", capture=pages.describe(capture, mount))
+        if archived.status >= 500 or archived.status == 429 or url != address.wanted:
             self._note_miss(address, environ)
-        return replayed(archived, address, self._policy)
+
+        def respond(archived: Archived) -> Response:
+            shown = asking.will_run_it(environ)
+            return replayed(archived, address, self._policy, shown=shown, run=destination == "script")
+
+        def measure() -> int:
+            whole = respond(files.enter_context(reopened(catalogue, archived.capture)))
+            return len(whole.start) + sum(map(len, whole.rest or ()))
+
+        # No validator is ever sent, so one that comes back is not this body's.
+        if "HTTP_RANGE" in environ and "HTTP_IF_RANGE" not in environ and environ["REQUEST_METHOD"] == "GET":
+            return ranged(respond(archived), environ["HTTP_RANGE"], measure)
+        return respond(archived)
+
+    def _find(
+        self, catalogue: Catalogue, address: Address, environ: WSGIEnvironment, files: ExitStack
+    ) -> tuple[Archived, str]:
+        """The capture, and the URL under which it was found."""
+        exact, url = address.mode is Mode.IDENTITY, address.wanted
+        posted = asking.body_of(environ, LONGEST_POST) if environ["REQUEST_METHOD"] == "POST" else None
+        try:
+            found = nearest(catalogue, address.timestamp, url, exact=exact, loosely=not exact, posted=posted)
+            return files.enter_context(found), url
+        except NoCapture:
+            plain = without_query(url)
+            if exact or not plain or catalogue.explain(url).outcome is not UrlOutcome.UNSEEN:
+                raise
+            return files.enter_context(nearest(catalogue, address.timestamp, plain)), plain
+
+    def _missing(self, catalogue: Catalogue, address: Address, error: NotCaptured) -> Response:
+        record = catalogue.explain(as_browsers_write(address.wanted))
+        return self._page(
+            HTTPStatus.NOT_FOUND,
+            "missing",
+            url=address.wanted,
+            reason=(isinstance(error, NoCapture) and record.reason) or error,
+            record=record,
+            home=f"{address.mount}/" if address.mode is Mode.FRAMED else None,
+            fetch_page=self._offer(address.mount),
+        )
+
+    def _offer(self, mount: str) -> str:
+        return self._reviewing.fetch_page(mount.removeprefix("/grant/")) if self._reviewing else ""
 
     def _note_miss(self, address: Address, environ: WSGIEnvironment) -> None:
-        # A harvester could not repeat a POST, and the unaltered captures are for other programs.
-        if not self._note or environ["REQUEST_METHOD"] != "GET" or address.mode is Mode.IDENTITY:
-            return
-        page = self._referring_page(environ)
-        embedded = environ.get("HTTP_SEC_FETCH_DEST", "document") != "document"
-        opened = environ.get("HTTP_ACCEPT", "").startswith("text/html") and not (
-            page and embedded and "HTTP_SEC_FETCH_USER" not in environ
-        )
-        miss = Miss(
-            as_browsers_write(address.wanted),
-            as_browsers_write(page.wanted) if page else "",
-            is_requisite=address.mode is Mode.REWRITTEN and not opened,
-        )
-        self._note(address.mount.removeprefix("/grant/"), miss)
+        if self._reviewing and (miss := asking.miss_in(environ, address, self._referring_page(environ))):
+            self._reviewing.note(address.mount.removeprefix("/grant/"), miss)
+
+    def _code(self, address: Address, environ: WSGIEnvironment) -> Response:
+        code = asking.body_of(environ, shim.LONGEST_SCRIPT) if environ["REQUEST_METHOD"] == "POST" else None
+        if code is None:
+            raise NotFound("There is nothing at this address. Captures are at /TIMESTAMP/URL.")
+        prefix = address._replace(mode=Mode.REWRITTEN).prefix
+        urls = UrlRewriter(prefix, as_browsers_write(address.wanted), in_place=True)
+        rewritten = rewrite_script(code.decode("latin-1"), urls).encode("latin-1")
+        return self._own(HTTPStatus.OK, rewritten, "text/plain; charset=utf-8")
 
     def _refusal(self, error: HarvestryError) -> Response:
         return self._page(error.status, "refusal", title=error.status.phrase, message=error)

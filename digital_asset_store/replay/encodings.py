@@ -1,5 +1,6 @@
 """Undoing a body's content encoding, a bounded piece at a time."""
 
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -7,6 +8,11 @@ from itertools import chain
 import brotlicffi
 
 from harvestry_common.errors import TooLarge
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MOST_INFLATED = 256 * 1024 * 1024
 MOST_LAYERS = 3
@@ -48,13 +54,24 @@ def _brotli(start: bytes, pieces: Pieces) -> Pieces:
             return
 
 
+def _zstd(start: bytes, pieces: Pieces) -> Pieces:
+    decoder = zstd.ZstdDecompressor()
+    for packed in pieces:
+        while packed or not (decoder.eof or decoder.needs_input):
+            if decoder.eof:
+                decoder = zstd.ZstdDecompressor()
+            yield decoder.decompress(packed, _PIECE)
+            packed = decoder.unused_data if decoder.eof else b""
+
+
 _DECODERS: dict[str, Callable[[bytes, Pieces], Pieces]] = {
     "gzip": _gzip,
     "x-gzip": _gzip,
     "deflate": _deflate,
     "br": _brotli,
+    "zstd": _zstd,
 }
-_STANDARD_BUT_UNSUPPORTED = {"zstd", "compress", "x-compress", "dcb", "dcz"}
+_STANDARD_BUT_UNSUPPORTED = {"compress", "x-compress", "dcb", "dcz"}
 
 
 def decoded(pieces: Pieces, content_encoding: str) -> Pieces | None:
@@ -81,7 +98,7 @@ def _undone(decoder: Callable[[bytes, Pieces], Pieces], pieces: Pieces) -> Piece
                 raise TooLarge(f"The capture inflates to more than {MOST_INFLATED >> 20} MiB.")
             if piece:
                 yield piece
-    except (zlib.error, brotlicffi.error):
+    except (zlib.error, brotlicffi.error, zstd.ZstdError):
         # Failing at once means that the crawler decoded the body and kept the header.
         if not size:
             yield start

@@ -15,12 +15,13 @@ from digital_asset_store.replay.addresses import Address, Mode, as_browsers_writ
 # that it keeps is replay's, which has no cookies and nothing of the curators'.
 SANDBOX = "allow-scripts allow-same-origin allow-forms allow-modals allow-downloads"
 
-_STYLE, _SCRIPT = (
-    (files(__package__) / "templates" / name).read_text("utf-8") for name in ("replay.css", "banner.js")
+_STYLE, _SCRIPT, _OFFER = (
+    (files(__package__) / "templates" / name).read_text("utf-8")
+    for name in ("replay.css", "banner.js", "offer.js")
 )
-STYLE_HASH, SCRIPT_HASH = (
+STYLE_HASH, SCRIPT_HASH, OFFER_HASH = (
     f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-    for source in (_STYLE, _SCRIPT)
+    for source in (_STYLE, _SCRIPT, _OFFER)
 )
 
 _templates = Environment(
@@ -31,7 +32,9 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(style=Markup(_STYLE), script=Markup(_SCRIPT), sandbox=SANDBOX)
+_templates.globals.update(
+    style=Markup(_STYLE), script=Markup(_SCRIPT), offer_script=Markup(_OFFER), sandbox=SANDBOX
+)
 
 
 def render(name: str, **values: Any) -> bytes:

@@ -17,7 +17,8 @@ class Policy:
     def __init__(self, frame_ancestors: Sequence[str]) -> None:
         framing = " ".join(["frame-ancestors 'self'", *frame_ancestors])
         own = (
-            f"default-src 'none'; style-src {pages.STYLE_HASH}; script-src {pages.SCRIPT_HASH}; "
+            f"default-src 'none'; style-src {pages.STYLE_HASH}; "
+            f"script-src {pages.SCRIPT_HASH} {pages.OFFER_HASH}; "
             "img-src data:; connect-src 'self'; frame-src 'self'; "
             f"form-action 'none'; base-uri 'none'; {framing}"
         )
@@ -28,6 +29,7 @@ class Policy:
         # Briefly, so that a browser does not go on showing captures long after its grant has expired.
         kept = ("Cache-Control", "private, max-age=60")
         self.own: Headers = [("Content-Security-Policy", own), ("Cache-Control", "no-store"), *_ALWAYS]
+        self.shim: Headers = [("Cache-Control", "private, max-age=86400, immutable"), *_ALWAYS]
         self.capture: Headers = [
             ("Content-Security-Policy", f"{foreign}; sandbox {pages.SANDBOX}"),
             kept,

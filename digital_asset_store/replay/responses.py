@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from email.utils import format_datetime
 from urllib.parse import unquote
 
+from digital_asset_store.replay import shim
 from digital_asset_store.replay.addresses import Address, Mode, as_browsers_write, moment, printable
 from digital_asset_store.replay.encodings import decoded, gather
 from digital_asset_store.replay.policy import Headers, Policy
-from digital_asset_store.replay.rewrite_html import rewrite_html
-from digital_asset_store.replay.rewrite_scripts import rewrite_imports
+from digital_asset_store.replay.rewrite_html import rewrite_html, with_shim
+from digital_asset_store.replay.rewrite_scripts import rewrite_script
 from digital_asset_store.replay.rewrite_urls import UrlRewriter, rewrite_css, rewrite_spans
 from digital_asset_store.replay.selection import Archived
+from digital_asset_store.replay.variants import with_callback
 from harvestry_common.links import hls
 from harvestry_common.links.html import refresh_spans
 from harvestry_common.warc.http import is_chunked, media_type, unchunked
@@ -25,7 +27,11 @@ MOST_HEADERS = 64
 PDF = "application/pdf"
 
 _XML_PAGES = {"application/xhtml+xml", "image/svg+xml"}
-_SCRIPTS = {"text/javascript", "application/javascript", "application/x-javascript"}
+_SCRIPTS = {
+    f"{family}/{name}"
+    for family in ("text", "application")
+    for name in ("javascript", "x-javascript", "ecmascript", "x-ecmascript", "jscript")
+}
 _PLAYLIST = "application/vnd.apple.mpegurl"
 _REWRITTEN = {"text/html", "text/css", _PLAYLIST, *_XML_PAGES, *_SCRIPTS}
 _LOOKS_LIKE_HTML = re.compile(
@@ -52,9 +58,15 @@ class Response:
     """Of a body that has a `rest`, if it is known."""
 
 
-def replayed(archived: Archived, address: Address, policy: Policy) -> Response:
+def replayed(
+    archived: Archived, address: Address, policy: Policy, *, shown: bool = False, run: bool = False
+) -> Response:
+    """`shown` says that a browser will show it as a document, and `run` that it will run it as a script."""
     url = as_browsers_write(archived.capture.url)
-    urls = UrlRewriter(address.prefix, url, in_place=_same_path(address.url, url))
+    in_place = _same_path(address.url, url)
+    urls = UrlRewriter(
+        address.prefix, url, in_place=in_place, shim=address.mount + shim.PATH if shown else ""
+    )
     content_type, encoding = archived.header("content-type"), archived.header("content-encoding")
     kind = media_type(content_type).lower()
 
@@ -69,19 +81,27 @@ def replayed(archived: Archived, address: Address, policy: Policy) -> Response:
 
     start = gather(pieces, MOST_BUFFERED)
     ended = len(start) < MOST_BUFFERED
-    if not kind and _LOOKS_LIKE_HTML.match(start):
+    if not kind and not run and _LOOKS_LIKE_HTML.match(start):
         kind = "text/html"
     elif start.startswith(hls.SIGNATURE):
         kind = _PLAYLIST
+    elif run and kind != "text/css":
+        # Browsers run a script of nearly any type.
+        kind = "text/javascript"
+    if rewriting and not encoding and address.url != url and "?" in url:
+        changed = with_callback(start, url, address.url)
+        start, length = changed, length if len(changed) == len(start) else None
     if rewriting and kind in _REWRITTEN and not encoding and archived.status != 206:
         start += gather(pieces, MOST_REWRITTEN - len(start))
         ended = len(start) < MOST_REWRITTEN
-        start, length = _rewritten(start, kind, content_type, urls), None
+        start, length = _rewritten(start, kind, content_type, urls, url), None
 
     headers = [
         *_archived_headers(archived, urls),
         ("Memento-Datetime", format_datetime(moment(archived.capture.timestamp), usegmt=True)),
         ("Link", f'<{url.replace(">", "%3E")}>; rel="original"'),
+        ("Accept-Ranges", "bytes"),
+        *([("Vary", "Sec-Fetch-Dest, Upgrade-Insecure-Requests")] if kind in _REWRITTEN else []),
         *(policy.pdf if content_type.lower() == PDF else policy.capture),
     ]
     if encoding:
@@ -99,7 +119,7 @@ def _same_path(asked: str, captured: str) -> bool:
     )
 
 
-def _rewritten(body: bytes, kind: str, content_type: str, urls: UrlRewriter) -> bytes:
+def _rewritten(body: bytes, kind: str, content_type: str, urls: UrlRewriter, url: str) -> bytes:
     # Latin-1 maps bytes to characters and back, which serves every character set that extends ASCII.
     codec = _UTF_16.get(body[:2], "latin-1")
     if codec == "latin-1" and (declared := _DECLARED_UTF_16.search(content_type)) and b"\0" in body[:64]:
@@ -109,11 +129,13 @@ def _rewritten(body: bytes, kind: str, content_type: str, urls: UrlRewriter) -> 
     if kind == "text/css":
         text = rewrite_css(text, urls)
     elif kind in _SCRIPTS:
-        text = rewrite_imports(text, urls)
+        text = rewrite_script(text, urls, url)
     elif kind == _PLAYLIST:
         text = rewrite_spans(text, hls.playlist_spans(text), urls.rewrite)
     else:
         text = rewrite_html(text, urls, xml=kind in _XML_PAGES)
+        if urls.shim:
+            text = with_shim(text, urls.shim, xml=kind in _XML_PAGES)
     return text.encode(codec, "surrogatepass") + body[whole:]
 
 

@@ -9,7 +9,7 @@ import html
 import re
 from functools import cache
 
-from digital_asset_store.replay.rewrite_scripts import rewrite_import_map, rewrite_imports
+from digital_asset_store.replay.rewrite_scripts import rewrite_handler, rewrite_import_map, rewrite_script
 from digital_asset_store.replay.rewrite_urls import (
     UrlRewriter,
     backslashes_as_slashes,
@@ -40,6 +40,18 @@ _VALUE = r""" "[^"]*+"?+ | '[^']*+'?+ | [^\s>]*+ """
 _TAG_NAME = re.compile(r"<([A-Za-z][^\s/>]*+)", _FLAGS)
 _ATTRIBUTE = re.compile(rf"[\s/]*+ ([^\s/>][^\s/>=]*+) (?: \s*+ = \s*+ ((?>{_VALUE})) )?", _FLAGS)
 _TAG_END = re.compile(r"[\s/]*+>", _FLAGS)
+_REST_OF_TAG = rf"(?: [^>=]++ | = \s*+ (?>{_VALUE}) )*+ >"
+_OPENING = re.compile(
+    rf"""(?:\xef\xbb\xbf|\ufeff)? (?: \s*+ < (?>
+        !--(?: -?> | .*?--!?> ) | [!?][^>]*+> | (?:html|head|meta)(?=[\s/>]) {_REST_OF_TAG}
+    )){{0,200}}+""",
+    _FLAGS | re.IGNORECASE,
+)
+_XML_OPENING = re.compile(
+    r"""(?: [^<]++ | <!--.*?--> | <[!?][^<>]*+ )*+ <[\w:]++ (?: [^>"']++ | "[^"]*+" | '[^']*+' )*+ >""",
+    _FLAGS,
+)
+_CODE = re.compile(r"|module|[\w/.-]*(?:java|ecma|j)script.*")
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|[a-zA-Z]{2,8};)")
 _STRUCTURAL = re.compile(r"[A-Za-z0-9/:.\\]")
 _ASCII_BUT_AMPERSAND = re.compile(r"[ -%'-~]")
@@ -60,7 +72,7 @@ def _unchanging(depth: int | None) -> re.Pattern[str]:
               /[^>]*+>
             | (?!(?:{special})[\s/>]) [a-z][a-z0-9]*+ (?>(?: \s++ (?>
                   class="[^"]*+" | (?:href|src)="{relative}"
-                  | (?!(?:{watched})=|data-[a-z0-9-]*+="[^"]*?//) [a-z0-9:-]++="[^"]*+"
+                  | (?!(?:{watched})=|on|data-[a-z0-9-]*+="[^"]*?//) [a-z0-9:-]++="[^"]*+"
               )){{0,32}}) \s*+ /?>
             | !--(?: -?> | .*?(?:--!?>|\Z) )
             | [!?][^>]*+>
@@ -113,12 +125,31 @@ def rewrite_html(page: str, urls: UrlRewriter, *, xml: bool = False) -> str:
             ending = _RAW_TEXT[tag].search(page, at)
             end = ending.start() if ending else len(page)
             if tag in ("style", "script"):
-                is_map = any(_says(found, "type") == "importmap" for found in attributes)
-                rewrite = rewrite_css if tag == "style" else rewrite_import_map if is_map else rewrite_imports
-                pieces += page[done:at], rewrite(page[at:end], urls)
+                kind = "".join(_says(found, "type") for found in attributes)
+                pieces += page[done:at], _content(tag, kind, page[at:end], urls)
                 done = end
             at = end
     return "".join([*pieces, page[done:]])
+
+
+def with_shim(page: str, source: str, *, xml: bool) -> str:
+    """The shim goes before all that could run, and after what declares the character set."""
+    if not xml:
+        opening = _OPENING.match(page)
+        assert opening
+        return f'{opening[0]}<script src="{source}"></script>{page[opening.end() :]}'
+    root = _XML_OPENING.match(page)
+    if not root or root[0].endswith("/>"):
+        return page
+    return f'{root[0]}<script xmlns="http://www.w3.org/1999/xhtml" src="{source}"/>{page[root.end() :]}'
+
+
+def _content(tag: str, kind: str, text: str, urls: UrlRewriter) -> str:
+    if tag == "style":
+        return rewrite_css(text, urls)
+    if kind == "importmap":
+        return rewrite_import_map(text, urls)
+    return rewrite_script(text, urls) if text and _CODE.fullmatch(kind) else text
 
 
 def _value_of(attribute: re.Match[str]) -> tuple[str, str]:
@@ -137,7 +168,11 @@ def _sets_policy(attribute: re.Match[str]) -> bool:
 
 
 def _rewritten(tag: str, name: str, value: str, quote: str, urls: UrlRewriter, refresh: bool) -> str:
+    if name.startswith("on"):
+        return rewrite_handler(value)
     role = URL_ATTRIBUTES[tag].get(name) if tag in URL_ATTRIBUTES else None
+    if role and value[:11].lower() == "javascript:":
+        return value[:11] + rewrite_handler(value[11:], is_url=True)
     if not role and name.startswith("data-") and "//" in value:
         # A script that loads pictures late keeps them in attributes of its own choosing.
         if value.startswith("url("):
@@ -152,6 +187,8 @@ def _rewritten(tag: str, name: str, value: str, quote: str, urls: UrlRewriter, r
         if inline:
             # A copy, so that its `base` does not become the page's.
             changed = rewrite_html(plain, copy.copy(urls))
+            if urls.shim:
+                changed = with_shim(changed, urls.shim, xml=False)
         elif name == "style":
             changed = rewrite_css(plain, urls)
         else:

@@ -21,9 +21,13 @@ _SAME = {".", "%2e"}
 
 
 class UrlRewriter:
-    def __init__(self, prefix: str, base: str, *, in_place: bool) -> None:
-        """`in_place` says that the browser has the document at `prefix + base`, so relative URLs work."""
+    def __init__(self, prefix: str, base: str, *, in_place: bool, shim: str = "") -> None:
+        """`in_place` says that the browser has the document at `prefix + base`, so relative URLs work.
+
+        `shim` is the address of the shim, if the document gets one. Each URL then notes how it was written.
+        """
         self._prefix = prefix
+        self.shim = shim
         self._set_base(base, in_place)
 
     def _set_base(self, base: str, in_place: bool) -> None:
@@ -43,8 +47,12 @@ class UrlRewriter:
         return self._prefix + target
 
     def rewrite(self, url: str) -> str:
-        target = self._absolute(url.strip(_BLANKS), even_relative=False)
-        return url if target is None else self._prefix + target
+        target = self._absolute(plain := url.strip(_BLANKS), even_relative=False)
+        if target is None:
+            return url
+        if self.shim and plain[0] == "/":
+            return f"{self._prefix}{'././' if plain[:2] == '//' else './'}{target}"
+        return self._prefix + target
 
     def rewrite_for_header(self, url: str) -> str:
         target = self._absolute(backslashes_as_slashes(url), even_relative=True)

@@ -1,12 +1,13 @@
 """Which capture answers a request, and the response that it holds."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
 from digital_asset_store.catalogue import Capture, Catalogue
 from digital_asset_store.replay.addresses import Period, moment, printable, spelling
+from digital_asset_store.replay.variants import variants_of
 from harvestry_common.errors import Malformed, NotFound
 from harvestry_common.url_keys import url_key
 from harvestry_common.urls import resolve
@@ -26,6 +27,10 @@ class NotCaptured(NotFound):
     """The message says why there is nothing to show."""
 
     code = "not_captured"
+
+
+class NoCapture(NotCaptured):
+    """There is not even a capture that leads nowhere."""
 
 
 @dataclass
@@ -49,14 +54,30 @@ class Archived:
 
 
 @contextmanager
-def nearest(catalogue: Catalogue, timestamp: str, url: str, *, exact: bool = False) -> Iterator[Archived]:
+def nearest(
+    catalogue: Catalogue,
+    timestamp: str,
+    url: str,
+    *,
+    exact: bool = False,
+    loosely: bool = False,
+    posted: bytes | None = None,
+) -> Iterator[Archived]:
     """The capture of `url` that is nearest in time and leads somewhere.
 
-    A failure gives way to a retry that succeeded soon after, unless `exact`.
+    A failure gives way to a retry that succeeded soon after, unless `exact`. `loosely` lets a capture
+    with another cache-busting query stand in. Those that answered the body `posted` come first.
     """
     period = Period.of(timestamp)
     candidates = _candidates(catalogue, timestamp, url)
-    reason = "It was not captured. It may lie outside the harvest's scope, or nothing may have linked to it."
+    if not candidates and loosely:
+        candidates = variants_of(catalogue, url)
+    if not candidates:
+        raise NoCapture(
+            "It was not captured. It may lie outside the harvest's scope, or nothing may have linked to it."
+        )
+    if posted is not None and len(candidates) > 1:
+        candidates = [capture for capture in candidates if _answered(capture, posted)] or candidates
     while candidates:
         capture = _best(candidates, period, url, exact)
         candidates.remove(capture)
@@ -73,12 +94,30 @@ def nearest(catalogue: Catalogue, timestamp: str, url: str, *, exact: bool = Fal
     raise NotCaptured(reason)
 
 
+@contextmanager
+def reopened(catalogue: Catalogue, capture: Capture) -> Iterator[Archived]:
+    """A capture that `nearest` has given, to be read a second time."""
+    with ExitStack() as files:
+        archived = _open(catalogue, capture, files)
+        assert archived
+        yield archived
+
+
 def _candidates(catalogue: Catalogue, timestamp: str, url: str) -> list[Capture]:
     key, end = url_key(url), timestamp.ljust(14, "9")
     found = catalogue.around(key, end, NEIGHBOURS)
     if len(found) >= NEIGHBOURS:
         found += [capture for capture in catalogue.around(key, end, 2, url) if capture not in found]
     return found
+
+
+def _answered(capture: Capture, posted: bytes) -> bool:
+    """By the request record that follows it, as most crawlers write them."""
+    with suppress(Malformed, OSError), record_at(capture.archive, capture.offset + capture.length) as record:
+        if record.type == "request" and record.url == capture.url and (head := read_http_head(record)):
+            body = record.block.peek(len(posted) + 1)
+            return head.text.startswith("POST ") and body == posted
+    return False
 
 
 def _best(candidates: list[Capture], period: Period, url: str, exact: bool) -> Capture:

@@ -4,6 +4,7 @@
 const frame = document.getElementById("capture");
 const route = /^\/(\d{1,14})(?:mp_|id_)\/(.+)$/;
 let latest = 0;
+let loaded = {};
 
 function whereIs(view) {
   try {
@@ -23,7 +24,7 @@ function show(capture) {
   document.getElementById("captured").dateTime = capture.datetime ?? "";
 }
 
-async function follow() {
+async function follow(event) {
   const turn = ++latest;
   const place = whereIs(frame.contentWindow);
   if (!place) {
@@ -31,9 +32,13 @@ async function follow() {
     return;
   }
   const answer = await fetch(`${frame.dataset.mount}/${place.timestamp}info_/${place.url}`);
-  const capture = answer.ok ? await answer.json() : { url: place.url, date: "Unavailable" };
+  let capture = answer.ok ? await answer.json() : { url: place.url, date: "Unavailable" };
+  if (!event) loaded = capture;
   if (turn !== latest) return;
+  // An address that the page's script made up still shows the capture that was loaded.
+  if (event && !capture.date) capture = { ...loaded, ...capture };
   show(capture);
+  tell("page", capture.url);
   document.title = `${frame.contentDocument?.title || capture.url} · Harvestry`;
   if (capture.framed) history.replaceState(null, "", capture.framed + place.hash);
 }
@@ -42,8 +47,9 @@ async function follow() {
 function keepInFrame(event) {
   const link = event.target.closest?.("a[href], area[href]");
   const place = whereIs(frame.contentWindow);
-  if (!link || !place) return;
-  if (/^https?:$/.test(link.protocol) && link.origin !== location.origin) {
+  if (!link || !place || link.id === "harvestry-fetch") return;
+  // Where the shim runs, links are already in the archive, and only seem to lead outside.
+  if (!link.ownerDocument.defaultView.__harvestry && /^https?:$/.test(link.protocol) && link.origin !== location.origin) {
     link.href = `${location.origin}${frame.dataset.mount}/${place.timestamp}mp_/${link.href}`;
   }
   const target = link.target || link.ownerDocument.querySelector("base[target]")?.target;
@@ -53,7 +59,8 @@ function keepInFrame(event) {
   link.target = "_self";
   if (nested && target === "_top") {
     event.preventDefault();
-    frame.contentWindow.location.assign(link.href);
+    const kind = link.localName === "area" ? HTMLAreaElement : HTMLAnchorElement;
+    frame.contentWindow.location.assign(Reflect.get(kind.prototype, "href", link));
   }
 }
 
@@ -65,16 +72,20 @@ function viewsIn(view) {
   }
 }
 
+const watchFrame = (event) => event.target.contentWindow && watch();
+
 function watch() {
   for (const view of viewsIn(frame.contentWindow)) {
     view.addEventListener("click", keepInFrame, true);
-    view.frameElement.addEventListener("load", watch);
+    view.document.addEventListener("load", watchFrame, true);
   }
 }
 
 frame.addEventListener("load", () => {
   watch();
-  if (whereIs(frame.contentWindow)) frame.contentWindow.addEventListener("hashchange", follow);
+  if (whereIs(frame.contentWindow)) {
+    for (const move of ["hashchange", "popstate", "harvestry:moved"]) frame.contentWindow.addEventListener(move, follow);
+  }
   follow();
 });
 frame.addEventListener("load", () => frame.focus(), { once: true });

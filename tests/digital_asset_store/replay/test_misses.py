@@ -3,7 +3,7 @@ from uuid import uuid4
 import pytest
 
 from digital_asset_store import misses
-from digital_asset_store.granted import miss_noter
+from digital_asset_store.granted import Reviewers
 from digital_asset_store.misses import Miss, misses_of, note_miss
 from digital_asset_store.replay.app import granted_replay
 from digital_asset_store.results import Result
@@ -20,7 +20,7 @@ def result(tmp_path):
 
 def test_replay_notes_what_it_lacks_once_with_the_page_that_asked(server, catalogue_of, result):
     catalogue = catalogue_of(response(URL), response(f"{URL}down", status=503))
-    client = server(granted_replay(lambda grant: catalogue, [], miss_noter(result.store, "secret")))
+    client = server(granted_replay(lambda grant: catalogue, [], Reviewers(result.store, "secret", [])))
     root = f"/grant/{make_grant('secret', result.id, 2**40)}/2020mp_/{URL}"
     page = {"Referer": client.origin + root}
     framed = {"Accept": "text/html", "Sec_Fetch_Dest": "iframe", **page}
