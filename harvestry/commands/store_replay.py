@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from digital_asset_store.granted import catalogue_finder, miss_noter
+from digital_asset_store.granted import Reviewers, catalogue_finder
 from digital_asset_store.replay.app import granted_replay
 from digital_asset_store.settings import StoreSettings
 from digital_asset_store.viewers.app import GrantedViewers
@@ -13,13 +13,13 @@ from harvestry_common.serving import listening, wait_for_stop
 
 def serve_replay(settings: StoreSettings) -> None:
     folder, secret = settings.folder, settings.secret.get_secret_value()
-    finder, note = catalogue_finder(folder, secret), miss_noter(folder, secret)
+    finder, reviewers = catalogue_finder(folder, secret), Reviewers(folder, secret, settings.core_urls)
     authority = Authority.kept_in(folder) if settings.proxy_port else None
-    replay = granted_replay(finder, settings.core_urls, note)
+    replay = granted_replay(finder, settings.core_urls, reviewers)
     app = GrantedViewers(replay, folder, secret, finder, authority, settings.replayweb_folder)
     with ExitStack() as servers:
         if authority and settings.proxy_port:
-            proxy = Proxy(finder, authority, note)
+            proxy = Proxy(finder, authority, reviewers.note)
             servers.enter_context(proxying(proxy, settings.host, settings.proxy_port, tls=settings.tls))
         servers.enter_context(listening(app, settings.host, settings.replay_port, tls=settings.tls))
         wait_for_stop()
