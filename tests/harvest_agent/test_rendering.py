@@ -13,7 +13,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from digital_asset_store.granted import catalogue_finder, miss_noter
+from digital_asset_store.granted import Reviewers, catalogue_finder
 from digital_asset_store.misses import misses_of
 from digital_asset_store.replay.app import granted_replay
 from harvest_agent.lists import Lists
@@ -43,7 +43,7 @@ class Studio:
         self.folder, self._stack = folder, stack
         self.store = stack.enter_context(closing(RunningStore(folder / "store")))
         replay = granted_replay(
-            catalogue_finder(self.store.folder, SECRET), [], miss_noter(self.store.folder, SECRET)
+            catalogue_finder(self.store.folder, SECRET), [], Reviewers(self.store.folder, SECRET, [])
         )
         self.replay = f"http://127.0.0.1:{stack.enter_context(listening(replay, '127.0.0.1', 0))}"
 
