@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from digital_asset_store.catalogue import Catalogue, Totals, build_catalogue
+from digital_asset_store.catalogue import Catalogue, Totals, build_catalogue, build_derived_catalogue
 from digital_asset_store.pins import claim
 from digital_asset_store.results import Result
 from harvestry_common.errors import Malformed, NotFound
@@ -13,12 +13,25 @@ from harvestry_common.warc.reader import record_at
 
 def catalogue_with_loans(result: Result) -> Totals:
     # A restore may have brought back a dependency from before this result claimed it.
-    claim(result, result.manifest().depends_on)
-    return build_catalogue(result.catalogue, result.warcs(), result.indexes(), lenders=_lenders(result))
+    claim(result, result.manifest().needs)
+    for ancestor in result.lineage()[:-1]:
+        if not is_readable(ancestor.catalogue):
+            _catalogue(ancestor)
+    return _catalogue(result)
+
+
+def _catalogue(result: Result) -> Totals:
+    manifest, files = result.sealed_with(), (result.warcs(), result.indexes())
+    if not manifest.parent:
+        return build_catalogue(result.catalogue, *files, lenders=_lenders(result), logs=result.logs())
+    parent = result.other(manifest.parent).catalogue
+    # Without files of its own it has no revisits, and a prune must not wait for the lenders.
+    lenders = _lenders(result) if result.warcs() else ()
+    return build_derived_catalogue(result.catalogue, parent, manifest.prunes, *files, result.logs(), lenders)
 
 
 def _lenders(result: Result) -> Iterator[Path]:
-    for lender in map(result.other, result.manifest().depends_on):
+    for lender in map(result.other, result.sealed_with().depends_on):
         if is_readable(lender.catalogue):
             yield lender.catalogue
         elif lender.holds_its_warcs():

@@ -183,6 +183,9 @@ class Result:
     def warcs(self) -> list[Path]:
         return [self.path(name) for name in self.sealed_with().files if name.startswith("warcs/")]
 
+    def logs(self) -> list[Path]:
+        return [self.path(name) for name in self.sealed_with().files if name.startswith("logs/")]
+
     def indexes(self) -> dict[str, Path]:
         """By the base names of their archives."""
         return {

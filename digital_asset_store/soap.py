@@ -11,6 +11,7 @@ from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.comparing import ComparingCalls
 from digital_asset_store.deriving import DerivingCalls
 from digital_asset_store.digests import prepare_digests
+from digital_asset_store.exploring.calls import ExploringCalls
 from digital_asset_store.inspecting.calls import InspectingCalls
 from digital_asset_store.originals import originals_of
 from digital_asset_store.purging import purge, release
@@ -53,6 +54,7 @@ class Store(Premises):
 class _Operations(
     DerivingCalls,
     ComparingCalls,
+    ExploringCalls,
     ExportingCalls,
     InspectingCalls,
     ScreenshotCalls,

@@ -15,7 +15,21 @@ from core_server.repairs import changes, imports, staging
 from core_server.review.services import ReplayLinks, replay_links
 from harvestry_common.errors import Conflict
 from wsdl.comparing import Change, Comparison, Differences
-from wsdl.exploring import URLS_EXPLAINED, Payload, SeedRecord, Selection, UrlPage, UrlRecord, UrlTotals
+from wsdl.exploring import (
+    URLS_EXPLAINED,
+    Branches,
+    Discoveries,
+    Facet,
+    HostLinks,
+    Payload,
+    SeedRecord,
+    Selection,
+    Shares,
+    UrlDetails,
+    UrlPage,
+    UrlRecord,
+    UrlTotals,
+)
 from wsdl.inspecting import Gaps, InspectedPages, Survey
 
 EVERYTHING = Selection()
@@ -49,11 +63,26 @@ class Review:
     def count(self, selection: Selection = EVERYTHING) -> UrlTotals:
         return self.core.store.count_urls(self.result, selection)
 
+    def describe(self, url: str) -> UrlDetails:
+        return self.core.store.describe_url(self.result, url)
+
+    def shares(self, facet: Facet, selection: Selection = EVERYTHING, offset: int = 0) -> Shares:
+        return self.core.store.list_shares(self.result, selection, facet, offset)
+
+    def branches(self, selection: Selection = EVERYTHING, after: str = "") -> Branches:
+        return self.core.store.list_branches(self.result, selection, after)
+
+    def discoveries(self, via: str = "", after: str = "") -> Discoveries:
+        return self.core.store.list_discoveries(self.result, via, after)
+
+    def host_links(self, host: str = "", offset: int = 0) -> HostLinks:
+        return self.core.store.list_host_links(self.result, host, offset)
+
     def describe_seeds(self, seeds: Sequence[str]) -> list[SeedRecord]:
         return [each for part in _parts(seeds) for each in self.core.store.describe_seeds(self.result, part)]
 
-    def payload(self, url: str) -> Payload:
-        return self.core.store.fetch_payload(self.result, url)
+    def payload(self, url: str, timestamp: str | None = None) -> Payload:
+        return self.core.store.fetch_payload(self.result, url, timestamp)
 
     def pages(self, text: str = "", offset: int = 0) -> InspectedPages:
         return self.core.store.list_pages(self.result, text, offset)

@@ -74,7 +74,9 @@ def details_of(catalogue: Catalogue, url: str) -> UrlDetails:
         )
         for capture in reversed(catalogue.around(url_key(url), "9" * 14, URLS_PER_PAGE))
     ]
-    return UrlDetails(record=record, path=path[::-1], captures=captures, location=_location(catalogue, record))
+    return UrlDetails(
+        record=record, path=path[::-1], captures=captures, location=_location(catalogue, record)
+    )
 
 
 def _destination(catalogue: Catalogue, record: UrlRecord) -> UrlRecord:

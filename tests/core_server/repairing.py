@@ -68,7 +68,9 @@ class Mending(Library):
     def urls(self, harvest, number):
         """Those that are captured."""
         result = self.result(harvest, number, lambda it: it.id)
-        return [it.url for it in self.store.core.explain_urls(result, list(PAGES)) if it.outcome == "captured"]
+        return [
+            it.url for it in self.store.core.explain_urls(result, list(PAGES)) if it.outcome == "captured"
+        ]
 
     def payload(self, harvest, number, url):
         result = self.result(harvest, number, lambda it: it.id)

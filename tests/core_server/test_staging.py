@@ -27,14 +27,19 @@ def harvest(library):
 
 def staged(library):
     with library.database.reading() as session:
-        rows = session.scalars(select(Change).join(Repair).where(Repair.result_id.is_(None)).order_by(Change.id))
+        rows = session.scalars(
+            select(Change).join(Repair).where(Repair.result_id.is_(None)).order_by(Change.id)
+        )
         return {each.id: f"{each.kind} {subject_of(each)}" for each in rows}
 
 
 def files(library):
     with library.database.reading() as session:
         rows = session.scalars(select(ImportBlock).order_by(ImportBlock.change_id, ImportBlock.number)).all()
-        return {row.change_id: b"".join(it.content for it in rows if it.change_id == row.change_id) for row in rows}
+        return {
+            row.change_id: b"".join(it.content for it in rows if it.change_id == row.change_id)
+            for row in rows
+        }
 
 
 def test_a_change_is_staged_once_and_can_be_undone(library, harvest):
@@ -124,7 +129,8 @@ def test_a_prune_is_read_as_it_was_meant(typed, rule):
 
 
 @pytest.mark.parametrize(
-    "typed", [{}, {"url": " "}, {"status": "40"}, {"media_type": "*/*"}, {"media_type": ";x"}, {"host": "*.a.org"}]
+    "typed",
+    [{}, {"url": " "}, {"status": "40"}, {"media_type": "*/*"}, {"media_type": ";x"}, {"host": "*.a.org"}],
 )
 def test_a_prune_that_says_nothing_clear_is_refused(typed):
     with pytest.raises(Invalid):

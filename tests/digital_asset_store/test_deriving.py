@@ -44,7 +44,9 @@ def request(url, **fields):
 
 def refers(url, to, payload=SHARED, headers=(), **fields):
     head = http_head(headers=headers)
-    return revisit(url, digest(payload), head=head, Refers_To_Target_URI=to, Refers_To_Date=iso(WHEN), **fields)
+    return revisit(
+        url, digest(payload), head=head, Refers_To_Target_URI=to, Refers_To_Date=iso(WHEN), **fields
+    )
 
 
 @pytest.fixture
@@ -130,7 +132,9 @@ def test_an_import_replaces_a_capture_and_each_call_can_be_repeated(store, crawl
 
     [home] = store.core.explain_urls(result, [HOME])
     assert (home.added, home.timestamp) == (True, "20210101140405")
-    assert [each for each in whole(store, result) if each[1] == HOME] == [("resource", HOME, b"from a curator")]
+    assert [each for each in whole(store, result) if each[1] == HOME] == [
+        ("resource", HOME, b"from a curator")
+    ]
     [added] = store.core.list_additions(result)
     assert replace(added, bytes=0) == Addition("a.test", "text/plain", 1, 0)
     assert store.job("start_checking", result).faults == 0
@@ -169,7 +173,9 @@ def test_a_package_holds_nothing_pruned_is_complete_and_gives_the_provenance(sto
     bring(store, result, "http://a.test/new", b"new")
     derive(store, first, Selection(media_type="image/*"), result=result)
     lineage = [
-        PackageResult(number=n, creator="ana", created="2021", provenance=f"Note {n}", modifications=[f"Did {n}"])
+        PackageResult(
+            number=n, creator="ana", created="2021", provenance=f"Note {n}", modifications=[f"Did {n}"]
+        )
         for n in (1, 2, 3)
     ]
 
@@ -201,7 +207,9 @@ def test_a_package_holds_nothing_pruned_is_complete_and_gives_the_provenance(sto
 
 @pytest.mark.parametrize("name", ["a.warc.gz", "a.warc"])
 def test_a_revisit_becomes_a_response_only_if_its_original_is_pruned(store, warc, name, tmp_path):
-    framed = response(SECRET, chunked(SHARED, 100), headers=["Transfer-Encoding: chunked"], Payload_Digest=digest(SHARED))
+    framed = response(
+        SECRET, chunked(SHARED, 100), headers=["Transfer-Encoding: chunked"], Payload_Digest=digest(SHARED)
+    )
     records = (
         framed,
         refers(COPY, SECRET),

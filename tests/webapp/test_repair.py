@@ -16,7 +16,7 @@ from core_server.targets.models import Target
 from digital_asset_store.mets import NAMESPACES
 from harvestry_common.serving import listening
 from tests.core_server.repairing import PAGES, SITE, Mending
-from tests.curator import Curator, text_of
+from tests.curator import text_of
 from tests.ports import free_ports
 from webapp.app import pages
 
@@ -33,11 +33,15 @@ def library(tmp_path):
 
 
 def send(curator, path, files, **fields):
-    return curator.http.post(f"{curator.url}{path}", {"token": curator.token, **fields}, files=files, timeout=60)
+    return curator.http.post(
+        f"{curator.url}{path}", {"token": curator.token, **fields}, files=files, timeout=60
+    )
 
 
 def rows(response):
-    return [" ".join(row.text(separator=" ").split()) for row in LexborHTMLParser(response.text).css("tbody tr")]
+    return [
+        " ".join(row.text(separator=" ").split()) for row in LexborHTMLParser(response.text).css("tbody tr")
+    ]
 
 
 def test_a_curator_prunes_imports_applies_endorses_and_archives(library, curator):
@@ -45,7 +49,9 @@ def test_a_curator_prunes_imports_applies_endorses_and_archives(library, curator
     curator.press(f"{REPAIR}/prune", media_type="video")
     back = curator.press(f"{REPAIR}/prune", result=1, host="ads.example.org", back="/harvests/1/history")
     assert back.url.endswith("/history") and "Staged a prune of 1 URL" in text_of(back)
-    page = send(curator, f"{REPAIR}/import", {"file": ("<b>Māori</b>.pdf", b"%PDF")}, url=REPORT, dated="2020-01-02")
+    page = send(
+        curator, f"{REPAIR}/import", {"file": ("<b>Māori</b>.pdf", b"%PDF")}, url=REPORT, dated="2020-01-02"
+    )
     assert "3 prunes, 1 import" in text_of(page)
     assert "Prune everything under https://example.org/calendar/ 2 admin Undo" in rows(page)
     video = LexborHTMLParser(page.text).css("td form")[2].attributes["action"]
@@ -84,7 +90,10 @@ def test_a_curator_prunes_imports_applies_endorses_and_archives(library, curator
 
 
 def test_a_prune_that_takes_nothing_or_cannot_be_read_is_refused_beside_its_field(curator):
-    for fields, words in [({"host": "nowhere.test"}, "No URL of result 1 matches"), ({"status": "x"}, "not a status")]:
+    for fields, words in [
+        ({"host": "nowhere.test"}, "No URL of result 1 matches"),
+        ({"status": "x"}, "not a status"),
+    ]:
         page = curator.post(f"{REPAIR}/prune", **fields)
         assert page.status_code == 400 and words in text_of(page)
     assert "not a web address" in text_of(curator.post(f"{REPAIR}/fetch", url="a.org\nftp://a.org/"))

@@ -40,13 +40,24 @@ def test_each_error_is_given_with_its_row_and_the_other_rows_are_read():
     )
 
     assert list(sheet.changes) == [7]
-    words = ["not an action", "Give the URL", "not a status", "Row 7 has", "not a date", "replace or keep", "#REF!", "Say what"]
+    words = [
+        "not an action",
+        "Give the URL",
+        "not a status",
+        "Row 7 has",
+        "not a date",
+        "replace or keep",
+        "#REF!",
+        "Say what",
+    ]
     assert list(sheet.errors) == [4, 5, 6, 8, 9, 10, 11, 12]
     assert all(each in error for each, error in zip(words, sheet.errors.values(), strict=True))
 
 
 def test_the_web_curator_tools_sheet_is_understood():
-    book = workbook(["Option", "Target", "ModifiedMode"], ["PRUNE", "http://a.org/x"], ["RECRAWL", "http://a.org/y"])
+    book = workbook(
+        ["Option", "Target", "ModifiedMode"], ["PRUNE", "http://a.org/x"], ["RECRAWL", "http://a.org/y"]
+    )
 
     assert changes_in(book) == {2: "prune http://a.org/x", 3: "fetch http://a.org/y"}
     assert read(book).notes == ["These columns are left out: ModifiedMode."]

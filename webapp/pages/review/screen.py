@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 from core_server.authority import Privilege
 from core_server.database import fetch
 from core_server.harvests.models import Result
-from core_server.repairs.staging import obstacle, staged_on, summary_of
 from core_server.rendering.services import pictures_of
+from core_server.repairs.staging import obstacle, staged_on, summary_of
 from core_server.review import notes
 from core_server.review.api import Review
 from core_server.workflow.models import OPEN

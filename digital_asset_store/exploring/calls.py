@@ -30,7 +30,7 @@ from wsdl.exploring import (
 )
 
 
-class ExploringCall(Call):
+class ExploringCalls(Call):
     def explain_urls(self, result: UUID, urls: list[str]) -> list[UrlRecord]:
         with self._catalogue_of(result) as catalogue:
             return [catalogue.explain(url) for url in _few(urls)]
