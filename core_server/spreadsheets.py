@@ -73,3 +73,6 @@ def xlsx_bytes(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> byt
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
+
+
+FORMATS = {"csv": (csv_bytes, CSV_TYPE), "xlsx": (xlsx_bytes, XLSX_TYPE)}

@@ -1,4 +1,4 @@
-"""Making a derived result. It reads nothing of its parent but the manifest and a few rows of the catalogue."""
+"""Making a derived result. Of its parent, it reads only the manifest and a few rows of the catalogue."""
 
 import errno
 import os

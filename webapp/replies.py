@@ -18,6 +18,12 @@ def download(body: bytes, content_type: str, name: str) -> Content:
     return Content(body, content_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
+def attached(name: str, size: int, blocks: Iterable[bytes]) -> Content:
+    """Harvested bytes, which a browser must save and never show. `name` has no quotes or controls."""
+    headers = {"Content-Length": str(size), "Content-Disposition": f'attachment; filename="{name}"'}
+    return Content(blocks, "application/octet-stream", headers=headers)
+
+
 @dataclass(frozen=True)
 class Redirect:
     path: str

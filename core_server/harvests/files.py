@@ -18,6 +18,19 @@ def list_files(core: Core, actor: Actor, harvest_id: int, number: int) -> list[S
     return list(all_files(core.store, _result_id(core, actor, harvest_id, number)))
 
 
+def list_logs(core: Core, actor: Actor, harvest_id: int, number: int) -> list[tuple[int, StoredFile]]:
+    """The logs and reports of a result and of those that it is derived from, each with its result's number."""
+    with core.database.reading() as session:
+        lineage = result_numbered(get_harvest(session, actor, harvest_id), number).lineage
+        holders = {each.number: each.id for each in lineage if not each.purged}
+    return [
+        (its_number, file)
+        for its_number, holder in holders.items()
+        for file in all_files(core.store, holder)
+        if file.name.startswith(("logs/", "reports/"))
+    ]
+
+
 def open_originals(core: Core, actor: Actor, harvest_id: int, number: int) -> tuple[str, Originals]:
     """With the name for the file."""
     result = _result_id(core, actor, harvest_id, number)

@@ -85,6 +85,13 @@ def read_repairs(content: bytes, zone: tzinfo) -> RepairSheet:
         read.notes.append(f"These columns are left out: {', '.join(unknown[:12])}.")
     if hidden := sum(row.hidden for row in rows):
         read.notes.append(f"Hidden rows are read too, and the sheet has {hidden:,}.")
+    # An export from Explore has an action beside only some of its URLs.
+    if idle := {row.number for row in rows if not row[columns["action"]].text}:
+        read.notes.append(f"Rows without an action are left out: {len(idle):,}, from row {min(idle):,} on.")
+    if not (rows := [row for row in rows if row.number not in idle]):
+        raise Invalid(
+            "No row has an action. Write prune, fetch or import beside those to change.", field="file"
+        )
     imports = 0
     for row in rows:
         try:
@@ -145,8 +152,7 @@ def _values(row: Row, columns: dict[str, int]) -> dict[str, str]:
 
 def _change(values: dict[str, str], zone: tzinfo) -> Change:
     if not (kind := _ACTIONS.get(key_of(values["action"]))):
-        given = f"“{values['action'][:60]}” is not an action" if values["action"] else "The action is missing"
-        raise Invalid(f"{given}. Write prune, fetch or import.")
+        raise Invalid(f"“{values['action'][:60]}” is not an action. Write prune, fetch or import.")
     if kind is ChangeKind.PRUNE:
         url, subtree, host, media_type, status = (values[name] for name in _CONDITIONS)
         rule = Selection(url=url, subtree=subtree, host=host, media_type=media_type, status=status)

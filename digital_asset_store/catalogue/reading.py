@@ -62,7 +62,9 @@ class Catalogue:
             f"{match} AND timestamp <= :timestamp ORDER BY timestamp DESC LIMIT :count", values
         )
         after = self._captures(f"{match} AND timestamp > :timestamp ORDER BY timestamp LIMIT :count", values)
-        return sorted(before[::-1], key=_WHEN)[-count:] + sorted(after, key=_WHEN)[:count]
+        # Captures of the same second stay in the order of their files.
+        before.reverse()
+        return sorted(before, key=_WHEN)[-count:] + sorted(after, key=_WHEN)[:count]
 
     def original_with(self, digest: str, key: str) -> Capture | None:
         """A capture that holds the payload with this digest: one of `key` if there is one."""

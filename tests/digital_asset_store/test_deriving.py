@@ -39,6 +39,7 @@ WHEN = "20200601120000"
 
 def request(url, **fields):
     block = f"GET {url} HTTP/1.1\r\n\r\n".encode()
+    fields["Payload_Digest"] = digest(b"")
     return record("request", url, block, content_type="application/http; msgtype=request", **fields)
 
 

@@ -9,11 +9,6 @@ from webapp.visit import Visit
 
 routes = Routes()
 
-_FORMATS = {
-    "csv": (spreadsheets.csv_bytes, spreadsheets.CSV_TYPE),
-    "xlsx": (spreadsheets.xlsx_bytes, spreadsheets.XLSX_TYPE),
-}
-
 
 @routes.get("/targets/export")
 def export(visit: Visit) -> Reply:
@@ -21,9 +16,9 @@ def export(visit: Visit) -> Reply:
     suffix = visit.query.get("format", "")
     if not suffix:
         return visit.page("imports/export.html")
-    if suffix not in _FORMATS:
+    if suffix not in spreadsheets.FORMATS:
         raise Invalid("Targets can be exported as csv or xlsx.")
-    write, content_type = _FORMATS[suffix]
+    write, content_type = spreadsheets.FORMATS[suffix]
     with visit.reading() as session:
         content = write(HEADINGS, export_rows(session, visit.actor, TargetFilter.from_query(visit.query)))
     return Content(

@@ -2,12 +2,17 @@
 
 from typing import Any
 
+from core_server.authority import Privilege
+from core_server.database import fetch
 from core_server.harvests.finding import get_harvest
+from core_server.harvests.models import Result
+from core_server.repairs.staging import obstacle
 from core_server.review.api import Review, open_review
 from core_server.review.tools import installed_tools
+from harvestry_common.urls import MAX_URL_LENGTH
 from webapp.pages.harvests.frame import harvest_tab, result_shown
 from webapp.replies import Content
-from webapp.visit import Visit
+from webapp.visit import Fields, Visit
 
 TOOLS = {
     "review": "Pages",
@@ -26,6 +31,17 @@ def review_asked_for(visit: Visit, harvest_id: int) -> Review | None:
         result = result_shown(visit, get_harvest(session, visit.actor, harvest_id))
         number = result.number if result and result.captures is not None and not result.purged else 0
     return open_review(visit.core, visit.actor, harvest_id, number) if number else None
+
+
+def address_in(fields: Fields, name: str) -> str:
+    """A URL may be longer than other words."""
+    return "".join(filter(str.isprintable, fields.get(name, "")[:MAX_URL_LENGTH])).strip()
+
+
+def may_repair(visit: Visit, review: Review) -> bool:
+    with visit.reading() as session:
+        result = fetch(session, Result, review.result)
+        return visit.actor.may(Privilege.ENDORSE_HARVEST, result.harvest) and not obstacle(result)
 
 
 def tool_page(

@@ -7,11 +7,10 @@ from urllib.parse import urlencode, urlsplit
 
 from sqlalchemy.orm import Session
 
-from core_server.authority import Privilege
 from core_server.database import fetch
 from core_server.harvests.models import Result
 from core_server.rendering.services import pictures_of
-from core_server.repairs.staging import obstacle, staged_on, summary_of
+from core_server.repairs.staging import staged_on, summary_of
 from core_server.review import notes
 from core_server.review.api import Review
 from core_server.workflow.models import OPEN
@@ -20,7 +19,7 @@ from harvestry_common.errors import Conflict, HarvestryError, Unavailable
 from harvestry_common.url_keys import url_key
 from webapp.pages.harvests.frame import from_afar
 from webapp.pages.review.compare import others_for, text_changes
-from webapp.pages.review.frame import review_asked_for, tool_page
+from webapp.pages.review.frame import may_repair, review_asked_for, tool_page
 from webapp.pages.review.page_list import PageList, Source, page_list
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
@@ -66,7 +65,7 @@ def _screen(visit: Visit, harvest_id: int, review: Review | None, url: str) -> R
     with visit.reading() as session:
         noted = notes.noted_pages(session, visit.actor, harvest_id)
         # Before the store is asked, so that a step which ends in between still brings a refresh.
-        standing = _standing(visit, session, review)
+        standing = _standing(session, review)
     listed = page_list(review, source, query.words("q"), query.number("at"), noted)
     if url:
         url = notes.page_address(url)
@@ -94,6 +93,7 @@ def _screen(visit: Visit, harvest_id: int, review: Review | None, url: str) -> R
         review,
         address=url,
         listed=listed,
+        may_repair=may_repair(visit, review),
         row=row,
         at=at,
         source=source,
@@ -110,13 +110,12 @@ def _screen(visit: Visit, harvest_id: int, review: Review | None, url: str) -> R
     )
 
 
-def _standing(visit: Visit, session: Session, review: Review) -> dict[str, Any]:
+def _standing(session: Session, review: Review) -> dict[str, Any]:
     result = fetch(session, Result, review.result)
     staged = staged_on(session, result)
     steps = steps_of(session, [each.id for each in result.harvest.results])
     return {
         "busy": any(step.status in OPEN and not (step.human or step.blocked_by) for step in steps),
-        "may_repair": visit.actor.may(Privilege.ENDORSE_HARVEST, result.harvest) and not obstacle(result),
         "staged": summary_of(session, staged) if staged else "",
     }
 

@@ -5,7 +5,7 @@ from collections import Counter
 from core_server.paging import PAGE_SIZE, Page
 from core_server.review.api import Review, open_review
 from core_server.review.seeds import FAILED, Seed, SeedOutcome, harvest_again, seeds_of
-from core_server.spreadsheets import CSV_TYPE, XLSX_TYPE, csv_bytes, xlsx_bytes
+from core_server.spreadsheets import FORMATS
 from harvestry_common.errors import Invalid
 from webapp.pages.harvests.frame import from_afar
 from webapp.pages.review.frame import review_asked_for, tool_page
@@ -16,7 +16,6 @@ from webapp.visit import Visit
 routes = Routes()
 
 _HEADINGS = ("Seed", "Outcome", "Status", "Redirects to", "Reason", "URLs", "Failed URLs", "Bytes")
-_FORMATS = {"csv": (csv_bytes, CSV_TYPE), "xlsx": (xlsx_bytes, XLSX_TYPE)}
 
 
 def _chosen(visit: Visit, seeds: list[Seed]) -> list[Seed]:
@@ -47,9 +46,9 @@ def seeds(visit: Visit, harvest_id: int) -> Reply:
 
 
 def _export(visit: Visit, review: Review) -> Reply:
-    if (kind := visit.query["export"]) not in _FORMATS:
+    if (kind := visit.query["export"]) not in FORMATS:
         raise Invalid("Seeds are exported as csv or xlsx.")
-    write, content_type = _FORMATS[kind]
+    write, content_type = FORMATS[kind]
     rows = (
         (each.url, each.outcome.replace("_", " "), each.status or "", *each[3:])
         for each in _chosen(visit, seeds_of(review))
