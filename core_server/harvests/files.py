@@ -19,7 +19,7 @@ def list_files(core: Core, actor: Actor, harvest_id: int, number: int) -> list[S
 
 
 def list_logs(core: Core, actor: Actor, harvest_id: int, number: int) -> list[tuple[int, StoredFile]]:
-    """The logs and reports of a result and of those that it is derived from, each with its result's number."""
+    """The logs and reports of a result and of its ancestors, each with its result's number."""
     with core.database.reading() as session:
         lineage = result_numbered(get_harvest(session, actor, harvest_id), number).lineage
         holders = {each.number: each.id for each in lineage if not each.purged}

@@ -49,7 +49,7 @@ def test_a_reviewer_gets_the_seeds_pictures_and_asks_for_more(services, agents_b
 
         listed = shown("% alike")
         assert 40 < int(re.search(r"(\d+)% alike", text_of(listed))[1]) < 75
-        live, archived = pictures_on(listed)
+        live, _ = pictures_on(listed)
         picture = curator.get(live)
         assert (picture.headers["Content-Type"], picture.content[:3]) == ("image/jpeg", b"\xff\xd8\xff")
         assert picture.headers["X-Content-Type-Options"] == "nosniff"

@@ -9,7 +9,7 @@ from core_server.harvests.models import Result
 from core_server.harvests.starting import harvest_now
 from harvestry_common.serving import listening
 from tests.core_server.library import Library
-from tests.curator import Curator
+from tests.curator import Curator, text_of
 from tests.digital_asset_store.stores import SECRET, RunningStore
 from tests.ports import free_ports
 from tests.warcs import response, write_warc
@@ -53,6 +53,19 @@ class Desk:
         if inspected:
             self.inspect(harvest)
         return harvest
+
+    def submit(self, reply, label, **typed):
+        """Press the first button with this label, as a browser would."""
+        button = next(x for x in LexborHTMLParser(reply.text).css("button") if x.text(strip=True) == label)
+        form = button
+        while form.tag != "form":
+            form = form.parent
+        sent = [button, *form.css("input[type=hidden], input[checked]")]
+        fields = [(x.attributes["name"], x.attributes["value"]) for x in sent if "name" in x.attributes]
+        action = button.attributes.get("formaction") or form.attributes["action"]
+        answer = self.curator.http.post(self.curator.url + action, [*fields, *typed.items()], timeout=60)
+        assert answer.ok, text_of(answer)
+        return answer
 
     def result(self, harvest):
         return self.library.look(harvest, lambda it: it.results[0].id)
