@@ -19,7 +19,7 @@ Wrapping = tuple[int, int, str, str]
 _NAMES = ("location", "top", "postMessage", "import", "eval")
 # Each starts with a plain word, which is searched for many times faster than a choice of words.
 _MENTIONS = [re.compile(rf"{name}(?<![\w$#]{name})(?![\w$\x80-\xff\\])") for name in _NAMES]
-_WINDOWS = (b"window", b"self", b"parent", b"globalThis")
+_WINDOWS = (b"window", b"self", b"parent", b"globalThis", b"contentWindow", b"defaultView")
 _NOT_A_RECEIVER = (b"super", b"import", b"function", b"async", b"port")
 
 _MEMBER = re.compile(rb"\s*+(?:\.(?!\.)|\?\.|\[)")

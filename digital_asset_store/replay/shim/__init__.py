@@ -28,7 +28,7 @@ SOURCE = f"""(function install(given) {{
 if (self.__harvestry) return self.__harvestry.watch();
 {_parts("addresses", "location", "requests")}
 if (isWorker) return;
-{_parts("markup", "storage")}
+{_parts("markup", "frames", "storage")}
 }})(((tag) => {{
 const source = tag.src, {{ origin, pathname }} = new URL(source);
 const address = location.protocol === "about:" ? document.baseURI : location.href;

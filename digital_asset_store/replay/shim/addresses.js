@@ -20,11 +20,12 @@ const prefix = () => ROUTE.exec(here())[1];
 const original = (url) => (typeof url === "string" && ROUTE.exec(url)?.[3]) || url;
 const pageUrl = () => new RealURL(original(here()));
 
-function asWritten(url) {
-  const found = typeof url === "string" && ROUTE.exec(url);
-  if (!found) return url;
-  if (!found[2]) return found[3];
-  return found[3].replace(found[2] === "./" ? /^[^/]*\/\/[^/]*/ : /^[^/]*/, "");
+// Of one URL, or of all in a piece of markup.
+const PREFIXED = new RegExp(
+  `(?:${literally(given.origin)})?${literally(given.mount)}/\\d{1,14}mp_/((?:\\./)*)(https?:)(//[^/]*)`, "gi");
+function asWritten(text) {
+  if (typeof text !== "string" || !text.includes("mp_/")) return text;
+  return text.replace(PREFIXED, (_, marks, scheme, host) => (!marks ? scheme + host : marks === "./" ? "" : host));
 }
 
 // The URL to give to the browser. One that already leads to the right place stays as it is.

@@ -84,7 +84,7 @@ function shim(owner) {
   });
 }
 
-Object.assign(shim, { of: seen, original, script, root, outside, shown, windows, origin: () => pageUrl().origin });
+Object.assign(shim, { of: seen, original, script, go, root, outside, shown, windows, origin: () => pageUrl().origin });
 shim.module = (specifier, base) => {
   const name = String(specifier);
   return /^(?:\/|https?:)/i.test(name) ? archived(name, base) : name;
@@ -130,7 +130,7 @@ if (!isWorker) {
   // The sandbox allows no new window, so one that a click asks for opens in place.
   around(self, "open", (real, [url, name, ...rest]) => {
     const opened = real(url ? absolute(url) : url, name === "_top" ? "_blank" : name, ...rest);
-    if (!opened && url && navigator.userActivation?.isActive) root.location.assign(absolute(url));
+    if (!opened && url && navigator.userActivation?.isActive) shimIn(root).go(absolute(url));
     return opened;
   });
 

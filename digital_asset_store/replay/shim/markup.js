@@ -28,11 +28,6 @@ function attribute(tag, name, value) {
   return name.startsWith("on") ? script(value) : value;
 }
 
-function written(tag, name, value) {
-  if (!value || !value.includes("mp_/")) return value;
-  return roleOf(tag, name) === "set" ? eachOfSet(value, asWritten) : asWritten(value);
-}
-
 const TAG = /<!--.*?(?:-->|$)|<([a-z][^\s/>]*)((?:[^>=]|=\s*(?:"[^"]*"|'[^']*')|=(?!\s*["']))*)>/gis;
 const ATTRIBUTE = /([^\s/>=]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*))/g;
 const NAMED = { amp: "&", quot: '"', apos: "'", lt: "<", gt: ">" };
@@ -86,11 +81,10 @@ for (const [name, position] of [["setAttribute", 0], ["setAttributeNS", 1]]) {
     const value = attribute(tagOf(element), String(values[position]).toLowerCase(), String(values[position + 1]));
     return value === null ? undefined : real(...values.slice(0, position + 1), value);
   });
-  around(Element.prototype, name.replace("set", "get"), (real, values, element) =>
-    written(tagOf(element), values[position], real(...values)));
+  around(Element.prototype, name.replace("set", "get"), (real, values) => asWritten(real(...values)));
 }
 property(Attr.prototype, "value", {
-  read: (value, { ownerElement, name }) => (ownerElement ? written(tagOf(ownerElement), name, value) : value),
+  read: asWritten,
   write: (value, { ownerElement, name }) => (ownerElement ? (attribute(tagOf(ownerElement), name, value) ?? "") : value),
 });
 
@@ -100,7 +94,7 @@ for (const kind of [...kinds, HTMLMediaElement.prototype]) {
     property(kind, name, { read: original, write: (url) => archived(url) });
   }
   for (const name of ["srcset", "imageSrcset"]) {
-    property(kind, name, { read: (set) => eachOfSet(set, asWritten), write: (set) => eachOfSet(set, (url) => archived(url)) });
+    property(kind, name, { read: asWritten, write: (set) => eachOfSet(set, (url) => archived(url)) });
   }
   for (const name of ["integrity", "referrerPolicy"]) property(kind, name, { write: () => "" });
 }
@@ -128,15 +122,23 @@ for (const kind of [HTMLAnchorElement.prototype, HTMLAreaElement.prototype]) {
 
 const content = (text, element) => inside(element.localName, text, getAttribute.call(element, "type"));
 const isRaw = (element) => /^(?:script|style|textarea)$/.test(element.localName);
-property(Element.prototype, "innerHTML", { write: (html, element) => (isRaw(element) ? content(html, element) : markup(html)) });
-property(Element.prototype, "outerHTML", { write: markup });
-property(ShadowRoot.prototype, "innerHTML", { write: markup });
+property(Element.prototype, "innerHTML", {
+  read: asWritten,
+  write: (html, element) => (isRaw(element) ? content(html, element) : markup(html)),
+});
+property(Element.prototype, "outerHTML", { read: asWritten, write: markup });
+property(ShadowRoot.prototype, "innerHTML", { read: asWritten, write: markup });
 property(HTMLScriptElement.prototype, "text", { write: content });
 property(HTMLScriptElement.prototype, "textContent", { write: content });
 property(Node.prototype, "textContent", { write: (text, node) => (isRaw(node) ? content(text, node) : text) });
 around(Node.prototype, "appendChild", (real, values, node) => {
   if (node.localName === "script" && values[0]?.nodeType === Node.TEXT_NODE) values[0].data = content(values[0].data, node);
   return real(...values);
+});
+around(Element.prototype, "append", (real, values, element) => {
+  if (element.localName !== "script") return real(...values);
+  for (const node of values) if (node?.nodeType === Node.TEXT_NODE) node.data = content(node.data, element);
+  return real(...values.map((value) => content(value, element)));
 });
 argument(Element.prototype, "insertAdjacentHTML", 1, markup);
 argument(Element.prototype, "setHTMLUnsafe", 0, markup);
@@ -209,33 +211,3 @@ around(Element.prototype, "attachShadow", (real, values) => {
   observer.observe(shadow, WATCHED);
   return shadow;
 });
-
-// A blank frame has no markup to bring a shim.
-function adopt(view) {
-  try {
-    if (view && !view.__harvestry && view.location.href === "about:blank") view.eval(installing(realBase()));
-  } catch {
-    // It is sandboxed further.
-  }
-  return view;
-}
-for (const kind of [HTMLIFrameElement.prototype, HTMLFrameElement.prototype]) {
-  property(kind, "contentWindow", { read: adopt });
-  property(kind, "contentDocument", { read: (held) => (adopt(held?.defaultView), held) });
-}
-
-const adoptLoaded = (event) => event.target.contentWindow;
-function keepInPlace({ target: form }) {
-  if (/^_(?:blank|top)$/.test(getAttribute.call(form, "target"))) setAttribute.call(form, "target", "_self");
-}
-around(HTMLFormElement.prototype, "submit", (real, _, form) => (keepInPlace({ target: form }), real()));
-
-function watch() {
-  shown.set(location, shownLocation);
-  windows.set(document, true);
-  observer.observe(document, WATCHED);
-  document.addEventListener("load", adoptLoaded, true);
-  document.addEventListener("submit", keepInPlace, true);
-}
-shim.watch = watch;
-watch();

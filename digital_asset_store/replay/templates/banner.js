@@ -43,46 +43,7 @@ async function follow(event) {
   if (capture.framed) history.replaceState(null, "", capture.framed + place.hash);
 }
 
-// The sandbox blocks new windows and the live web, so links that ask for either open in the frame.
-function keepInFrame(event) {
-  const link = event.target.closest?.("a[href], area[href]");
-  const place = whereIs(frame.contentWindow);
-  if (!link || !place || link.id === "harvestry-fetch") return;
-  // Where the shim runs, links are already in the archive, and only seem to lead outside.
-  if (!link.ownerDocument.defaultView.__harvestry && /^https?:$/.test(link.protocol) && link.origin !== location.origin) {
-    link.href = `${location.origin}${frame.dataset.mount}/${place.timestamp}mp_/${link.href}`;
-  }
-  const target = link.target || link.ownerDocument.querySelector("base[target]")?.target;
-  const nested = link.ownerDocument !== frame.contentDocument;
-  if (!target || target === "_self" || (target === "_parent" && nested)) return;
-  if (viewsIn(frame.contentWindow).some((view) => view.name === target)) return;
-  link.target = "_self";
-  if (nested && target === "_top") {
-    event.preventDefault();
-    const kind = link.localName === "area" ? HTMLAreaElement : HTMLAnchorElement;
-    frame.contentWindow.location.assign(Reflect.get(kind.prototype, "href", link));
-  }
-}
-
-function viewsIn(view) {
-  try {
-    return view.document ? [view, ...Array.from(view, viewsIn).flat()] : [];
-  } catch {
-    return [];
-  }
-}
-
-const watchFrame = (event) => event.target.contentWindow && watch();
-
-function watch() {
-  for (const view of viewsIn(frame.contentWindow)) {
-    view.addEventListener("click", keepInFrame, true);
-    view.document.addEventListener("load", watchFrame, true);
-  }
-}
-
 frame.addEventListener("load", () => {
-  watch();
   if (whereIs(frame.contentWindow)) {
     for (const move of ["hashchange", "popstate", "harvestry:moved"]) frame.contentWindow.addEventListener(move, follow);
   }

@@ -2,13 +2,14 @@ import http.client
 import itertools
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from http import HTTPStatus
 
 import pytest
 
 from digital_asset_store.catalogue import Catalogue, build_catalogue
 from digital_asset_store.replay.app import granted_replay, open_replay
 from harvestry_common.errors import Forbidden
-from harvestry_common.serving import listening
+from harvestry_common.serving import answer, listening
 from tests.warcs import write_warc
 
 
@@ -77,3 +78,41 @@ def granted(server):
         return server(granted_replay(catalogue_for, frame_ancestors))
 
     return serve
+
+
+@pytest.fixture
+def visit(browser, cleanup):
+    """Opens a page that can reach only the origins given; `strayed` lists what else it asked for."""
+
+    def open_page(url, *origins):
+        page = cleanup.enter_context(browser.new_context()).new_page()
+        page.strayed = []
+
+        def guard(route):
+            if route.request.url.startswith(tuple(f"{origin}/" for origin in origins)):
+                route.continue_()
+            else:
+                page.strayed.append(route.request.url)
+                route.abort()
+
+        page.context.route("**/*", guard)
+        page.goto(url)
+        return page
+
+    return open_page
+
+
+@pytest.fixture
+def other_server(cleanup):
+    """A second origin of the test's own, with the paths that it was asked for."""
+
+    def start(page=lambda: ""):
+        asked = []
+
+        def app(environ, start_response):
+            asked.append(environ["PATH_INFO"])
+            return answer(start_response, HTTPStatus.OK, page().encode(), "text/html")
+
+        return f"http://127.0.0.1:{cleanup.enter_context(listening(app, '127.0.0.1', 0))}", asked
+
+    return start

@@ -158,10 +158,15 @@ def test_a_revisit_without_its_original_says_so(replay):
         ("deflate", zlib.compress(CSS, wbits=-15)),
         ("br", brotlicffi.compress(CSS)),
         ("br", CSS),
+        ("x-gzip", gzip.compress(CSS[:9], mtime=0) + gzip.compress(CSS[9:], mtime=0)),
+        ("zstd", encodings.zstd.compress(CSS)),
+        ("zstd", encodings.zstd.compress(CSS[:9]) + encodings.zstd.compress(CSS[9:])),
+        ("zstd", CSS),
+        ("identity", CSS),
         ("gzip, BR", brotlicffi.compress(gzip.compress(CSS, mtime=0))),
         ("utf-8", CSS),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_an_encoded_body_is_decoded_for_rewriting_and_kept_for_identity(replay, encoding, stored):
     headers = [f"Content-Encoding: {encoding}", "Transfer-Encoding: chunked"]
@@ -174,17 +179,21 @@ def test_an_encoded_body_is_decoded_for_rewriting_and_kept_for_identity(replay, 
 
 
 def test_an_encoding_that_cannot_be_undone_is_left_to_the_browser(replay):
-    client = replay(response(URL, CSS, mime="text/css", headers=["Content-Encoding: zstd"]))
+    client = replay(response(URL, CSS, mime="text/css", headers=["Content-Encoding: compress"]))
 
     answer = client.get(f"/2020mp_/{URL}")
 
-    assert (answer.body, answer.headers["Content-Encoding"]) == (CSS, "zstd")
+    assert (answer.body, answer.headers["Content-Encoding"]) == (CSS, "compress")
 
 
-@pytest.mark.parametrize("encoding", ["gzip", "br"])
+@pytest.mark.parametrize("encoding", ["gzip", "br", "zstd"])
 def test_a_body_that_inflates_past_the_cap_is_broken_off(replay, monkeypatch, encoding):
     monkeypatch.setattr(encodings, "MOST_INFLATED", 2 << 20)
-    compress = {"gzip": gzip.compress, "br": lambda body: brotlicffi.compress(body, quality=1)}[encoding]
+    compress = {
+        "gzip": gzip.compress,
+        "br": lambda body: brotlicffi.compress(body, quality=1),
+        "zstd": encodings.zstd.compress,
+    }[encoding]
     headers = [f"Content-Encoding: {encoding}"]
     client = replay(
         response(f"{URL}within", compress(bytes(2 << 20)), mime="text/plain", headers=headers),

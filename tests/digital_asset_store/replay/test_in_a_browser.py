@@ -1,51 +1,9 @@
-from http import HTTPStatus
-
-import pytest
 from playwright.sync_api import expect
 
 from digital_asset_store.replay.pages import SANDBOX
-from harvestry_common.serving import answer, listening
 from tests.warcs import response
 
 URL = "http://a.test/"
-
-
-@pytest.fixture
-def visit(browser, cleanup):
-    """Opens a page that can reach only the origins given; `strayed` lists what else it asked for."""
-
-    def open_page(url, *origins):
-        page = cleanup.enter_context(browser.new_context()).new_page()
-        page.strayed = []
-
-        def guard(route):
-            if route.request.url.startswith(tuple(f"{origin}/" for origin in origins)):
-                route.continue_()
-            else:
-                page.strayed.append(route.request.url)
-                route.abort()
-
-        page.context.route("**/*", guard)
-        page.goto(url)
-        return page
-
-    return open_page
-
-
-@pytest.fixture
-def other_server(cleanup):
-    """A second origin of the test's own, with the paths that it was asked for."""
-
-    def start(page=lambda: ""):
-        asked = []
-
-        def app(environ, start_response):
-            asked.append(environ["PATH_INFO"])
-            return answer(start_response, HTTPStatus.OK, page().encode(), "text/html")
-
-        return f"http://127.0.0.1:{cleanup.enter_context(listening(app, '127.0.0.1', 0))}", asked
-
-    return start
 
 
 def test_a_real_site_loads_whole_from_the_archive_alone(replay, visit, samples):
@@ -81,24 +39,6 @@ def test_the_banner_follows_navigation_inside_the_curators_frame(granted, catalo
     banner.frame_locator("iframe").get_by_role("link").click()
     expect(banner.locator("#captured")).to_have_text("Not in this archive")
     assert page.strayed == []
-
-
-def test_scripts_reach_the_archive_and_not_the_live_site(granted, catalogue_of, visit, other_server):
-    live, asked = other_server()
-    catalogue = catalogue_of(response(f"{live}/"), response(f"{live}/data", "archived", mime="text/plain"))
-    client = granted({"G": catalogue})
-    page = visit(f"{client.origin}/grant/G/2020/{live}/", client.origin, live)
-    frame = page.frames[1]
-
-    assert frame.evaluate("fetch('/data').then(answer => answer.text())") == "archived"
-    assert frame.evaluate(f"fetch('{live}/data', {{mode: 'no-cors'}}).catch(() => 'blocked')") == "blocked"
-    assert frame.evaluate(f"open('{live}/popup')") is None
-    assert frame.evaluate("navigator.serviceWorker.register('sw.js').catch(() => 'refused')") == "refused"
-    frame.evaluate(f"try {{ top.location = '{live}/top' }} catch {{}}")
-    frame.evaluate(f"setTimeout(() => location = '{live}/away')")
-
-    expect(page.locator("#url")).to_contain_text("tried to leave the archive")
-    assert asked == []
 
 
 def test_modules_on_other_hosts_run_and_pictures_load_late(replay, visit):

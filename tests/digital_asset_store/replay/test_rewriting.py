@@ -59,7 +59,8 @@ def rewritten(page, in_place=True):
         ),
         (
             '<script type=module>import a from "/a"; import "b"; import("./c"); f("/d")</script>',
-            '<script type=module>import a from "@/a"; import "b"; import("./c"); f("/d")</script>',
+            '<script type=module>import a from "@/a"; import "b"; '
+            'import(__harvestry.module("./c")); f("/d")</script>',
         ),
         (
             r'<script type=importmap>{"imports": {"a/": "https:\/\/b.test\/", "/b": "./c"}}</script>',
