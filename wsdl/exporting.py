@@ -13,10 +13,11 @@ SEEDS_LISTED = 1000
 class ExportState(StrEnum):
     ABSENT = "absent"
     WAITING = "waiting"
-    """The store is busy, or short of space. Start it again later."""
+    """The store is busy with other jobs. Start it again shortly."""
     MAKING = "making"
     READY = "ready"
     FAILED = "failed"
+    """The message says why, which may be a full disk. It can be started again."""
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,11 @@ def answer_query(records: Records, query: str) -> Answer:
         raise Invalid(f"Give at most {MOST_FILTERS} filters.")
     tests = [_test(each) for each in filters]
     earliest, latest = _time(asked, "from").ljust(14, "0"), _time(asked, "to").ljust(14, "9")
+    # Clients that go through the pages stop at the first that is refused.
+    if asked.get("page", "0") != "0":
+        raise Invalid("Every answer is one page, so ask for page=0 or leave it out.")
+    if asked.get("showNumPages", "").lower() in ("true", "1"):
+        return Answer.of(b'{"pages": 1}\n' if output != "text" else b"1\n", _TYPES[output])
     if not re.fullmatch(r"[0-9]{0,18}", asked.get("limit", "")):
         raise Invalid("Give limit as a whole number, such as limit=100.")
     limit = int(asked["limit"]) if "limit" in asked else None

@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import tempfile
 import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from uuid import UUID, uuid5
@@ -16,7 +16,7 @@ from digital_asset_store.results import Result
 from digital_asset_store.self_contained import WholeWarc, whole_warcs
 from digital_asset_store.viewers.wacz import Contents, write_wacz
 from harvestry_common import wording
-from harvestry_common.errors import ChecksumMismatch, NoSpace, NotFound
+from harvestry_common.errors import Busy, ChecksumMismatch, NoSpace, NotFound
 from harvestry_common.files import make_folder, rename_durably, sha256_of
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.exporting import Export, ExportContent, ExportDescription, ExportState, Viewers
@@ -25,10 +25,12 @@ from wsdl.mtom import Attachment
 KEEP_SECONDS = 3 * 24 * 3600
 SWEEP_SECONDS = 3600
 
+# A job that ended waiting ran out of space. No robot tries it again, so whoever asked must.
 _STATES = {
     JobStatus.RUNNING: ExportState.MAKING,
-    JobStatus.WAITING: ExportState.WAITING,
+    JobStatus.WAITING: ExportState.FAILED,
     JobStatus.FAILED: ExportState.FAILED,
+    JobStatus.DONE: ExportState.ABSENT,
 }
 
 
@@ -40,6 +42,7 @@ class ExportingCalls(Call):
     def start_export(self, result: UUID, description: ExportDescription) -> Export:
         held = self._kept(result)
         if (export := self.describe_export(result)).state in (ExportState.READY, ExportState.MAKING):
+            # It is kept for as long as it is asked for.
             with suppress(FileNotFoundError):
                 os.utime(held.wacz)
             return export
@@ -47,15 +50,21 @@ class ExportingCalls(Call):
             raise NotFound("This result has not been indexed yet. Try again when it has.")
         self.store.jobs.forget(_key(result))
         work = partial(export_wacz, held, description, self.store.intake.min_free)
-        return _as_export(self.store.jobs.start(_key(result), result, work))
+        job = self.store.jobs.start(_key(result), result, work)
+        return Export(ExportState.WAITING if job.status is JobStatus.WAITING else ExportState.MAKING, job.message)
 
     def describe_export(self, result: UUID) -> Export:
         held = self._kept(result)
         try:
             # First, or a job that ended between the two looks would seem never to have run.
-            export = _as_export(self.store.jobs.get(_key(result)))
+            job = self.store.jobs.get(_key(result))
+            export = Export(_STATES[job.status], job.message)
         except NotFound:
             export = Export(ExportState.ABSENT)
+        if export.state is ExportState.FAILED:
+            # A job that was killed has left its half of the file.
+            with suppress(Busy), self.store.jobs.kept_from([result]):
+                shutil.rmtree(held.package_folder, ignore_errors=True)
         with suppress(FileNotFoundError):
             return Export(ExportState.READY, size=held.wacz.stat().st_size)
         return export
@@ -70,14 +79,20 @@ def _key(result: UUID) -> UUID:
     return uuid5(result, "wacz")
 
 
-def _as_export(job: StoreJob) -> Export:
-    return Export(_STATES.get(job.status, ExportState.ABSENT), job.message)
+@contextmanager
+def _workspace(result: Result) -> Iterator[Path]:
+    """Only one job at a time works on a result. A purge removes this folder, and so does the store's start."""
+    folder = result.package_folder
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def export_wacz(result: Result, description: ExportDescription, min_free: int) -> StoreJob:
-    # The store clears this folder when it starts.
-    with tempfile.TemporaryDirectory(dir=result.store / "packages") as name:
-        folder = Path(name)
+    with _workspace(result) as folder:
         _require_room(folder, [path for each in result.lineage() for path in each.warcs()], min_free)
         warcs = [_on_disk(warc, folder, min_free) for warc in whole_warcs(result)]
         _require_room(folder, warcs, min_free)

@@ -23,7 +23,7 @@ from digital_asset_store.viewers.authority import Authority
 from digital_asset_store.viewers.notices import notice
 from digital_asset_store.viewers.ranges import Answer
 from digital_asset_store.viewers.tunnel import Tunnel
-from digital_asset_store.viewers.unrewritten import answer_for
+from digital_asset_store.viewers.unrewritten import Asked, answer_for
 from harvestry_common.errors import Forbidden, HarvestryError, Invalid
 from harvestry_common.serving import STALL_SECONDS, check_port_free
 
@@ -115,10 +115,10 @@ class _Visit(BaseHTTPRequestHandler):
         self.close_connection = False
 
     def do_GET(self) -> None:
-        self._discard_body()
+        body = self._body()
         with ExitStack() as files:
             try:
-                answer = self._answer(files)
+                answer = self._answer(body if self.command == "POST" else None, files)
             except HarvestryError as error:
                 answer = self._refusal(error)
             self._send(answer)
@@ -126,13 +126,14 @@ class _Visit(BaseHTTPRequestHandler):
     # A page's scripts may post for what they show, and then get the capture of that URL.
     do_HEAD = do_POST = do_GET
 
-    def _answer(self, files: ExitStack) -> Answer:
+    def _answer(self, posted: bytes | None, files: ExitStack) -> Answer:
         # The base class would have merged the slashes that start a path.
         url = self._origin + printable(self.requestline.split(" ")[1] if self._origin else self.path)
         if not url.lower().startswith(("http://", "https://")):
             raise Invalid("This is the viewer proxy. Set it as a browser's proxy, then open a harvested URL.")
         catalogue, note = self._catalogue(), self.server.proxy.note
-        return answer_for(catalogue, self.command, url, self.headers, lambda it: note(self._grant, it), files)
+        asked = Asked(self.command, url, self.headers, posted)
+        return answer_for(catalogue, asked, lambda miss: note(self._grant, miss), files)
 
     def _catalogue(self) -> Catalogue:
         if not self._origin:
@@ -154,13 +155,15 @@ class _Visit(BaseHTTPRequestHandler):
             return notice(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED, str(error), _CHALLENGE)
         return notice(error.status, str(error))
 
-    def _discard_body(self) -> None:
+    def _body(self) -> bytes | None:
+        """None if it is too long, or does not say how long it is. What is left unread ends the connection."""
         length = self.headers.get("Content-Length", "0")
-        if self.headers["Transfer-Encoding"] or not re.fullmatch("[0-9]{1,9}", length):
-            self.close_connection = True
-        else:
-            self.rfile.read(min(int(length), MOST_POSTED))
-            self.close_connection |= int(length) > MOST_POSTED
+        if not self.headers["Transfer-Encoding"] and re.fullmatch("[0-9]{1,9}", length):
+            body = self.rfile.read(min(int(length), MOST_POSTED))
+            if len(body) == int(length):
+                return body
+        self.close_connection = True
+        return None
 
     def _send(self, answer: Answer) -> None:
         chunked = answer.length is None and self.request_version == "HTTP/1.1"

@@ -6,11 +6,12 @@ from contextlib import ExitStack
 from email.message import Message
 from email.utils import format_datetime
 from http import HTTPStatus
+from typing import NamedTuple
 
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.misses import Miss
 from digital_asset_store.replay.addresses import as_browsers_write, moment, printable, spelling
-from digital_asset_store.replay.selection import Archived, NotCaptured, nearest
+from digital_asset_store.replay.selection import Archived, NoCapture, NotCaptured, nearest
 from digital_asset_store.viewers.notices import notice
 from digital_asset_store.viewers.ranges import Answer, Headers, ranged, sliced
 from harvestry_common.errors import Forbidden
@@ -33,14 +34,15 @@ _DROPPED = {*_OF_THE_CONNECTION.split(), *_LASTING.split(), "referrer-policy", "
 _ADDED = [("Cache-Control", "no-store"), ("Referrer-Policy", "unsafe-url")]
 
 
-def answer_for(
-    catalogue: Catalogue,
-    method: str,
-    url: str,
-    asked: Message,
-    note: Callable[[Miss], None],
-    files: ExitStack,
-) -> Answer:
+class Asked(NamedTuple):
+    method: str
+    url: str
+    headers: Message
+    posted: bytes | None
+
+
+def answer_for(catalogue: Catalogue, request: Asked, note: Callable[[Miss], None], files: ExitStack) -> Answer:
+    method, url, asked, posted = request
     if asked["Service-Worker"]:
         raise Forbidden("An archived page may not install a service worker.")
     opening = asked.get("Accept", "").startswith("text/html")
@@ -53,9 +55,10 @@ def answer_for(
             note(Miss(as_browsers_write(url), page, is_requisite=framed or not opening))
 
     try:
-        archived = files.enter_context(nearest(catalogue, _LATEST, url))
-    except NotCaptured as reason:
+        archived = files.enter_context(nearest(catalogue, _LATEST, url, loosely=True, posted=posted))
+    except NotCaptured as error:
         missed()
+        reason = (isinstance(error, NoCapture) and catalogue.explain(as_browsers_write(url)).reason) or error
         return notice(HTTPStatus.NOT_FOUND, f"{url} is not in the archive. {reason}")
     if archived.status >= 500 or archived.status == 429:
         missed()

@@ -34,6 +34,7 @@ CHAPTERS = (
     "exploring",
     "repair",
     "patching",
+    "viewers",
     "repeating",
     "profiles",
     "logins",

@@ -37,12 +37,9 @@ def stored_files(visit: Visit, harvest_id: int) -> Reply:
 
 def _ways(review: Review, *, wanted: bool) -> viewers.Ways:
     ways = viewers.ways_to(review)
-    # The store forgets a job that had to wait, or that a restart cut short.
-    if wanted and ways.export.state in (ExportState.ABSENT, ExportState.WAITING):
-        export = viewers.start_export(review)
-        # Why the last try had to wait says more than that another has begun.
-        if ways.export.state is ExportState.ABSENT:
-            return replace(ways, export=export)
+    # The store forgets a job that had to wait its turn, or that a restart cut short.
+    if wanted and ways.export.state is ExportState.ABSENT:
+        return replace(ways, export=viewers.start_export(review))
     return ways
 
 
