@@ -61,6 +61,8 @@ class ExportingCalls(Call):
             export = Export(_STATES[job.status], job.message)
         except NotFound:
             export = Export(ExportState.ABSENT)
+        if export.state is ExportState.MAKING:
+            return export
         if export.state is ExportState.FAILED:
             # A job that was killed has left its half of the file.
             with suppress(Busy), self.store.jobs.kept_from([result]):

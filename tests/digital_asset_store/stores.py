@@ -34,7 +34,8 @@ class RunningStore:
         open_store(self.folder)
         jobs = self._running.enter_context(closing(Jobs(self.folder)))
         self.archive = open_archive("filesystem", {"min_free": 0, **archive}, self.folder)
-        store, apps = Store(self.folder, SECRET, Intake(self.folder, floor), jobs, self.archive), {}
+        self.intake = Intake(self.folder, floor)
+        store, apps = Store(self.folder, SECRET, self.intake, jobs, self.archive), {}
         self.port = self._running.enter_context(listening(routing(apps), "127.0.0.1", 0))
         self.base_url = f"http://127.0.0.1:{self.port}"
         self.url = self.base_url + ASSET_STORE.path

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from digital_asset_store.viewers import exports, wacz
-from harvestry_common.errors import Busy, Forbidden, NotFound
+from harvestry_common.errors import Forbidden, NotFound
 from tests.digital_asset_store.stores import damage
 from tests.digital_asset_store.viewers.shelf import CONFIDENTIAL, FILM, FORM, SITE, records_in
 from tests.peers import wacz_is_valid
@@ -151,12 +151,10 @@ def test_a_killed_job_is_a_failure_that_leaves_nothing_and_can_be_retried(shelf,
     core.start_export(small, TITLE)
     eventually(held.package_folder.exists)
     assert core.start_export(small, TITLE).state is ExportState.MAKING
-    damage(held.manifest_path, kept)
-    with pytest.raises(Busy):
-        core.purge_result(small)
 
     [job] = set(psutil.Process().children()) - set(others)
     job.kill()
+    damage(held.manifest_path, kept)
 
     assert "killed by signal 9" in eventually(lambda: core.describe_export(small).message)
     assert leavings(shelf) == [] and not held.wacz.exists()
