@@ -71,6 +71,8 @@ class ProfileForm(Form):
     host_connections = _amount("host_connections")
     retries = _amount("retries")
     timeout = _amount("timeout")
+    render = _select("render")
+    live_screenshots = _select("live_screenshots")
     auto_patch = _select("auto_patch")
     auto_patch_rounds = _amount("auto_patch_rounds")
     auto_patch_urls = _amount("auto_patch_urls")
