@@ -49,7 +49,8 @@ _DECIDE = """
         OR refers_to IN (SELECT id FROM pruned WHERE id != '')
         OR id IN (SELECT partner FROM pruned WHERE partner != '')
         OR url IN (SELECT url FROM pruned) AND NOT EXISTS (
-            SELECT 1 FROM records AS it WHERE it.url = records.url AND it.is_capture AND it.fate != 'drop'
+            SELECT 1 FROM records AS it
+            WHERE it.url = records.url AND +it.file = records.file AND it.is_capture AND it.fate != 'drop'
         )
     );
     UPDATE records SET fate = 'restore' WHERE type = 'revisit' AND fate = 'copy' AND digest != ''

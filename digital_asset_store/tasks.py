@@ -29,14 +29,24 @@ def index(result: Result) -> StoreJob:
 
 def check(result: Result) -> StoreJob:
     files = result.manifest().files.values()
-    faults = chain((fault for file in files for fault in _faults_of(result, file)), revisit_faults(result))
+    own = (fault for file in files for fault in _faults_of(result, file))
+    faults = chain(own, _inherited_faults(result), revisit_faults(result))
     named = list(islice(faults, FAULTS_NAMED))
     count = len(named) + sum(1 for _ in faults)
     if count:
         message = f"{wording.counted(count, 'fault')}. {' '.join(named)}"
+    elif not files and result.manifest().parent:
+        message = "It has no files of its own, and those that it inherits are in place."
     else:
         message = f"{wording.counted(len(files), 'file')} read again: checksums and WARC records are sound."
     return StoreJob(JobStatus.DONE, message, faults=count)
+
+
+def _inherited_faults(result: Result) -> Iterator[str]:
+    """Sizes alone, as a prune must not wait for every byte. Packaging reads them all."""
+    for ancestor in result.lineage()[:-1]:
+        if not ancestor.holds_its_warcs():
+            yield f"A WARC file that it inherits from the result {ancestor.id} is missing or cut short."
 
 
 def _faults_of(result: Result, file: StoredFile) -> Iterator[str]:

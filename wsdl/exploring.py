@@ -99,6 +99,9 @@ class SeedRecord:
 @dataclass(frozen=True)
 class Payload:
     media_type: str
+    content_type: str
+    """As the server gave it, with any character set."""
+    size: int
     content: Attachment
 
 

@@ -62,7 +62,7 @@ def text_of(payload: Payload) -> PageText:
     finally:
         if close := getattr(blocks, "close", None):
             close()
-    text = html_to_unicode(payload.media_type, bytes(body[:MOST_BYTES]), auto_detect_fun=_guess)[1]
+    text = html_to_unicode(payload.content_type, bytes(body[:MOST_BYTES]))[1]
     if text.strip() and payload.media_type.lower().startswith(_MARKUP):
         parser = etree.HTMLParser(target=_Words(), encoding="utf-8", huge_tree=True)
         parser.feed(text.encode(errors="replace"))
@@ -71,13 +71,6 @@ def text_of(payload: Payload) -> PageText:
     lines = [line[at : at + LONGEST_LINE] for line in spaced for at in range(0, len(line), LONGEST_LINE)]
     return PageText(lines[:MOST_LINES], len(body) > MOST_BYTES or len(lines) > MOST_LINES)
 
-
-def _guess(body: bytes) -> str:
-    try:
-        body.decode()
-    except UnicodeDecodeError as error:
-        # The limit may have cut the last character in two.
-        return "utf-8" if error.reason == "unexpected end of data" else "cp1252"
     return "utf-8"
 
 

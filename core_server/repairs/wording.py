@@ -16,10 +16,9 @@ _CONDITIONS = {
 
 
 def subject_of(change: Change) -> str:
-    conditions = [
+    return change.url or ", with ".join(
         words.format(change.rule[name]) for name, words in _CONDITIONS.items() if name in change.rule
-    ]
-    return change.url or ", with ".join(conditions)
+    )
 
 
 def account_of(change: Change) -> str:

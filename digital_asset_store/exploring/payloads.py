@@ -23,7 +23,7 @@ def payload_at(path: Path, url: str, timestamp: str | None) -> Payload:
             raise Invalid("Give a capture's time as 14 digits, such as 20260302091504.", field="timestamp")
         when = timestamp or record.timestamp
         with nearest(catalogue, when, url, exact=True) as archived:
-            kind = media_type(archived.header("content-type"))
+            kind = "".join(filter(str.isprintable, archived.header("content-type")))
             if archived.header("content-encoding") or is_chunked(archived.payload_head, archived.block):
                 # The size is sent first, and reading twice needs no room on the disk.
                 size = sum(map(len, _body(archived)))
@@ -34,7 +34,7 @@ def payload_at(path: Path, url: str, timestamp: str | None) -> Payload:
         with closing(Catalogue(path)) as catalogue, nearest(catalogue, when, url, exact=True) as archived:
             yield from _body(archived)
 
-    return Payload(kind, Attachment(blocks(), size))
+    return Payload(media_type(kind), kind, size, Attachment(blocks(), size))
 
 
 def _body(archived: Archived) -> Iterator[bytes]:

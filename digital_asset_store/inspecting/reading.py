@@ -124,16 +124,8 @@ class Reader:
             log.warning("%s cannot be inspected: %s", url[:200], error)
             return Document([])
         content_type = archived.header("content-type")
-        encoding, text = html_to_unicode(content_type, body, auto_detect_fun=_undeclared)
+        encoding, text = html_to_unicode(content_type, body, url=archived.capture.url)
         if "css" in content_type.lower():
             return Document(needs_of_style(text, archived.capture.url, encoding))
         face = Face(url, archived.status, archived.header, text)
         return Document(needs_of_page(text, archived.capture.url, encoding), face)
-
-
-def _undeclared(body: bytes) -> str:
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"

@@ -87,7 +87,14 @@ def test_notes_are_kept_by_page_however_its_address_is_spelt(any_library):
 
 
 def read(body, media_type="text/html"):
-    return text_of(Payload(media_type, Attachment.of_bytes(body.encode() if isinstance(body, str) else body)))
+    return text_of(
+        Payload(
+            media_type.partition(";")[0],
+            media_type,
+            len(body),
+            Attachment.of_bytes(body.encode() if isinstance(body, str) else body),
+        )
+    )
 
 
 def shown(before, after):
@@ -102,18 +109,27 @@ def shown(before, after):
 @pytest.mark.parametrize(
     ("body", "media_type", "lines"),
     [
-        ("<title>T</title><script>a<b</script><p>One <b>bo</b>ld\nword<br>Two &amp; more", "text/html", ["T", "One bold word", "Two & more"]),
+        (
+            "<title>T</title><script>a<b</script><p>One <b>bo</b>ld\nword<br>Two &amp; more",
+            "text/html",
+            ["T", "One bold word", "Two & more"],
+        ),
         ("<table><tr><td>a<td>b<tr><td>c</table><!-- no --><style>p{}</style>", "text/html", ["a b", "c"]),
         ('<meta charset="shift_jis"><p>日本語'.encode("shift_jis"), "text/html", ["日本語"]),
         ("<p>Māori".encode("utf-16"), "text/html", ["Māori"]),
         ("<p>café au lait".encode("cp1252"), "text/html", ["café au lait"]),
-        ('<?xml version="1.0" encoding="utf-8"?><html><p>Māori</p></html>', "application/xhtml+xml", ["Māori"]),
+        (
+            '<?xml version="1.0" encoding="utf-8"?><html><p>Māori</p></html>',
+            "application/xhtml+xml",
+            ["Māori"],
+        ),
+        ("<p>Привет".encode("koi8-r"), "text/html; charset=koi8-r", ["Привет"]),
         ("<b>\n\nplain", "text/plain", ["<b>", "plain"]),
         ("", "text/html", []),
         ("<!-- only this -->", "text/html", []),
         pytest.param("<div>" * 100_000 + "deep", "text/html", ["deep"], id="deep"),
     ],
-)  # fmt: skip
+)
 def test_a_pages_text_is_what_a_reader_sees(body, media_type, lines):
     assert read(body, media_type) == PageText(lines)
 
@@ -123,7 +139,7 @@ def test_only_text_is_read_and_only_its_beginning():
         while True:
             yield b"<p>More and more</p>" * 1000
 
-    text = text_of(Payload("text/html", Attachment(endless(), None)))
+    text = text_of(Payload("text/html", "text/html", 10**12, Attachment(endless(), None)))
 
     assert (len(text.lines), text.is_cut) == (MOST_LINES, True)
     with pytest.raises(Invalid, match="image/png"):

@@ -23,6 +23,7 @@ def page(path, body="<p>Hello</p>", **details):
 
 
 def texts(reply, selector):
+    assert reply.ok, text_of(reply)
     return [" ".join(each.text(separator=" ").split()) for each in LexborHTMLParser(reply.text).css(selector)]
 
 

@@ -44,7 +44,7 @@ def payload(visit: Visit, harvest_id: int, number: int) -> Reply:
     review = open_review(visit.core, visit.actor, harvest_id, number)
     url = address_in(visit.query, "url") or review.seeds[0]
     found = review.payload(url, visit.query.words("time") or None)
-    return attached(_file_name(url, found.media_type), found.content.size or 0, found.content.blocks)
+    return attached(_file_name(url, found.media_type), found.size, found.content.blocks)
 
 
 def _file_name(url: str, media_type: str) -> str:
