@@ -14,6 +14,7 @@ PACKAGES = "wget nginx-light libnginx-mod-http-echo python3.11-doc postgresql-do
 LATENCY = 0.05
 HOSTS = [f"127.0.0.{number}" for number in range(2, 22)]
 
+_LACKING = f"This benchmark needs Debian's packages: apt-get install {PACKAGES}"
 _ECHO = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
 _MANUALS = {
     "python": Path("/usr/share/doc/python3.11/html"),
@@ -64,30 +65,47 @@ class Server:
 
 @contextmanager
 def serving(folder: Path) -> Iterator[Server]:
-    nginx = shutil.which("nginx", path="/usr/sbin")
-    if not (nginx and shutil.which("wget") and all(path.exists() for path in [_ECHO, *_MANUALS.values()])):
-        sys.exit(f"This benchmark needs Debian's packages: apt-get install {PACKAGES}")
-    # nginx's worker may be another user.
-    folder.chmod(0o755)
+    if not (shutil.which("wget") and all(path.exists() for path in _MANUALS.values())):
+        sys.exit(_LACKING)
     for name, manual in _MANUALS.items():
         shutil.copytree(manual, folder / "www" / name)
     links = "".join(f'<a href="{name}/index.html">{name}</a>\n' for name in _MANUALS)
     (folder / "www" / "index.html").write_text(links)
     with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
         server = Server(one.getsockname()[1], other.getsockname()[1])
-    (folder / "nginx.conf").write_text(_configuration(server))
+    with running_nginx(folder, _servers(server)):
+        yield server
+
+
+@contextmanager
+def running_nginx(folder: Path, servers: str) -> Iterator[None]:
+    if not ((nginx := shutil.which("nginx", path="/usr/sbin")) and _ECHO.exists()):
+        sys.exit(_LACKING)
+    # nginx's worker may be another user.
+    folder.chmod(0o755)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    (folder / "nginx.conf").write_text(f"""
+        load_module {_ECHO};
+        daemon off; worker_processes 1; pid nginx.pid; error_log stderr crit;
+        events {{ worker_connections 2048; }}
+        http {{
+            include /etc/nginx/mime.types; {" ".join(f"{kind}_temp_path .;" for kind in kinds)}
+            root www; access_log off; sendfile on; tcp_nopush on; keepalive_requests 100000; gzip off;
+            {servers}
+        }}
+    """)
     with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
         try:
             while not (folder / "nginx.pid").exists():
                 if process.poll() is not None:
                     sys.exit("nginx did not start.")
                 time.sleep(0.05)
-            yield server
+            yield
         finally:
             process.terminate()
 
 
-def _configuration(server: Server) -> str:
+def _servers(server: Server) -> str:
     def listening(port: int) -> str:
         return " ".join(f"listen {host}:{port};" for host in ["127.0.0.1", *HOSTS])
 
@@ -97,27 +115,17 @@ def _configuration(server: Server) -> str:
         f'<li><a href="http://{HOSTS[last]}:{server.port}/web/p${{rest}}{last}">Page {last}</a></li>'
         for last in range(10)
     )
-    temporary = " ".join(
-        f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
     return f"""
-        load_module {_ECHO};
-        daemon off; worker_processes 1; pid nginx.pid; error_log stderr crit;
-        events {{ worker_connections 2048; }}
-        http {{
-            include /etc/nginx/mime.types; {temporary}
-            root www; access_log off; sendfile on; tcp_nopush on; keepalive_requests 100000; gzip off;
-            server {{
-                {listening(server.port)}
-                location ~ ^/web/p\\d(?<rest>\\d+)$ {{
-                    default_type text/html;
-                    return 200 '<!doctype html><title>$uri</title><ul>{links}</ul>';
-                }}
+        server {{
+            {listening(server.port)}
+            location ~ ^/web/p\\d(?<rest>\\d+)$ {{
+                default_type text/html;
+                return 200 '<!doctype html><title>$uri</title><ul>{links}</ul>';
             }}
-            server {{
-                {listening(server.slow_port)}
-                location / {{ echo_sleep {LATENCY}; echo_exec @file; }}
-                location @file {{ }}
-            }}
+        }}
+        server {{
+            {listening(server.slow_port)}
+            location / {{ echo_sleep {LATENCY}; echo_exec @file; }}
+            location @file {{ }}
         }}
     """

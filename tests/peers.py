@@ -23,7 +23,12 @@ def _installed(name, path):
 def _kept_on_loopback():
     """Their libraries may look for updates, such as the public suffix list's."""
     nowhere = f"http://127.0.0.1:{closed_port()}"
-    return {"PATH": os.environ["PATH"], "http_proxy": nowhere, "https_proxy": nowhere, "no_proxy": "127.0.0.1,localhost"}
+    return {
+        "PATH": os.environ["PATH"],
+        "http_proxy": nowhere,
+        "https_proxy": nowhere,
+        "no_proxy": "127.0.0.1,localhost",
+    }
 
 
 def replayweb_folder():

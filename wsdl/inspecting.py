@@ -35,6 +35,8 @@ class InspectedPage:
 
 @dataclass(frozen=True, kw_only=True)
 class InspectedPages:
+    gaps: int = 0
+    """How many the whole result has."""
     total: int
     pages: list[InspectedPage] = field(default_factory=list)
 

@@ -44,6 +44,7 @@ _MISSES = """
             max(is_requisite) AS is_requisite, excused
         FROM missed GROUP BY key;
 """
+_UNNAMED = "WHERE NOT EXISTS (SELECT 1 FROM gaps WHERE key = asked.key)"
 _FOUND = "instr(words, :text)"
 
 
@@ -105,7 +106,9 @@ class Inspection:
             total = self._db.execute(f"SELECT count(*) FROM ranking WHERE {found}", values).fetchone()[0]
         else:
             total = self._length_of("ranking")
-        return InspectedPages(total=total, pages=[self._page(*row[2:]) for row in rows])
+        return InspectedPages(
+            total=total, gaps=self._gap_count(), pages=[self._page(*row[2:]) for row in rows]
+        )
 
     def _merged(self, moved: str, rest: str, values: dict[str, Any]) -> list[Any]:
         """One page of both, by their first two columns. `rest` is in that order if taken by `place`."""
@@ -147,10 +150,9 @@ class Inspection:
             every = sorted(self._db.execute(f"{own} UNION ALL {missed}", values | {"url": page}))
             total, rows = len(every), every[offset : offset + GAPS_AT_A_TIME]
         else:
-            new = "WHERE NOT EXISTS (SELECT 1 FROM gaps WHERE key = asked.key)"
-            moved = f"{named} WHERE key IN (SELECT key FROM missed) UNION ALL {asked} {new}"
+            moved = f"{named} WHERE key IN (SELECT key FROM missed) UNION ALL {asked} {_UNNAMED}"
             rows = self._merged(moved, f"{named} WHERE key NOT IN (SELECT key FROM missed)", values)
-            total = self._length_of("gaps") + self._one(f"SELECT count(*) FROM asked {new}")
+            total = self._gap_count()
         gaps = [
             Gap(
                 record=catalogue.explain(url),
@@ -162,6 +164,9 @@ class Inspection:
             for wanted, _, url, found_by, needer, is_requisite in rows
         ]
         return Gaps(total=total, gaps=gaps)
+
+    def _gap_count(self) -> int:
+        return self._length_of("gaps") + int(self._one(f"SELECT count(*) FROM asked {_UNNAMED}"))
 
     def survey(self) -> Survey:
         samples = {

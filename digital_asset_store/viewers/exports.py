@@ -51,7 +51,9 @@ class ExportingCalls(Call):
         self.store.jobs.forget(_key(result))
         work = partial(export_wacz, held, description, self.store.intake.min_free)
         job = self.store.jobs.start(_key(result), result, work)
-        return Export(ExportState.WAITING if job.status is JobStatus.WAITING else ExportState.MAKING, job.message)
+        return Export(
+            ExportState.WAITING if job.status is JobStatus.WAITING else ExportState.MAKING, job.message
+        )
 
     def describe_export(self, result: UUID) -> Export:
         held = self._kept(result)

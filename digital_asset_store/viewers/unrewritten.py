@@ -41,7 +41,9 @@ class Asked(NamedTuple):
     posted: bytes | None
 
 
-def answer_for(catalogue: Catalogue, request: Asked, note: Callable[[Miss], None], files: ExitStack) -> Answer:
+def answer_for(
+    catalogue: Catalogue, request: Asked, note: Callable[[Miss], None], files: ExitStack
+) -> Answer:
     method, url, asked, posted = request
     if asked["Service-Worker"]:
         raise Forbidden("An archived page may not install a service worker.")

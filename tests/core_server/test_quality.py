@@ -27,6 +27,7 @@ from harvestry_common.errors import Forbidden
 from harvestry_common.findings import Findings, RuleCount
 from tests.core_server.assessing import assessing_library, small_site
 from tests.curator import Curator, text_of
+from tests.digital_asset_store.explored import fetched
 from tests.digital_asset_store.inspected import SITE, left_out, logged
 from tests.warcs import response
 from wsdl.jobs import JobEnding
@@ -184,7 +185,8 @@ def test_the_manuals_indicator_works_from_another_package_and_unsound_ones_spoil
     package(example + UNSOUND, large_pdfs="LargePdfs", **unsound)
     library.do(set_limits, 1, "hangs", Limits(enabled=False))
     harvest = library.crawled(
-        [*small_site(), response(f"{SITE}/a.pdf", bytes(11 * 10**6), mime="application/pdf")]
+        [*small_site(), response(f"{SITE}/a.pdf", mime="application/pdf")],
+        log=fetched(f"{SITE}/a.pdf", hops="L", size=11 * 10**6),
     )
 
     assert library.warnings(harvest) == {"large_pdfs": "investigate"} | dict.fromkeys(

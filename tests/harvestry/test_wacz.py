@@ -74,13 +74,17 @@ def test_what_cannot_be_packed_is_refused_and_nothing_is_overwritten(tmp_path, w
 def test_replay_serves_cdx_ranges_and_the_proxy_without_a_grant(tmp_path, warc):
     port = free_ports()
     base = f"http://127.0.0.1:{port}"
-    command = Command([*HARVESTRY, "replay", warc, "--port", port, "--proxy-port", port + 1], tmp_path / "log")
+    command = Command(
+        [*HARVESTRY, "replay", warc, "--port", port, "--proxy-port", port + 1], tmp_path / "log"
+    )
     try:
         command.wait_for("--ignore-certificate-errors-spki-list=")
         with closing(requests.Session()) as client:
             client.trust_env = False
             line = client.get(f"{base}/cdx?url=a.test/b&output=json").json()
-            part = client.get(f"{base}/warcs/{line['filename']}", headers={"Range": f"bytes={line['offset']}-"})
+            part = client.get(
+                f"{base}/warcs/{line['filename']}", headers={"Range": f"bytes={line['offset']}-"}
+            )
             assert part.content == warc.read_bytes()[int(line["offset"]) :][: int(line["length"])]
             from_a_page = {"Referer": f"{base}/2020mp_/http://a.test/b"}
             escaped = client.get(f"{base}/cdx", headers=from_a_page, allow_redirects=False)

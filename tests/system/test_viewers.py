@@ -60,7 +60,10 @@ def harvested(tmp_path_factory, unmonitored):
         site.file("/style.css", "h1 { color: rgb(1, 2, 3) }")
         site.file("/photo7.svg", picture(70))
         secure.file("/crest.svg", picture(120))
-        services.settings["store"] |= {"proxy_port": free_ports(), "replayweb_folder": peers.replayweb_folder()}
+        services.settings["store"] |= {
+            "proxy_port": free_ports(),
+            "replayweb_folder": peers.replayweb_folder(),
+        }
         services.start("core", "store", "one")
         curator = services.curator()
         curator.wait_for(curator.start_harvest(site.url()), "Harvested")
@@ -108,7 +111,7 @@ def test_pywb_replays_a_harvest_with_the_lines_on_its_page(parish, page, tmp_pat
             page.goto(f"{address}/harvest-2-{result}/{parish.site.url()}")
             frame = page.frame_locator("#replay_iframe")
             assert_home_is_shown(frame, parish, patched=result == 2)
-            page.screenshot(path=f"/tmp/i5/viewers-pywb.png")
+            page.screenshot(path="/tmp/i5/viewers-pywb.png")
             frame.get_by_text("The minutes").click()
             expect(frame.locator("body")).to_contain_text("Confidential" if result == 1 else "URL Not Found")
 
@@ -117,9 +120,9 @@ def test_pywb_replays_a_harvest_with_the_lines_on_its_page(parish, page, tmp_pat
 def test_replayweb_page_opens_a_harvest_from_its_page(parish, page, result):
     log_in(page, parish.curator.url, PASSWORD)
     page.goto(f"{parish.curator.url}/harvests/2/review?result={result}")
-    page.screenshot(path=f"/tmp/i5/viewers-review.png")
+    page.screenshot(path="/tmp/i5/viewers-review.png")
     follow(page, "Other viewers")
-    page.screenshot(path=f"/tmp/i5/viewers-files.png", full_page=True)
+    page.screenshot(path="/tmp/i5/viewers-files.png", full_page=True)
 
     with page.expect_popup(timeout=90_000) as opened:
         follow(page, "Open in ReplayWeb.page")
@@ -128,11 +131,13 @@ def test_replayweb_page_opens_a_harvest_from_its_page(parish, page, result):
     try:
         assert_home_is_shown(frame, parish, patched=result == 2)
     finally:
-        opened.value.screenshot(path=f"/tmp/i5/viewers-rwp.png")
+        opened.value.screenshot(path="/tmp/i5/viewers-rwp.png")
     reach = "(url) => fetch(url, {mode: 'no-cors'}).then((it) => it.status, () => 'refused')"
     assert frame.locator("h1").evaluate(f"(_, url) => ({reach})(url)", parish.site.url("/live")) == 404
     frame.get_by_text("The minutes").click()
-    expect(frame.locator("body")).to_contain_text("Confidential" if result == 1 else "Archived Page Not Found")
+    expect(frame.locator("body")).to_contain_text(
+        "Confidential" if result == 1 else "Archived Page Not Found"
+    )
 
 
 def test_each_result_has_an_origin_to_itself_in_replayweb_page(parish):
@@ -159,7 +164,9 @@ def test_each_result_has_an_origin_to_itself_in_replayweb_page(parish):
         assert get(elsewhere, path).status_code == 403, path
     worker = {"Service-Worker": "script"}
     assert get(host, f"{grant}/replayweb/app/sw.js?serveIndex=1", **worker).ok
-    assert get(host, f"{grant}/replayweb/app/sw.js?serveIndex=1&allowProxyPaths=x", **worker).status_code == 403
+    assert (
+        get(host, f"{grant}/replayweb/app/sw.js?serveIndex=1&allowProxyPaths=x", **worker).status_code == 403
+    )
     assert get(host, f"{grant}/replayweb/app/package.json").status_code == 404
 
 
@@ -175,18 +182,22 @@ def test_the_downloaded_wacz_is_valid(parish, tmp_path, result):
 
 
 def test_a_browser_behind_the_proxy_sees_the_harvest_unrewritten_and_its_gaps_are_noted(parish, browser):
-    flags = [word for word in shlex.split(parish.shown("#proxy pre", 1)) if word.startswith(("--proxy", "--ign"))]
+    flags = [
+        word for word in shlex.split(parish.shown("#proxy pre", 1)) if word.startswith(("--proxy", "--ign"))
+    ]
     login = {"username": "grant", "password": parish.shown("#proxy-password", 1)}
     lacking = parish.site.url("/only-behind-the-proxy.json")
 
-    with closing(browser.browser_type.launch(executable_path=program("chromium", "chromium"), args=flags)) as own:
+    with closing(
+        browser.browser_type.launch(executable_path=program("chromium", "chromium"), args=flags)
+    ) as own:
         page = own.new_context(http_credentials=login).new_page()
         answer = page.goto(parish.site.url())
         assert_home_is_shown(page, parish, patched=False)
         assert HOME.format(crest=parish.secure.url("/crest.svg")) in answer.text()
         assert page.evaluate("(url) => fetch(url).then((it) => it.status)", lacking) == 404
         page.goto(parish.site.url("/never"))
-        page.screenshot(path=f"/tmp/i5/viewers-proxy.png")
+        page.screenshot(path="/tmp/i5/viewers-proxy.png")
 
     review = parish.curator.get("/harvests/2/review", params={"result": 1, "url": parish.site.url()})
     assert lacking in text_of(review)

@@ -72,10 +72,14 @@ def test_a_full_store_is_a_failure_with_a_retry(library, curator):
         ({"replayweb_url": "https://*.viewer.example.org"}, "https://ID.viewer.example.org"),
     ],
 )
-def test_replayweb_page_needs_a_wildcard_name_unless_it_is_on_this_machine(library, monkeypatch, settings, origin):
+def test_replayweb_page_needs_a_wildcard_name_unless_it_is_on_this_machine(
+    library, monkeypatch, settings, origin
+):
     for name, value in settings.items():
         monkeypatch.setattr(library.settings, name, value)
     monkeypatch.setattr(ExportingCalls, "describe_viewers", lambda call: Viewers(has_replayweb=True))
     review = open_review(library.core, library.admin, 1, 1)
 
-    assert viewers.ways_to(review).replayweb.partition("/grant/")[0] == origin.replace("ID", review.result.hex)
+    assert viewers.ways_to(review).replayweb.partition("/grant/")[0] == origin.replace(
+        "ID", review.result.hex
+    )

@@ -50,7 +50,7 @@
     }
     const isAnother = page.querySelector("[data-page]").dataset.page !== current().page;
     if (byId("page-note")) unsaved.set(current().page, byId("page-note").value);
-    for (const id of ["page-list", "stage-bar", "findings"]) replacePart(id, page);
+    for (const id of ["page-list", "stage-bar", "findings", "all-gaps"]) replacePart(id, page);
     if (isAnother || byHand) replacePart("notes", page);
     if (byId("page-note") && (isAnother || byHand)) byId("page-note").value = unsaved.get(current().page) ?? "";
     if (byHand) byId("pane").replaceChildren(...page.getElementById("pane").childNodes);

@@ -58,7 +58,9 @@ def first_crawl():
         response(f"{SITE}news/1", "Old news", when="20200601110000"),
         response(f"{SITE}news/1", "News"),
         response(f"{SITE}newsletter", "Letter"),
-        response(f"{SITE}a.css", chunked(STYLE, 9), mime="text/css", headers=packed, Payload_Digest=digest(STYLE)),
+        response(
+            f"{SITE}a.css", chunked(STYLE, 9), mime="text/css", headers=packed, Payload_Digest=digest(STYLE)
+        ),
         response(f"{SITE}film.mp4", FILM, mime="video/mp4"),
         response(f"{SITE}crest.png", "Try later", status=503),
         response(f"{SITE}gone", "Gone", status=404),
@@ -88,7 +90,9 @@ class Shelf:
         folder = self.store.folder
         finder, reviewers = catalogue_finder(folder, SECRET), Reviewers(folder, SECRET, [])
         self.authority = Authority.kept_in(folder)
-        viewers = GrantedViewers(granted_replay(finder, [], reviewers), folder, SECRET, finder, self.authority)
+        viewers = GrantedViewers(
+            granted_replay(finder, [], reviewers), folder, SECRET, finder, self.authority
+        )
 
         def app(environ, start_response):
             self.asked.append((environ["PATH_INFO"], environ.get("HTTP_RANGE")))
@@ -101,7 +105,9 @@ class Shelf:
         self.http.trust_env = False
 
     def _repaired(self):
-        patch = self.sealed("patch.warc.gz", response(f"{SITE}crest.png", "Crest", mime="image/png", when=LATER))
+        patch = self.sealed(
+            "patch.warc.gz", response(f"{SITE}crest.png", "Crest", mime="image/png", when=LATER)
+        )
         return self.derived(self.crawl, Selection(subtree=f"{SITE}private/"), fetched=patch)
 
     def derived(self, parent, prune, **more):

@@ -6,7 +6,16 @@ from uuid import uuid4
 
 import pytest
 
-from tests.digital_asset_store.viewers.shelf import CONFIDENTIAL, FILM, FORM, HOME, SITE, STYLE, again, records_in
+from tests.digital_asset_store.viewers.shelf import (
+    CONFIDENTIAL,
+    FILM,
+    FORM,
+    HOME,
+    SITE,
+    STYLE,
+    again,
+    records_in,
+)
 from tests.peers import pywb
 from tests.warcs import response
 from wsdl.exploring import Selection
@@ -92,7 +101,9 @@ def test_a_query_that_makes_no_sense_is_refused_with_the_remedy(shelf, query, wo
     assert (answer.status_code, words in answer.text) == (400, True), answer.text
 
 
-@pytest.mark.parametrize("query", ["url=http://[", "url=%00%ff", "url=*.", "url=://*", "url=a.test&closest=99999999"])
+@pytest.mark.parametrize(
+    "query", ["url=http://[", "url=%00%ff", "url=*.", "url=://*", "url=a.test&closest=99999999"]
+)
 def test_an_odd_url_or_date_is_no_server_error(shelf, query):
     assert shelf.ask(shelf.crawl, query).status_code in (200, 400)
 
@@ -205,7 +216,9 @@ def test_a_purged_result_is_served_no_more_though_its_files_stay_for_its_repair(
 
 def test_pywb_replays_crawls_repairs_and_revisits_from_ranges_alone(shelf, tmp_path):
     bases = {name: shelf.base(getattr(shelf, name)) for name in ("crawl", "repair", "second")}
-    collections = {name: {"index": f"cdx+{at}/cdx", "archive_paths": f"{at}/warcs/"} for name, at in bases.items()}
+    collections = {
+        name: {"index": f"cdx+{at}/cdx", "archive_paths": f"{at}/warcs/"} for name, at in bases.items()
+    }
     shelf.asked.clear()
 
     with pywb(tmp_path, json.dumps({"collections": collections})) as address:
@@ -227,4 +240,7 @@ def test_pywb_replays_crawls_repairs_and_revisits_from_ranges_alone(shelf, tmp_p
         assert len(listed.text.splitlines()) == 3
 
     # pywb falls back on replay's own addresses when it cannot load a record.
-    assert {(path.split("/")[3], bool(part)) for path, part in shelf.asked} == {("cdx", False), ("warcs", True)}
+    assert {(path.split("/")[3], bool(part)) for path, part in shelf.asked} == {
+        ("cdx", False),
+        ("warcs", True),
+    }

@@ -43,7 +43,9 @@ def looked_up(files):
         lines = gzip.decompress(files["indexes/index.cdx.gz"][block["offset"] :][: block["length"]])
         assert lines.split(b" ")[:2] == first.split(b" ")[:2]
         for line in (json.loads(each.split(b" ", 2)[2]) for each in lines.splitlines()):
-            [record] = records_in(files[f"archive/{line['filename']}"][int(line["offset"]) :][: int(line["length"])])
+            [record] = records_in(
+                files[f"archive/{line['filename']}"][int(line["offset"]) :][: int(line["length"])]
+            )
             assert record[1] == line["url"]
             yield record
 

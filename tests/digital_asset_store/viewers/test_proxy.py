@@ -88,7 +88,9 @@ def test_one_connection_serves_heads_posts_ranges_and_misses(shelf):
 
 def test_a_seed_that_redirects_to_its_own_spelling_opens_at_its_true_address(shelf):
     true = "https://www.b.test/"
-    result = shelf.indexed(shelf.sealed("b.warc.gz", redirect("http://b.test/", true), response(true, "There")))
+    result = shelf.indexed(
+        shelf.sealed("b.warc.gz", redirect("http://b.test/", true), response(true, "There"))
+    )
 
     assert get(shelf, result, "http://b.test/", Accept="text/html").headers["Location"] == true
     assert get(shelf, result, true, Accept="text/html").body == b"There"

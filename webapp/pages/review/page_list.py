@@ -32,6 +32,8 @@ class PageList:
     rows: list[Row]
     total: int
     start: int
+    gaps: int = 0
+    """Of the whole result."""
     trouble: HarvestryError | None = None
     """Why the seeds stand in for the pages."""
 
@@ -57,12 +59,12 @@ def page_list(review: Review, source: Source, text: str, at: int, noted: list[st
         except HarvestryError as trouble:
             return replace(page_list(review, Source.SEEDS, text, at, noted), trouble=trouble)
         rows = [Row(page.url, place, page) for place, page in enumerate(found.pages, start)]
-        total = found.total
+        total, gaps = found.total, found.gaps
     else:
         every = review.seeds if source is Source.SEEDS else noted
         urls = [url for url in every if text.casefold() in url.casefold()]
         rows = [Row(url, place) for place, url in enumerate(urls[start : start + PAGES_AT_A_TIME], start)]
-        total = len(urls)
+        total, gaps = len(urls), 0
     if start and not rows:
         return page_list(review, source, text, 0, noted)
-    return PageList(source, rows, total, start)
+    return PageList(source, rows, total, start, gaps)
