@@ -43,7 +43,7 @@ class Debts:
 
     def note_failure(self, candidate: Candidate, failure: Failure) -> None:
         # What a rule refuses is not owed, unless that was a quota, or a robots.txt that could not be read.
-        if failure.rule in ("", "robots", *QUOTAS) and failure != FORBIDDEN_BY_ROBOTS:
+        if failure.rule in ("", "robots", *QUOTAS) and failure.status != FORBIDDEN_BY_ROBOTS.status:
             self._owe(candidate, tried=failure.rule not in QUOTAS)
 
     def _owe(self, candidate: Candidate, *, tried: bool) -> None:

@@ -153,7 +153,7 @@ class Dispatcher:
                     )
                     return self._admit(host, first, now)
                 if not rules.allow(candidate.url):
-                    return candidate, failures.FORBIDDEN_BY_ROBOTS
+                    return candidate, failures.forbidden_by_robots(rules.line_against(candidate.url))
         if self._lender and not self._borrow_turn(self._lender, host, now):
             host.held.append(candidate)
             return None

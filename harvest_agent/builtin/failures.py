@@ -81,6 +81,11 @@ FORBIDDEN_BY_ROBOTS = Failure(
 )
 
 
+def forbidden_by_robots(line: str) -> Failure:
+    cause = FORBIDDEN_BY_ROBOTS.cause
+    return replace(FORBIDDEN_BY_ROBOTS, cause=f"{cause}, with the line “{line}”" if line else cause)
+
+
 def excluded(refusal: Refusal) -> Failure:
     return Failure(-5001, refusal.cause, refusal.remedy, rule=refusal.rule)
 

@@ -3,6 +3,8 @@
 import re
 import time
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 
 from protego import Protego
 
@@ -23,6 +25,9 @@ _KEPT, _KEPT_CHARACTERS = 4096, 4 * 1024 * 1024
 _AGENT_LINE = re.compile(
     r"(?<![^\r\n])[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*(?![^\s#])|[\w-]*)[^\r\n]*", re.IGNORECASE
 )
+_LINE = re.compile(r"(?<![^\r\n])[ \t]*+([\w -]{1,30}+)[ \t]*+:[ \t]*+([^\r\n#]*+)")
+_LITERAL_START = re.compile(r"[\w/.-]*", re.ASCII)
+_MOST_TRIED, _LONGEST_QUOTED = 200, 200
 
 
 def _exact_agent(line: re.Match[str]) -> str:
@@ -50,6 +55,36 @@ class Rules:
 
     def allow(self, url: str) -> bool:
         return self.parsed.can_fetch(url, PRODUCT)
+
+    def line_against(self, url: str) -> str:
+        """For a URL that is not allowed. Protego does not tell, so it is asked about each likely line."""
+        likely = (path for start, path in _disallowed(self.text) if start in url)
+        path = next((x for x in islice(likely, _MOST_TRIED) if not _alone(x).can_fetch(url, PRODUCT)), "")
+        return path and f"Disallow: {''.join(filter(str.isprintable, path[:_LONGEST_QUOTED]))}"
+
+
+@lru_cache(maxsize=8)
+def _disallowed(text: str) -> list[tuple[str, str]]:
+    """The paths in the groups that apply, each after its literal start. Longest first, as that decides."""
+    groups: dict[str, list[str]] = {}
+    agents: set[str] = set()
+    ruled = False
+    for name, value in _LINE.findall(_AGENT_LINE.sub(_exact_agent, text)):
+        name, value = name.strip().lower(), value.strip()
+        if name == "user-agent":
+            agents = {value.lower()} | (set() if ruled else agents)
+            groups.setdefault(value.lower(), [])
+        elif name == "disallow":
+            for agent in agents:
+                groups[agent].append(value)
+        ruled = name != "user-agent"
+    paths = sorted(groups.get(PRODUCT.lower(), groups.get("*", [])), key=len, reverse=True)
+    return [(start[0], path) for path in paths if path and (start := _LITERAL_START.match(path))]
+
+
+@lru_cache(maxsize=_MOST_TRIED)
+def _alone(path: str) -> Protego:
+    return Protego.parse(f"User-agent: *\nDisallow: {path}")
 
 
 def read_answer(candidate: Candidate, response: Response, scope: Scope) -> str | Candidate | Failure:

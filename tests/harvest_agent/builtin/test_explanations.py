@@ -39,7 +39,9 @@ def test_https_to_a_server_without_it(site, tmp_path):
 def test_robots_txt_that_forbids(site, tmp_path):
     site.file("/robots.txt", "User-agent: *\nDisallow: /")
 
-    assert "robots.txt forbids it. Ask the site's owner" in why_nothing(tmp_path, site.url())
+    assert "forbids it, with the line “Disallow: /”. Ask the site's owner" in why_nothing(
+        tmp_path, site.url()
+    )
 
 
 def test_robots_txt_that_is_unavailable(site, tmp_path):
