@@ -46,7 +46,10 @@ class Address(NamedTuple):
     def wanted(self) -> str:
         """The URL in full, even if it was typed without a scheme or a proxy merged its slashes."""
         if scheme := _SCHEME.match(self.url):
-            return f"{scheme[1].lower()}://{self.url[scheme.end() :]}"
+            rest = self.url[scheme.end() :]
+            url = f"{scheme[1].lower()}://{rest}"
+            # In our path, a browser escapes a host such as `hoß.example` that it would have sent as Punycode.
+            return as_browsers_write(url) if "%" in rest.partition("/")[0] else url
         return f"http://{self.url.lstrip('/')}"
 
     def __str__(self) -> str:

@@ -25,7 +25,7 @@ from digital_asset_store.replay.addresses import (
     spelling,
 )
 from digital_asset_store.replay.policy import Policy
-from digital_asset_store.replay.ranges import ranged
+from digital_asset_store.replay.ranges import first_byte, ranged
 from digital_asset_store.replay.responses import PDF, Response, replayed
 from digital_asset_store.replay.rewrite_scripts import rewrite_script
 from digital_asset_store.replay.rewrite_urls import UrlRewriter
@@ -217,7 +217,15 @@ class _Replay:
         exact, url = address.mode is Mode.IDENTITY, address.wanted
         posted = asking.body_of(environ, LONGEST_POST) if environ["REQUEST_METHOD"] == "POST" else None
         try:
-            found = nearest(catalogue, address.timestamp, url, exact=exact, loosely=not exact, posted=posted)
+            found = nearest(
+                catalogue,
+                address.timestamp,
+                url,
+                exact=exact,
+                loosely=not exact,
+                posted=posted,
+                from_byte=first_byte(environ.get("HTTP_RANGE", "")),
+            )
             return files.enter_context(found), url
         except NoCapture:
             plain = without_query(url)
@@ -227,11 +235,13 @@ class _Replay:
 
     def _missing(self, catalogue: Catalogue, address: Address, error: NotCaptured) -> Response:
         record = catalogue.explain(as_browsers_write(address.wanted))
+        # Bare files come without logs, so nothing shows whether their crawler met a URL.
+        known = isinstance(error, NoCapture) and (address.mount or record.outcome is not UrlOutcome.UNSEEN)
         return self._page(
             HTTPStatus.NOT_FOUND,
             "missing",
             url=address.wanted,
-            reason=(isinstance(error, NoCapture) and record.reason) or error,
+            reason=(known and record.reason) or error,
             record=record,
             home=f"{address.mount}/" if address.mode is Mode.FRAMED else None,
             fetch_page=self._offer(address.mount),
@@ -246,7 +256,7 @@ class _Replay:
 
     def _code(self, address: Address, environ: WSGIEnvironment) -> Response:
         code = asking.body_of(environ, shim.LONGEST_SCRIPT) if environ["REQUEST_METHOD"] == "POST" else None
-        if code is None:
+        if not code:
             raise NotFound("There is nothing at this address. Captures are at /TIMESTAMP/URL.")
         prefix = address._replace(mode=Mode.REWRITTEN).prefix
         urls = UrlRewriter(prefix, as_browsers_write(address.wanted), in_place=True)

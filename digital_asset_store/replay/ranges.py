@@ -7,9 +7,15 @@ from http import HTTPStatus
 from itertools import chain
 
 from digital_asset_store.replay.responses import Response
+from digital_asset_store.replay.selection import PART_HELD
 
 _ASKED = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})", re.IGNORECASE)
-_HELD = re.compile(r"bytes ([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
+
+
+def first_byte(asked: str) -> int:
+    """Zero unless the request says where it starts."""
+    wish = _ASKED.fullmatch(asked.strip())
+    return int(wish[1] or 0) if wish else 0
 
 
 def ranged(response: Response, asked: str, measure: Callable[[], int]) -> Response:
@@ -23,7 +29,7 @@ def ranged(response: Response, asked: str, measure: Callable[[], int]) -> Respon
     if response.status == HTTPStatus.PARTIAL_CONTENT:
         # A crawler that drives a browser keeps the parts that the browser asked for.
         stated = next((value for name, value in response.headers if name.lower() == "content-range"), "")
-        if not (held := _HELD.fullmatch(stated)):
+        if not (held := PART_HELD.fullmatch(stated)):
             return response
         offset, total = int(held[1]), int(held[3])
 

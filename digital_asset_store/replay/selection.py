@@ -1,5 +1,6 @@
 """Which capture answers a request, and the response that it holds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from harvestry_common.warc.revisits import OMITTED_LENGTH
 
 NEIGHBOURS = 20
 MOST_HOPS = 4
+PART_HELD = re.compile(r"bytes ([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
 
 _OTHER_SCHEME = timedelta(days=1)
 _RETRY_SPAN = timedelta(hours=1)
@@ -62,11 +64,13 @@ def nearest(
     exact: bool = False,
     loosely: bool = False,
     posted: bytes | None = None,
+    from_byte: int = 0,
 ) -> Iterator[Archived]:
     """The capture of `url` that is nearest in time and leads somewhere.
 
     A failure gives way to a retry that succeeded soon after, unless `exact`. `loosely` lets a capture
     with another cache-busting query stand in. Those that answered the body `posted` come first.
+    Of a file that was captured in parts, the part that holds `from_byte` does.
     """
     period = Period.of(timestamp)
     candidates = _candidates(catalogue, timestamp, url)
@@ -78,6 +82,8 @@ def nearest(
         )
     if posted is not None and len(candidates) > 1:
         candidates = [capture for capture in candidates if _answered(capture, posted)] or candidates
+    if len(candidates) > 1 and all(capture.status == 206 for capture in candidates):
+        candidates = [x for x in candidates if _holds(catalogue, x, from_byte)] or candidates
     while candidates:
         capture = _best(candidates, period, url, exact)
         candidates.remove(capture)
@@ -98,7 +104,7 @@ def nearest(
 def reopened(catalogue: Catalogue, capture: Capture) -> Iterator[Archived]:
     """A capture that `nearest` has given, to be read a second time."""
     with ExitStack() as files:
-        archived = _open(catalogue, capture, files)
+        archived = open_capture(catalogue, capture, files)
         assert archived
         yield archived
 
@@ -118,6 +124,13 @@ def _answered(capture: Capture, posted: bytes) -> bool:
             body = record.block.peek(len(posted) + 1)
             return head.text.startswith("POST ") and body == posted
     return False
+
+
+def _holds(catalogue: Catalogue, part: Capture, byte: int) -> bool:
+    with ExitStack() as files:
+        archived = open_capture(catalogue, part, files)
+    held = PART_HELD.fullmatch(archived.header("content-range")) if archived else None
+    return bool(held and int(held[1]) <= byte <= int(held[2]))
 
 
 def _best(candidates: list[Capture], period: Period, url: str, exact: bool) -> Capture:

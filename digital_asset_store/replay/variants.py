@@ -10,8 +10,8 @@ from harvestry_common.url_keys import url_key
 MOST_COMPARED = 500
 
 _NOISE = re.compile(
-    r"""(?: _+ | cb | (?:no_?)?cache[_-]?(?:bust(?:er)?)? | bust | r(?:a?nd|andom) | utm_\w+ | fbclid | gclid )
-        (?:=.*)?
+    r"""(?: _+ | cb | (?:no_?)?cache[_-]?(?:bust(?:er)?)? | bust | r(?:a?nd|andom)
+          | utm_\w+ | fbclid | gclid ) (?:=.*)?
       | (?: (?:_?ts?|time|timestamp|now|v) = )? [12][0-9]{9}
       | (?: (?:_\w*|[a-z]|ts|dt|time|timestamp|now|ver) = )? [12][0-9]{12}
       | (?: (?:_\w*|[rt]|ord|seed) = )? 0\.[0-9]{10,}

@@ -1,7 +1,8 @@
 // Every archived site has replay's origin, so each is given its own corner of the tab's storage.
 // Real cookies would also go to the curators' pages, since cookies ignore ports.
 
-const corner = () => `${given.mount.split(".")[0]} ${pageUrl().hostname} `;
+const result = `${given.mount.split(".")[0]} `;
+const corner = () => `${result}${pageUrl().hostname} `;
 
 function storage(real, kind) {
   const start = () => `${corner()}${kind} `;
@@ -28,6 +29,8 @@ function storage(real, kind) {
 let cookies = {};
 try {
   const tab = sessionStorage, local = storage(tab, "local"), session = storage(tab, "session");
+  // What another result's pages left in this tab is gone before this one's scripts run.
+  for (const key of Object.keys(tab)) if (!key.startsWith(result)) tab.removeItem(key);
   replace(self, "localStorage", () => local);
   replace(self, "sessionStorage", () => session);
   cookies = storage(tab, "cookie");

@@ -21,10 +21,12 @@ class Client:
     def origin(self):
         return f"http://127.0.0.1:{self.port}"
 
-    def get(self, target, method="GET", **headers):
+    def get(self, target, method="GET", body=None, **headers):
         """One exchange, with nothing followed, decoded or normalised."""
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
-            connection.request(method, target, headers={k.replace("_", "-"): v for k, v in headers.items()})
+            connection.request(
+                method, target, body, headers={k.replace("_", "-"): v for k, v in headers.items()}
+            )
             answer = connection.getresponse()
             answer.body = answer.read()
         return answer

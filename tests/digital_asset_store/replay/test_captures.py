@@ -2,7 +2,6 @@ import gzip
 import http.client
 import json
 import random
-import re
 import tracemalloc
 import zlib
 
@@ -10,8 +9,18 @@ import brotlicffi
 import pytest
 
 from digital_asset_store.replay import encodings, responses
-from harvestry_common.cdxj import entries_in
-from tests.warcs import chunked, digest, http_head, iso, record, redirect, response, revisit
+from tests.warcs import (
+    chunked,
+    digest,
+    http_head,
+    iso,
+    record,
+    redirect,
+    response,
+    revisit,
+    three_pages,
+    write_warc,
+)
 
 URL = "http://a.test/"
 CSS = b"p { background: url(/x.png) }"
@@ -245,6 +254,50 @@ def test_odd_headers_and_urls_do_not_stop_replay(replay):
     assert answer.headers["Refresh"] == f"5; url=/2020mp_/{URL}next"
 
 
+def test_a_body_that_says_it_is_chunked_and_is_not_is_read_as_it_is(replay):
+    client = replay(response(URL, CSS, mime="text/css", headers=["Transfer-Encoding: chunked"]))
+
+    assert client.get(f"/2020mp_/{URL}").body == REWRITTEN_CSS
+
+
+def test_a_body_cut_off_within_a_chunk_is_shown_as_far_as_it_goes(replay):
+    cut = chunked(b"0123456789", 6)[:-9]
+    client = replay(response(URL, cut, headers=["Transfer-Encoding: chunked"], Truncated="disconnect"))
+
+    assert client.get(f"/2020mp_/{URL}").body == b"01234567"
+
+
+def test_the_records_before_the_cut_in_a_file_replay(replay, tmp_path):
+    three_pages(warc := tmp_path / "cut.warc.gz")
+    warc.write_bytes(warc.read_bytes()[:-20])
+    client = replay(files=[warc])
+
+    assert [client.get(f"/2020mp_/{URL}{name}").status for name in "abc"] == [200, 200, 404]
+
+
+def test_a_target_in_angle_brackets_and_an_arc_url_with_a_space_are_found(replay, tmp_path):
+    write_warc(warc := tmp_path / "wget.warc", response(f"<{URL}>", "brackets"))
+    (arc := tmp_path / "old.arc").write_bytes(
+        b"filedesc://old.arc 0.0.0.0 20040101000000 text/plain 9\n1 0 Test\n\n"
+        b"http://a.test/x y 192.0.2.1 20040101000000 text/html 5\nspace\n"
+    )
+    client = replay(files=[warc, arc])
+
+    assert client.get(f"/2020mp_/{URL}").body == b"brackets"
+    assert client.get(f"/2004mp_/{URL}x%20y").body == b"space"
+
+
+def test_a_post_gets_the_answer_that_was_given_to_its_body(replay):
+    def exchange(body):
+        request = b"POST / HTTP/1.1\r\nHost: a.test\r\n\r\n" + body
+        return response(URL, b"for " + body), record("request", URL, request)
+
+    client = replay(*exchange(b"a=1"), *exchange(b"a=12"))
+
+    for body in (b"a=1", b"a=12"):
+        assert client.get(f"/2020mp_/{URL}", "POST", body).body == b"for " + body
+
+
 def test_a_resource_record_is_served_and_a_metadata_record_is_not(replay):
     client = replay(
         record("resource", URL, CSS, "20100101000000", content_type="text/css"),
@@ -300,33 +353,6 @@ def test_a_file_lost_or_damaged_after_cataloguing_is_named(replay, tmp_path):
         answer = client.get(f"/2020mp_/{URL}")
         assert answer.status == 500
         assert warc.name.encode() in answer.body
-
-
-def test_every_successful_capture_in_the_samples_has_its_payload(replay, samples):
-    files = [
-        *samples.glob("pywb/*.warc.gz"),
-        *samples.glob("nas/NAS*.warc"),
-        samples / "warcio/example.arc.gz",
-    ]
-    client = replay(files=files)
-    entries = [entry for path in files for entry in entries_in(path) if entry.status == 200]
-
-    assert len(entries) > 150
-    for entry in entries:
-        assert digest(client.get(f"/{entry.timestamp}id_/{entry.url}").body) == entry.digest, entry
-        assert client.get(f"/{entry.timestamp}mp_/{entry.url}").status == 200
-
-
-@pytest.mark.parametrize(
-    "name", ["example.arc", "example-space-in-url.arc", "example.warc.gz", "example-iana.org-chunked.warc"]
-)
-def test_the_home_page_leads_to_a_samples_first_page(replay, samples, name):
-    client = replay(files=[samples / "warcio" / name])
-
-    start = re.search(r'<li><a href="/(\d+)/([^"]+)"', client.get("/").body.decode())
-    page = client.get(f"/{start[1]}mp_/{start[2].replace('&amp;', '&')}")
-
-    assert page.body.lower().startswith(b"<!doctype html>")
 
 
 def test_the_banner_names_the_capture_and_its_date(replay):

@@ -1,6 +1,8 @@
+import pytest
 from playwright.sync_api import expect
 
 from digital_asset_store.replay.pages import SANDBOX
+from tests.waiting import eventually
 from tests.warcs import response
 
 URL = "http://a.test/"
@@ -60,4 +62,36 @@ def test_modules_on_other_hosts_run_and_pictures_load_late(replay, visit):
     page = visit(f"{client.origin}/2020mp_/{URL}", client.origin)
 
     expect(page.locator("img")).to_have_js_property("naturalWidth", 7)
+    assert page.strayed == []
+
+
+@pytest.mark.parametrize(
+    ("markup", "urls"),
+    [
+        ('<base href="/f/"><base href="/g/"><img src="x">', [f"{URL}f/x"]),
+        ('<img srcset="/i/w=8,q=9/a.jpg 1x, /i/b.jpg 9x">', [f"{URL}i/w=8,q=9/a.jpg"]),
+        ("<p style=\"background:url('/š.png')\">x", [f"{URL}%C5%A1.png"]),
+        ('<img src="http://bücher.test/a">', ["http://xn--bcher-kva.test/a"]),
+        (
+            '<img src="http://xn--ho-hia.test/a"><img src="//hoß.test/b">',
+            [f"http://xn--ho-hia.test/{x}" for x in "ab"],
+        ),
+        ('<img src="/a\u2013b c">', [f"{URL}a%E2%80%93b%20c"]),
+        ("<meta http-equiv=refresh content=\"0; URL='/next'\">", [f"{URL}next"]),
+    ],
+    ids=["base", "srcset", "escaped once", "idn", "sharp s", "dash", "refresh"],
+)
+def test_an_awkward_url_leads_the_browser_to_its_capture(replay, visit, markup, urls):
+    pictures = (response(url, f"of {url}", mime="text/plain") for url in urls)
+    client = replay(response(f"{URL}a/b/c", f"<meta charset=utf-8>{markup}"), *pictures)
+    page, answers = visit("about:blank", client.origin), []
+    page.on("response", lambda answer: answers.append(answer))
+
+    page.goto(f"{client.origin}/20200601120000mp_/{URL}a/b/c")
+
+    def served():
+        page.wait_for_timeout(20)
+        return {answer.headers.get("link") for answer in answers if answer.ok}
+
+    eventually(lambda: served() >= {f'<{url}>; rel="original"' for url in urls}, seconds=20)
     assert page.strayed == []

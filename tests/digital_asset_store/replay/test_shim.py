@@ -46,7 +46,8 @@ FILES = {
     "/m.js": ("text/javascript", "export default import.meta.url; export const load = (url) => import(url)"),
     "/w/worker.js": (
         "text/javascript",
-        'importScripts("/a.js"); fetch("../data").then((it) => it.text()).then((it) => postMessage([it, ran]))',
+        'importScripts("/a.js");'
+        ' fetch("../data").then((it) => it.text()).then((it) => postMessage([it, ran]))',
     ),
     "/w/module.js": (
         "text/javascript",
@@ -92,7 +93,7 @@ def show(web, granted, catalogue_of, visit, other_server):
     """Opens a page in the banner's frame, inside a curators' page, and returns that frame."""
 
     def open_page(code="", markup="", *, framed=True):
-        html = f'<!doctype html><title>Page</title><body><div id="box"></div>{markup}<script src="/case.js"></script>'
+        html = f'<!doctype html><body><div id="box"></div>{markup}<script src="/case.js"></script>'
         script = f"{HELPERS} window.run = async () => {{ {code} }}"
         catalogue = catalogue_of(
             response(web(f"SITE{PLACE}"), web(html)),
@@ -164,7 +165,8 @@ def cases(**named):
     ),
     attributes=(
         "return Promise.all(['/a.png', '//HOST/a.png', 'CDN/a.png', '../a.png'].map(async (url) => {"
-        " const it = new Image(); it.setAttribute('src', url); return `${await width(it)} ${it.getAttribute('src')}` }))",
+        " const it = new Image(); it.setAttribute('src', url);"
+        " return `${await width(it)} ${it.getAttribute('src')}` }))",
         ["7 /a.png", "7 //HOST/a.png", "7 CDN/a.png", "7 ../a.png"],
     ),
     srcset=(
@@ -176,7 +178,8 @@ def cases(**named):
         "CDN/own.js",
     ),
     inline_script=(
-        "add('script', { text: 'self.a = location.host' }); add('script', { textContent: 'self.b = location.host' });"
+        "add('script', { text: 'self.a = location.host' }); add('script',"
+        " { textContent: 'self.b = location.host' });"
         "const it = document.createElement('script'); it.append('self.c = location.host'); box.append(it);"
         "return [a, b, c]",
         ["HOST"] * 3,
@@ -192,7 +195,8 @@ def cases(**named):
         [7, "/a.png"],
     ),
     markup_reads_back=(
-        'box.innerHTML = \'<a href="/next">x</a><img src="CDN/a.png">\'; return [box.innerHTML, box.firstChild.outerHTML]',
+        'box.innerHTML = \'<a href="/next">x</a><img src="CDN/a.png">\'; return [box.innerHTML,'
+        " box.firstChild.outerHTML]",
         ['<a href="/next">x</a><img src="CDN/a.png">', '<a href="/next">x</a>'],
     ),
     other_markup=(
@@ -206,7 +210,8 @@ def cases(**named):
     ),
     frame=(
         "const it = add('iframe', { src: 'CDN/frame' }), event = await once(window, 'message');"
-        "return [event.data, event.origin, it.contentWindow.location.pathname, it.contentWindow.top === window]",
+        "return [event.data, event.origin, it.contentWindow.location.pathname,"
+        " it.contentWindow.top === window]",
         ["CDN/frame", "CDN", "/frame", True],
     ),
     blank_frame=(
@@ -222,7 +227,8 @@ def cases(**named):
     ),
     modules=(
         "const it = await import('CDN/m.js'), name = '/m.js';"
-        "return [it.default, (await import(name)).default, (await it.load(name)).default, (await it.load('./m.js')).default]",
+        "return [it.default, (await import(name)).default, (await it.load(name)).default,"
+        " (await it.load('./m.js')).default]",
         ["CDN/m.js", "SITE/m.js", "CDN/m.js", "CDN/m.js"],
     ),
     worker=("return said(new Worker('/w/worker.js'))", ["archived", "SITE/w/worker.js"]),
@@ -278,18 +284,21 @@ def test_styles_and_media_that_a_script_adds_come_from_the_archive(show, web, co
 
 @cases(
     parts=(
-        "return ['href', 'origin', 'protocol', 'host', 'pathname', 'search', 'hash'].map((part) => location[part])",
+        "return ['href', 'origin', 'protocol', 'host', 'pathname', 'search',"
+        " 'hash'].map((part) => location[part])",
         [f"SITE{PLACE}#part", "SITE", "http:", "HOST", "/d/page", "?q=1", "#part"],
     ),
     by_every_name=(
         "const view = window, { location: taken } = document, { host } = location;"
         "return [window.location.host, self.location.host, document.location.host, top.location.host,"
         " parent.location.host, view['location'].host, box.ownerDocument.defaultView.location.host,"
-        " view?.location?.host, taken.host, host, new URL(location).host, (function () { return this.location.host })()]",
+        " view?.location?.host, taken.host, host, new URL(location).host,"
+        " (function () { return this.location.host })()]",
         ["HOST"] * 12,
     ),
     as_text=(
-        "return [`${location}`, location + '', String(window.location), document.URL, JSON.parse(JSON.stringify(location)).href]",
+        "return [`${location}`, location + '', String(window.location), document.URL,"
+        " JSON.parse(JSON.stringify(location)).href]",
         [f"SITE{PLACE}#part"] * 5,
     ),
     in_made_code=(
@@ -313,21 +322,24 @@ def test_styles_and_media_that_a_script_adds_come_from_the_archive(show, web, co
         ["SITE/x?y#z", "HOST", "/x", "SITE/x?y#z", "SITE/next?y#z"],
     ),
     history=(
-        "history.pushState(1, '', '/app/view?x'); const pushed = [location.href, await text(fetch('../data'))];"
+        "history.pushState(1, '', '/app/view?x'); const pushed = [location.href,"
+        " await text(fetch('../data'))];"
         "history.replaceState(2, '', 'SITE/other'); const replaced = location.pathname;"
         "history.back(); await once(window, 'popstate'); return [...pushed, replaced, location.pathname]",
         ["SITE/app/view?x", "archived", "/other", "/d/page"],
     ),
     hash=(
         "window.kept = 1; location.hash = 'a'; const { newURL } = await once(window, 'hashchange');"
-        "location.href = '#b'; location.href = location.href.replace('#b', '#c'); return [newURL, location.hash, kept]",
+        "location.href = '#b'; location.href = location.href.replace('#b', '#c'); return [newURL,"
+        " location.hash, kept]",
         [f"SITE{PLACE}#a", "#c", 1],
     ),
     own_things_of_that_name=(
         "const shop = { location: 'Oslo', top: 3, postMessage() { return this.top } };"
         "const of = (location, top) => location.length + top; shop.location += '!';"
         "class Pin { location = 'Rome'; get top() { return 1 } }"
-        "return [shop.location, shop.postMessage(), of('ab', 1), new Pin().location, 'location.href', /location.x/.source]",
+        "return [shop.location, shop.postMessage(), of('ab', 1), new Pin().location,"
+        " 'location.href', /location.x/.source]",
         ["Oslo!", 3, 3, "Rome", "location.href", "location.x"],
     ),
     storage=(
@@ -342,10 +354,12 @@ def test_a_script_sees_the_page_where_it_was(show, web, code, expected):
 
 
 def test_the_pages_own_markup_reads_as_it_was_written(show, web):
-    markup = """<a href="/next" onclick="self.seen = location.host; return false">a</a><a href="//HOST/next">b</a>
-        <a href="CDN/next">c</a><script>document.write('<img src="CDN/a.png">')</script>"""
+    markup = """<a href="/next" onclick="self.seen = location.host; return false">a</a>
+        <a href="//HOST/next">b</a><a href="CDN/next">c</a>
+        <script>document.write('<img src="CDN/a.png">')</script>"""
     code = """document.links[0].click();
-        return [seen, ...[...document.links].map((link) => link.getAttribute("href")), document.scripts.length,
+        return [seen, ...[...document.links].map((link) => link.getAttribute("href")),
+          document.scripts.length,
           document.querySelector('a[href="/next"]').text, document.querySelectorAll('a[href^="http"]').length,
           await width(document.images[0]), document.compatMode]"""
 
@@ -378,7 +392,8 @@ MOVES = {
     ),
     "link": ("add('a', { href: 'CDN/next', target: '_blank' }).click()", "CDN/next"),
     "form": (
-        "box.innerHTML = '<form action=\"CDN/next\" target=_top><input name=a value=b></form>'; box.firstChild.submit()",
+        "box.innerHTML = '<form action=\"CDN/next\" target=_top><input name=a value=b></form>';"
+        " box.firstChild.submit()",
         "CDN/next?a=b",
     ),
     "posted_form": ("add('form', { action: '/next', method: 'post' }).requestSubmit()", "SITE/next"),
@@ -424,7 +439,8 @@ def test_the_banner_follows_a_script_that_changes_the_address(show, web):
 
 def test_what_gets_past_the_shim_is_blocked_by_the_policy(show):
     frame = show(
-        """const refused = (attempt) => Promise.resolve().then(attempt).then(() => "allowed", () => "refused");
+        """const refused = (attempt) =>
+          Promise.resolve().then(attempt).then(() => "allowed", () => "refused");
         add("a", { href: "#", ping: "CDN/ping" }).click();
         add("script", { type: "speculationrules", text: '{"prefetch": [{"urls": ["CDN/next"]}]}' });
         return Promise.all([
