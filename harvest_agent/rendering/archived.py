@@ -76,11 +76,11 @@ class Archived:
         if referer != url:
             headers["Referer"] = referer
         return await asyncio.get_running_loop().run_in_executor(
-            self._pool, self._get, request.method, url, headers
+            self._pool, self._get, request.method, url, headers, request.body
         )
 
-    def _get(self, method: str, url: str, headers: dict[str, str]) -> Answer | Refusal:
-        prepared = requests.Request(method, self._grant, headers).prepare()
+    def _get(self, method: str, url: str, headers: dict[str, str], posted: bytes) -> Answer | Refusal:
+        prepared = requests.Request(method, self._grant, headers, data=posted).prepare()
         # Exactly as the browser wrote it.
         prepared.url = url
         try:

@@ -47,6 +47,8 @@ class Request:
     """DevTools' resource type, such as Document, Image or XHR."""
     is_page: bool
     """It is for the page itself, and not for a frame or a file in it."""
+    body: bytes = b""
+    """Only replay is sent it."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,7 @@ async def _ask(traffic: Traffic, event: dict[str, Any]) -> Answer | None:
         headers={name.lower(): value for name, value in asked["headers"].items()},
         kind=kind,
         is_page=kind == "Document" and event.get("frameId") == traffic.frame,
+        body=asked.get("postData", "").encode(errors="replace"),
     )
     traffic.requests += 1
     answer: Answer | Refusal = Refusal("it asks for more than one page may.")
