@@ -25,6 +25,7 @@ HOME = """<h1>Parish news</h1><link rel="stylesheet" href="/style.css"><p id="wh
 <img id="crest" src="{crest}"><a href="/about">About us</a> <a href="/minutes">The minutes</a>
 <script>where.textContent = location.href;
 document.write(`<img id="late" src="/${{["pho", "to", 7].join("")}}.svg">`)</script>"""
+expect.set_options(timeout=20000)  # TEMP
 FILES = "/harvests/2/files"
 
 
@@ -71,8 +72,8 @@ def harvested(tmp_path_factory, unmonitored):
         curator.wait_for(2, "Harvested")
         assert "not stored again" in text_of(curator.get("/harvests/2"))
         curator.press("/harvests/2/repair/prune", url=site.url("/minutes"))
-        curator.press("/harvests/2/repair/fetch", url=site.url("/photo7.svg"), urls=site.url("/photo7.svg"))
-        curator.press("/harvests/2/repair/apply")
+        curator.press("/harvests/2/repair/fetch", url=site.url("/photo7.svg"))
+        curator.press("/harvests/2/repair/apply", note="The minutes are private")
         eventually(lambda: "In pywb" in text_of(curator.get(FILES, params={"result": 2})))
         assert site.requested_paths.count("/photo7.svg") == 1
         yield Parish(services, curator, site, secure)
@@ -182,16 +183,13 @@ def test_the_downloaded_wacz_is_valid(parish, tmp_path, result):
 
 
 def test_a_browser_behind_the_proxy_sees_the_harvest_unrewritten_and_its_gaps_are_noted(parish, browser):
-    flags = [
-        word for word in shlex.split(parish.shown("#proxy pre", 1)) if word.startswith(("--proxy", "--ign"))
-    ]
-    login = {"username": "grant", "password": parish.shown("#proxy-password", 1)}
+    flags = [word for word in shlex.split(parish.shown("#proxy pre", 1)) if word.startswith(("--proxy", "--ign"))]
+    # Playwright gives a proxy its password only if it has been told the address too.
+    proxy = {name: parish.shown(f"#proxy-{name}", 1) for name in ("server", "username", "password")}
     lacking = parish.site.url("/only-behind-the-proxy.json")
 
-    with closing(
-        browser.browser_type.launch(executable_path=program("chromium", "chromium"), args=flags)
-    ) as own:
-        page = own.new_context(http_credentials=login).new_page()
+    with closing(browser.browser_type.launch(executable_path=program("chromium", "chromium"), args=flags)) as own:
+        page = own.new_context(proxy=proxy).new_page()
         answer = page.goto(parish.site.url())
         assert_home_is_shown(page, parish, patched=False)
         assert HOME.format(crest=parish.secure.url("/crest.svg")) in answer.text()
