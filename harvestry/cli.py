@@ -214,9 +214,14 @@ def replay(
 def wacz(
     files: Files,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The new file, such as site.wacz.")],
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="If left out, the file's name.")] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What viewers call it. If left out, the file's name.")
+    ] = None,
 ) -> None:
-    """Pack WARC files as a WACZ, which ReplayWeb.page opens."""
+    """Pack WARC files as a WACZ, which ReplayWeb.page opens.
+
+    If they hold revisits, also name the files of the harvests that those refer to.
+    """
     from harvestry.commands import wacz
 
     wacz.run(files, out, title)

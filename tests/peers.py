@@ -31,6 +31,11 @@ def _kept_on_loopback():
     }
 
 
+def context_on_loopback(browser):
+    nowhere = f"http://127.0.0.1:{closed_port()}"
+    return browser.new_context(proxy={"server": nowhere, "bypass": "127.0.0.1,*.localhost"})
+
+
 def replayweb_folder():
     return _installed("replaywebpage", "package")
 

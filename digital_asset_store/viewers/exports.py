@@ -85,7 +85,7 @@ def _key(result: UUID) -> UUID:
 
 @contextmanager
 def _workspace(result: Result) -> Iterator[Path]:
-    """Only one job at a time works on a result. A purge removes this folder, and so does the store's start."""
+    """Only one job at a time works on a result. A purge removes this folder, as does the store's start."""
     folder = result.package_folder
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()

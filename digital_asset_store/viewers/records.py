@@ -94,7 +94,7 @@ class Records:
         raise NotFound("This result has no such file. Take the name from a line of its CDX server.")
 
     def _capture_at(self, path: Path, offset: int) -> Capture:
-        """The catalogue has no index of offsets, so the record says where to look and the catalogue decides."""
+        """Offsets are not indexed, so the record says where to look and the catalogue decides."""
         with suppress(Malformed, OSError), record_at(path, offset) as record:
             key = url_key(record.url)
             for capture in self.catalogue.in_key_order(key, f"{key} "):

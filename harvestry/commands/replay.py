@@ -33,7 +33,8 @@ def run(files: list[Path], port: int, proxy_port: int | None = None) -> None:
         if authority and proxy_port:
             servers.enter_context(proxying(Proxy(lambda password: catalogue, authority), HOST, proxy_port))
             said += [
-                f"The viewer proxy is http://{HOST}:{proxy_port}. For https, trust {url}proxy-authority.pem, or run:",
+                f"The viewer proxy is http://{HOST}:{proxy_port}. "
+                f"For https, trust {url}proxy-authority.pem, or run:",
                 f'  chromium --user-data-dir="$(mktemp -d)" --proxy-server=http://{HOST}:{proxy_port} '
                 f"--proxy-bypass-list='<-loopback>' --ignore-certificate-errors-spki-list={authority.pin}",
             ]

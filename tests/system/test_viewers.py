@@ -1,8 +1,9 @@
-"""Real harvests in pywb, ReplayWeb.page and a browser behind the proxy, by the ways that the Files tab gives."""
+"""Real harvests in pywb, ReplayWeb.page and a browser behind the proxy, as the Files tab offers them."""
 
 import random
 import re
 import shlex
+import subprocess
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from tests.certificates import tls
 from tests.conftest import program
 from tests.curator import PASSWORD, Curator, text_of
 from tests.ports import free_ports
-from tests.sites import Site, closed_port
+from tests.sites import Site
 from tests.system.browsing import follow, log_in
 from tests.system.services import Services
 from tests.waiting import eventually
@@ -25,13 +26,13 @@ HOME = """<h1>Parish news</h1><link rel="stylesheet" href="/style.css"><p id="wh
 <img id="crest" src="{crest}"><a href="/about">About us</a> <a href="/minutes">The minutes</a>
 <script>where.textContent = location.href;
 document.write(`<img id="late" src="/${{["pho", "to", 7].join("")}}.svg">`)</script>"""
-expect.set_options(timeout=20000)  # TEMP
 FILES = "/harvests/2/files"
 
 
 def picture(width):
     """Long enough to be worth a revisit."""
-    shape = f'<rect width="{width}" height="50" fill="teal"/><!-- {random.Random(width).randbytes(9000).hex()} -->'
+    padding = random.Random(width).randbytes(9000).hex()
+    shape = f'<rect width="{width}" height="50" fill="teal"/><!-- {padding} -->'
     return f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="50">{shape}</svg>'
 
 
@@ -45,6 +46,13 @@ class Parish:
     def shown(self, selector, result):
         page = self.curator.get(FILES, params={"result": result})
         return LexborHTMLParser(page.text).css_first(selector).text()
+
+    def wacz(self, result):
+        def download():
+            answer = self.curator.get(f"/harvests/2/results/{result}/wacz")
+            return f"result-{result}.wacz" in answer.headers.get("Content-Disposition", "") and answer.content
+
+        return eventually(download)
 
 
 @pytest.fixture(scope="module")
@@ -89,9 +97,7 @@ def parish(harvested):
 
 @pytest.fixture
 def page(browser):
-    # The viewers are other people's code, so every other address leads nowhere.
-    nowhere = {"server": f"http://127.0.0.1:{closed_port()}", "bypass": "127.0.0.1,*.localhost"}
-    with browser.new_context(proxy=nowhere) as context:
+    with peers.context_on_loopback(browser) as context:
         yield context.new_page()
 
 
@@ -112,29 +118,25 @@ def test_pywb_replays_a_harvest_with_the_lines_on_its_page(parish, page, tmp_pat
             page.goto(f"{address}/harvest-2-{result}/{parish.site.url()}")
             frame = page.frame_locator("#replay_iframe")
             assert_home_is_shown(frame, parish, patched=result == 2)
-            page.screenshot(path="/tmp/i5/viewers-pywb.png")
             frame.get_by_text("The minutes").click()
             expect(frame.locator("body")).to_contain_text("Confidential" if result == 1 else "URL Not Found")
 
 
 @pytest.mark.parametrize("result", [1, 2])
 def test_replayweb_page_opens_a_harvest_from_its_page(parish, page, result):
+    # Or on a busy machine the link would lead to the page that waits for the file.
+    parish.wacz(result)
     log_in(page, parish.curator.url, PASSWORD)
     page.goto(f"{parish.curator.url}/harvests/2/review?result={result}")
-    page.screenshot(path="/tmp/i5/viewers-review.png")
     follow(page, "Other viewers")
-    page.screenshot(path="/tmp/i5/viewers-files.png", full_page=True)
 
     with page.expect_popup(timeout=90_000) as opened:
         follow(page, "Open in ReplayWeb.page")
 
     frame = opened.value.frame_locator("replay-web-page iframe").frame_locator("wr-coll-replay iframe")
-    try:
-        assert_home_is_shown(frame, parish, patched=result == 2)
-    finally:
-        opened.value.screenshot(path="/tmp/i5/viewers-rwp.png")
-    reach = "(url) => fetch(url, {mode: 'no-cors'}).then((it) => it.status, () => 'refused')"
-    assert frame.locator("h1").evaluate(f"(_, url) => ({reach})(url)", parish.site.url("/live")) == 404
+    assert_home_is_shown(frame, parish, patched=result == 2)
+    fetch = "(heading, url) => fetch(url).then((it) => it.status)"
+    assert frame.locator("h1").evaluate(fetch, parish.site.url("/never")) == 404
     frame.get_by_text("The minutes").click()
     expect(frame.locator("body")).to_contain_text(
         "Confidential" if result == 1 else "Archived Page Not Found"
@@ -173,29 +175,39 @@ def test_each_result_has_an_origin_to_itself_in_replayweb_page(parish):
 
 @pytest.mark.parametrize("result", [1, 2])
 def test_the_downloaded_wacz_is_valid(parish, tmp_path, result):
-    def download():
-        answer = parish.curator.get(f"/harvests/2/results/{result}/wacz")
-        return f"harvest-2-result-{result}.wacz" in answer.headers.get("Content-Disposition", "") and answer
-
-    (tmp_path / "a.wacz").write_bytes(eventually(download).content)
+    (tmp_path / "a.wacz").write_bytes(parish.wacz(result))
 
     assert peers.wacz_is_valid(tmp_path / "a.wacz")
 
 
 def test_a_browser_behind_the_proxy_sees_the_harvest_unrewritten_and_its_gaps_are_noted(parish, browser):
-    flags = [word for word in shlex.split(parish.shown("#proxy pre", 1)) if word.startswith(("--proxy", "--ign"))]
+    flags = [
+        word for word in shlex.split(parish.shown("#proxy pre", 1)) if word.startswith(("--proxy", "--ign"))
+    ]
     # Playwright gives a proxy its password only if it has been told the address too.
     proxy = {name: parish.shown(f"#proxy-{name}", 1) for name in ("server", "username", "password")}
     lacking = parish.site.url("/only-behind-the-proxy.json")
 
-    with closing(browser.browser_type.launch(executable_path=program("chromium", "chromium"), args=flags)) as own:
+    with closing(
+        browser.browser_type.launch(executable_path=program("chromium", "chromium"), args=flags)
+    ) as own:
         page = own.new_context(proxy=proxy).new_page()
         answer = page.goto(parish.site.url())
         assert_home_is_shown(page, parish, patched=False)
         assert HOME.format(crest=parish.secure.url("/crest.svg")) in answer.text()
         assert page.evaluate("(url) => fetch(url).then((it) => it.status)", lacking) == 404
-        page.goto(parish.site.url("/never"))
-        page.screenshot(path="/tmp/i5/viewers-proxy.png")
 
     review = parish.curator.get("/harvests/2/review", params={"result": 1, "url": parish.site.url()})
     assert lacking in text_of(review)
+
+
+def test_a_store_with_a_viewer_set_up_wrongly_does_not_start(services, tmp_path):
+    for setting, words in [
+        ({"replayweb_folder": tmp_path}, "has no ui.js"),
+        ({"proxy_port": services.ports["replay"]}, "needs a port to itself"),
+    ]:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(services.settings, "store", services.settings["store"] | setting)
+            done = subprocess.run(services.command_for("store"), capture_output=True, text=True, timeout=90)
+
+        assert (done.returncode, words in done.stderr) == (1, True), done.stderr

@@ -42,6 +42,16 @@ def test_a_viewer_that_is_off_says_what_turns_it_on(library, curator):
     assert "not set up here" in text_of(curator.get("/harvests/1/results/1/replayweb"))
 
 
+def test_a_repair_that_only_prunes_has_no_files_and_all_the_viewers(library, curator):
+    curator.press("/harvests/1/repair/prune", media_type="video")
+    curator.press("/harvests/1/repair/apply", note="Too large")
+    library.checked(1, 2)
+
+    shown = text_of(curator.get("/harvests/1/files"))
+
+    assert "only prunes result 1" in shown and "Download WACZ" in shown and "harvest-1-2:" in shown
+
+
 def test_the_page_makes_the_file_when_the_store_is_free_and_then_offers_it(library, curator, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(jobs, "MAX_RUNNING", 0)

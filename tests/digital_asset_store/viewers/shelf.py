@@ -26,6 +26,7 @@ from wsdl.exploring import Selection
 from wsdl.exporting import ExportDescription, ExportState
 
 SITE = "http://a.test/"
+SHOP = "https://shop.a.test/M%C4%81ori?b=2&a=1"
 LATER = "20210101000000"
 HOME = b'<a href="http://a.test/news/1">Caf\xe9</a><img src="/crest.png"><script>location.host</script>'
 CONFIDENTIAL = b"Confidential minutes"
@@ -67,7 +68,7 @@ def first_crawl():
         redirect(f"{SITE}moved", f"{SITE}news/1"),
         *answer_to_post("q=1"),
         *answer_to_post("q=2"),
-        response("https://shop.a.test/M%C4%81ori?b=2&a=1", "Shop"),
+        response(SHOP, "Shop"),
         response("http://aa.test/", "A neighbour"),
     ]
 
@@ -90,13 +91,13 @@ class Shelf:
         folder = self.store.folder
         finder, reviewers = catalogue_finder(folder, SECRET), Reviewers(folder, SECRET, [])
         self.authority = Authority.kept_in(folder)
-        viewers = GrantedViewers(
+        self.viewers = GrantedViewers(
             granted_replay(finder, [], reviewers), folder, SECRET, finder, self.authority
         )
 
         def app(environ, start_response):
             self.asked.append((environ["PATH_INFO"], environ.get("HTTP_RANGE")))
-            return viewers(environ, start_response)
+            return self.viewers(environ, start_response)
 
         self.url = f"http://127.0.0.1:{self._running.enter_context(listening(app, '127.0.0.1', 0))}"
         self.proxy = Proxy(finder, self.authority, reviewers.note)

@@ -11,6 +11,7 @@ from tests.digital_asset_store.viewers.shelf import (
     FILM,
     FORM,
     HOME,
+    SHOP,
     SITE,
     STYLE,
     again,
@@ -19,8 +20,6 @@ from tests.digital_asset_store.viewers.shelf import (
 from tests.peers import pywb
 from tests.warcs import response
 from wsdl.exploring import Selection
-
-SHOP = "https://shop.a.test/M%C4%81ori?b=2&a=1"
 
 
 def found(shelf, result, query, field="url"):

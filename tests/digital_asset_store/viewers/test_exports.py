@@ -7,6 +7,8 @@ import json
 import os
 import time
 import zipfile
+from dataclasses import replace
+from urllib.parse import urlencode
 from uuid import uuid4
 
 import psutil
@@ -15,8 +17,9 @@ import pytest
 from digital_asset_store.viewers import exports, wacz
 from harvestry_common.errors import Forbidden, NotFound
 from tests.digital_asset_store.stores import damage
-from tests.digital_asset_store.viewers.shelf import CONFIDENTIAL, FILM, FORM, SITE, records_in
-from tests.peers import wacz_is_valid
+from tests.digital_asset_store.viewers.shelf import CONFIDENTIAL, FILM, FORM, SHOP, SITE, records_in
+from tests.peers import context_on_loopback, replayweb_folder, wacz_is_valid
+from tests.system.browsing import expect
 from tests.waiting import eventually
 from tests.warcs import response
 from wsdl.asset_store import Purged
@@ -101,6 +104,28 @@ def test_a_large_result_has_its_index_in_blocks_and_its_seeds_first(shelf):
     assert len(files["indexes/index.idx"].splitlines()) == 3
     assert pages(files) + pages(files, "extraPages") == [urls[-1], *urls[:-1]]
     assert len(pages(files)) == wacz.MAIN_PAGES
+
+
+def test_replayweb_page_lists_a_large_results_pages_and_finds_them_in_every_block(
+    shelf, browser, monkeypatch
+):
+    monkeypatch.setattr(shelf, "viewers", replace(shelf.viewers, replayweb_folder=replayweb_folder()))
+    urls = [*(f"{SITE}{number:04}" for number in range(2 * wacz.LINES_IN_A_BLOCK)), SHOP]
+    result = shelf.indexed(shelf.sealed("large.warc.gz", *(response(url, f"<h1>{url}</h1>") for url in urls)))
+    shelf.wacz(result)
+    address = f"{shelf.base(result).replace('127.0.0.1', f'{result.hex}.localhost')}/replayweb/"
+
+    with context_on_loopback(browser) as context:
+        page = context.new_page()
+        page.goto(address)
+        viewer = page.frame_locator("replay-web-page iframe")
+        shown = viewer.frame_locator("wr-coll-replay iframe").locator("h1")
+        (first := viewer.locator("wr-page-entry a").first).wait_for(timeout=90_000)
+        first.click()
+        expect(shown).to_contain_text(SITE)
+        for url in (urls[wacz.LINES_IN_A_BLOCK - 1], urls[wacz.LINES_IN_A_BLOCK], SHOP):
+            page.goto(f"{address}?{urlencode({'url': url})}")
+            expect(shown).to_have_text(url)
 
 
 def test_only_the_core_exports_and_only_what_is_indexed(shelf, small):

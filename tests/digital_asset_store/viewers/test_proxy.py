@@ -16,11 +16,9 @@ from digital_asset_store.viewers.proxy import MOST_POSTED, proxying
 from harvestry_common import grants
 from harvestry_common.errors import BadSetting
 from tests.certificates import AUTHORITY
-from tests.digital_asset_store.viewers.shelf import CONFIDENTIAL, FILM, FORM, HOME, SITE, STYLE
+from tests.digital_asset_store.viewers.shelf import CONFIDENTIAL, FILM, FORM, HOME, SHOP, SITE, STYLE
 from tests.sites import Site
 from tests.warcs import redirect, response
-
-SHOP = "https://shop.a.test/M%C4%81ori?b=2&a=1"
 
 
 def login(password):
