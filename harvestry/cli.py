@@ -212,7 +212,7 @@ def replay(
 
 @app.command()
 def wacz(
-    files: Files,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="WARC files, plain or gzipped.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The new file, such as site.wacz.")],
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What viewers call it. If left out, the file's name.")
