@@ -23,7 +23,7 @@ from measuring import MB, Cost, Verdicts, cost_of, speedup
 from workloads import HARVESTRY, serving
 
 LEAST_SPEEDUP = 3.0
-PEER = ["pywb==2.10.0", "setuptools<80"]
+PEER = Path(__file__).parent / "peers" / "pywb.txt"
 INSTALLED_PEER = Path(__file__).parents[1] / ".venv" / "pywb"
 SAMPLED = 150
 CLIENTS = (1, 8)
@@ -65,7 +65,7 @@ class Side:
 def install_peer(folder: Path) -> Path:
     venv.create(folder, with_pip=True)
     subprocess.run(
-        [folder / "bin" / "pip", "install", "-q", "--disable-pip-version-check", *PEER], check=True
+        [folder / "bin" / "pip", "install", "-q", "--disable-pip-version-check", "-r", PEER], check=True
     )
     return folder
 

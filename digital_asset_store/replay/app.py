@@ -267,7 +267,8 @@ class _Replay:
         return self._page(error.status, "refusal", title=error.status.phrase, message=error)
 
     def _page(self, status: int, template: str, **values: Any) -> Response:
-        return self._own(status, pages.render(template, **values), "text/html; charset=utf-8")
+        headers = [("Content-Type", "text/html; charset=utf-8"), *self._policy.page]
+        return Response(status, headers, pages.render(template, **values))
 
     def _json(self, content: dict[str, str]) -> Response:
         return self._own(HTTPStatus.OK, json.dumps(content).encode(), "application/json")

@@ -37,6 +37,14 @@ _templates.globals.update(
 )
 
 
+def _frame_name(mount: str) -> str:
+    """Captures must send a Referer, so their addresses show in the history of any frame of the same name."""
+    return f"capture-{hashlib.sha256(mount.encode()).hexdigest()[:20]}"
+
+
+_templates.filters["frame_name"] = _frame_name
+
+
 def render(name: str, **values: Any) -> bytes:
     return _templates.get_template(f"{name}.html").render(values).encode()
 

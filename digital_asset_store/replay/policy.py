@@ -29,6 +29,9 @@ class Policy:
         # Briefly, so that a browser does not go on showing captures long after its grant has expired.
         kept = ("Cache-Control", "private, max-age=60")
         self.own: Headers = [("Content-Security-Policy", own), ("Cache-Control", "no-store"), *_ALWAYS]
+        # The Navigation API shows a page the addresses that its frame had before, which may hold another
+        # result's grant. It hides those of pages that send no Referer, and ours need none.
+        self.page: Headers = list((dict(self.own) | {"Referrer-Policy": "no-referrer"}).items())
         self.shim: Headers = [("Cache-Control", "private, max-age=86400, immutable"), *_ALWAYS]
         self.capture: Headers = [
             ("Content-Security-Policy", f"{foreign}; sandbox {pages.SANDBOX}"),

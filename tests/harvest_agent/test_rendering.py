@@ -176,6 +176,18 @@ def test_an_archived_page_reaches_only_replay_which_notes_all_that_it_lacks(stud
     assert studio.page(other).archived is None
 
 
+def test_code_that_a_rendered_page_makes_sees_the_original_address(studio, site):
+    home = site.url("/")
+    studio.archive({home: """<script>eval("fetch('/from-' + location.port)")</script>"""})
+    studio.agent()
+
+    studio.render({home: []})
+
+    assert [each.url for each in misses_of(studio.store.on_disk(studio.result))] == [
+        f"{home}from-{site.port}"
+    ]
+
+
 def test_a_live_page_is_fetched_as_a_crawl_would_and_compared(studio, site, bystander):
     with Site("127.0.0.2") as unlisted, Proxy(site, unlisted) as proxy:
         same, changed, barred = site.url("/"), site.url("/changed"), site.url("/robots/page")

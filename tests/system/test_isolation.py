@@ -14,9 +14,11 @@ from tests.system.services import Services
 from tests.waiting import eventually
 
 SECRET = "The minutes of the closed meeting"
+PRIVATE = f"""<h1>{SECRET}</h1><iframe name="side" src="/side"></iframe>
+<script>localStorage.seen = document.body.innerText</script>"""
 
 # It is even told the curator's form token. Names are put together so that rewriting cannot see them.
-PRYING = """<h1>Parish news</h1><script>
+PRYING = """<h1>Parish news</h1><iframe name="side" src="/side"></iframe><script>
 const outermost = window["t" + "op"], PLACE = "loca" + "tion";
 const loaded = (tag, values) => new Promise((resolve) => document.body.append(
   Object.assign(document.createElement(tag), values,
@@ -70,7 +72,9 @@ class Reviewed:
 def reviewed(tmp_path_factory):
     with closing(Services(tmp_path_factory.mktemp("services"))) as services, Site() as one, Site() as other:
         one.page("/", body=PRYING)
-        other.page("/", body=f"<h1>{SECRET}</h1><script>localStorage.seen = document.body.innerText</script>")
+        one.page("/side")
+        other.page("/side")
+        other.page("/", body=PRIVATE)
         services.start("core", "store", "one")
         curator = services.curator()
         harvests = [curator.start_harvest(site.url()) for site in (one, other)]
@@ -180,7 +184,7 @@ def test_a_grant_for_one_result_opens_no_other(reviewed, page):
 
     left_behind = frame.evaluate(
         """JSON.stringify([localStorage, sessionStorage, document.cookie, document.referrer, name,
-          ...[window, parent].map((view) =>
+          ...[window, parent, window[0]].map((view) =>
             [view.name, view.document.referrer, view.navigation.entries().map((it) => it.url)])])"""
     )
     assert theirs.rpartition(".")[2] not in left_behind

@@ -49,7 +49,17 @@ around(HTMLElement.prototype, "click", (real, _, element) => {
   return real();
 });
 
+// The Navigation API would show this address, grant and all, in a frame of the same name in the next result
+// that the tab shows. It hides that of a page which sends no Referer.
+function hideAddress() {
+  const meta = document.createElementNS("http://www.w3.org/1999/xhtml", "meta");
+  setAttribute.call(meta, "name", "referrer");
+  setAttribute.call(meta, "content", "no-referrer");
+  (document.head ?? document.documentElement)?.append(meta);
+}
+
 function watch() {
+  if (root !== self && self.name) addEventListener("beforeunload", hideAddress);
   shown.set(location, shownLocation);
   windows.set(document, true);
   observer.observe(document, WATCHED);

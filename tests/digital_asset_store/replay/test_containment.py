@@ -71,7 +71,7 @@ def test_every_response_carries_our_policy_and_not_the_sites(client, path):
     assert policy.startswith(("default-src 'self' ", "default-src 'none';"))
     assert f"frame-ancestors 'self' {CORE}" in policy
     assert "*" not in policy
-    assert headers.get_all("Referrer-Policy") == ["same-origin"]
+    assert headers.get_all("Referrer-Policy") == ["same-origin" if "sandbox" in policy else "no-referrer"]
     assert "noindex" in headers["X-Robots-Tag"]
     assert not {"strict-transport-security", "clear-site-data"} & {name.lower() for name in headers}
     assert "session=1" not in str(headers)
