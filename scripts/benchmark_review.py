@@ -30,7 +30,7 @@ PATIENCE = 3600
 
 
 class Newspapers:
-    """Each site has years, each year issues, and each issue stories with a picture. One picture in 20 is gone."""
+    """Each site has years, issues, and stories with a picture. One picture in 20 is gone."""
 
     def __init__(self, port: int, years: int) -> None:
         self.port, self.years = port, years
@@ -111,7 +111,7 @@ def wait_until_idle(curator: Curator, result: int) -> None:
     def says(tool: str, words: str) -> Callable[[], bool]:
         return lambda: words not in text_of(curator.get(f"/harvests/1/{tool}", params={"result": result}))
 
-    for is_done in (says("quality", "Assessing"), says("compare", "being compared")):
+    for is_done in (says("quality", "Assessing"), says("compare", "is comparing")):
         while not is_done():
             time.sleep(2)
 

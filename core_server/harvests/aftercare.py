@@ -11,12 +11,7 @@ from wsdl.rendering import MOST_PAGES
 AUTO_PATCH = "auto-patch"
 
 # Each waits for the one before it.
-AFTER_CHECK = (
-    "inspect",
-    "render",
-    "assess",
-    AUTO_PATCH,
-)  # fmt: skip
+AFTER_CHECK = ("inspect", "render", "assess", AUTO_PATCH)
 
 
 def add_aftercare(session: Session, result: Result, check: Step | None) -> None:

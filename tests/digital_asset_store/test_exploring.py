@@ -113,7 +113,7 @@ def test_totals_leave_a_missing_robots_txt_out_of_the_failures(store, site):
     assert store.core.count_urls(site, Selection()) == UrlTotals(urls=9, succeeded=6, failed=2, bytes=5700)
     assert shares(Facet.STATUS) == {"200": 5, "404": 2, "301": 1, "-2": 1}
     assert shares(Facet.OUTCOME) == {"captured": 5, "error": 2, "left_out": 2, "failed": 1, "redirected": 1}
-    assert list(shares(Facet.HOST).items())[0] == ("example.org", 7)
+    assert next(iter(shares(Facet.HOST).items())) == ("example.org", 7)
 
 
 def test_the_folder_tree_has_the_totals_of_all_below(store, site):
