@@ -29,8 +29,22 @@ _PAGE = """<!doctype html>
 <style>html, body {{ height: 100%; margin: 0 }}</style>
 <script src="app/ui.js"></script>
 <noscript>ReplayWeb.page needs scripts.</noscript>
-<replay-web-page source="result.wacz" replayBase="./app/" url="{url}" view="pages" config="{config}"
-  deepLink noCache sandbox></replay-web-page>
+<template>
+  <replay-web-page source="result.wacz" replayBase="./app/" url="{url}" view="pages" config="{config}"
+    deepLink noCache sandbox></replay-web-page>
+</template>
+<script>
+// The viewer opens its frame without waiting for its worker to start, and on a slow machine stays blank.
+async function workerStarted() {{
+  const found = await navigator.serviceWorker.register("app/sw.js?serveIndex=1");
+  const worker = found.active ?? found.waiting ?? found.installing;
+  while (!["activated", "redundant"].includes(worker.state)) {{
+    await new Promise((changed) => (worker.onstatechange = changed));
+  }}
+}}
+// If there can be no worker, the viewer says why.
+workerStarted().finally(() => document.body.append(document.querySelector("template").content));
+</script>
 </html>
 """
 

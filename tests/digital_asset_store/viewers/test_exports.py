@@ -127,6 +127,9 @@ def test_replayweb_page_lists_a_large_results_pages_and_finds_them_in_every_bloc
             page.goto(f"{address}?{urlencode({'url': url})}")
             expect(shown).to_have_text(url)
 
+    # A frame that was opened before the worker had started would have come to the server.
+    assert not [path for path, _ in shelf.asked if path.endswith("/app/")]
+
 
 def test_only_the_core_exports_and_only_what_is_indexed(shelf, small):
     with pytest.raises(Forbidden):
