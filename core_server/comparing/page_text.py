@@ -16,23 +16,8 @@ _MARKUP = ("text/html", "application/xhtml+xml")
 _UNSEEN = {"script", "style", "template", "svg"}
 _INLINE = {
     *("a", "abbr", "b", "bdi", "bdo", "cite", "code", "data", "del", "dfn", "em", "font", "i", "img", "ins"),
-    *(
-        "kbd",
-        "mark",
-        "q",
-        "s",
-        "samp",
-        "small",
-        "span",
-        "strong",
-        "sub",
-        "sup",
-        "time",
-        "tt",
-        "u",
-        "var",
-        "wbr",
-    ),
+    *("kbd", "mark", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var"),
+    "wbr",
 }
 
 
@@ -64,14 +49,10 @@ def text_of(payload: Payload) -> PageText:
             close()
     text = html_to_unicode(payload.content_type, bytes(body[:MOST_BYTES]))[1]
     if text.strip() and payload.media_type.lower().startswith(_MARKUP):
-        parser = etree.HTMLParser(target=_Words(), encoding="utf-8", huge_tree=True)
-        parser.feed(text.encode(errors="replace"))
-        text = parser.close()
+        text = _Words().of(text)
     spaced = (" ".join(line.split()) for line in text.splitlines())
     lines = [line[at : at + LONGEST_LINE] for line in spaced for at in range(0, len(line), LONGEST_LINE)]
     return PageText(lines[:MOST_LINES], len(body) > MOST_BYTES or len(lines) > MOST_LINES)
-
-    return "utf-8"
 
 
 class _Words:
@@ -80,6 +61,13 @@ class _Words:
     def __init__(self) -> None:
         self._pieces: list[str] = []
         self._hidden = 0
+
+    def of(self, markup: str) -> str:
+        # The stubs want every method of a target, but lxml calls only those that it finds.
+        parser = etree.HTMLParser(target=self, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type]
+        parser.feed(markup.encode(errors="replace"))
+        parser.close()
+        return "".join(self._pieces)
 
     def start(self, tag: str, attributes: object) -> None:
         self._hidden += tag in _UNSEEN
@@ -97,5 +85,5 @@ class _Words:
         if self._hidden <= 0:
             self._pieces.append(text.replace("\n", " ").replace("\r", " "))
 
-    def close(self) -> str:
-        return "".join(self._pieces)
+    def close(self) -> None:
+        """The parser requires it."""

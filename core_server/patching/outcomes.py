@@ -20,7 +20,7 @@ class Outcome:
 
 def outcomes_of(store: AssetStore, fetched: UUID, urls: Sequence[str], cut_short: str) -> dict[str, Outcome]:
     """From the patch's own files: in the derived result, a new failure is hidden by an old capture."""
-    outcomes = {}
+    outcomes: dict[str, Outcome] = {}
     for part in in_parts(urls):
         records = dict(zip(part, store.explain_urls(fetched, part), strict=True))
         outcomes |= {url: _of(record, cut_short) for url, record in records.items()}

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from core_server import text
 from core_server.repairs.models import Change, ChangeKind, IfPresent
@@ -69,7 +69,7 @@ def tidy(selection: Selection) -> Selection:
             f"{given['status'][:80]!r} is not a status. Write one like 404, or 5xx for all from 500 to 599.",
             field="status",
         )
-    return replace(selection, **given)
+    return Selection(outcome=selection.outcome, **given)
 
 
 def _host(typed: str) -> str:

@@ -109,7 +109,8 @@ def _shown(layer: Layer, fates: Column) -> Mask:
     """For each capture."""
     fate = fates[layer.column("capture_url")]
     mended = (fate == Fate.MENDED) & (layer.column("capture_status") >= 400)
-    return np.logical_not(mended | (fate == Fate.PRUNED) | (fate == Fate.GONE))
+    hidden: Mask = mended | (fate == Fate.PRUNED) | (fate == Fate.GONE)
+    return ~hidden
 
 
 def _tally(

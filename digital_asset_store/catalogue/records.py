@@ -1,6 +1,7 @@
 """A row of the table `urls`, as the record that says what became of its URL."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from http.client import responses
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ def explain(layers: Sequence[Layer], url: str) -> UrlRecord:
     if exact and not (best and best.outcome is UrlOutcome.CAPTURED):
         return exact
     if best:
-        return UrlRecord(**vars(best) | {"url": url})
+        return replace(best, url=url)
     reason = "The harvest never met it: nothing that the crawler read named it."
     return UrlRecord(url=url, outcome=UrlOutcome.UNSEEN, reason=reason)
 

@@ -40,7 +40,7 @@ def total_of(layers: Sequence[Layer], masks: Sequence[Mask]) -> UrlTotals:
         succeeded = mask & having(layer, "outcome", SUCCESSES.__contains__)
         faults = mask & layer.column("is_fault").astype(bool)
         size = (layer.column("size") * mask).sum()
-        sums += [*map(np.count_nonzero, (mask, succeeded, faults)), int(size)]
+        sums += np.array([*map(np.count_nonzero, (mask, succeeded, faults)), int(size)])
     return totals_from(sums)
 
 

@@ -41,7 +41,7 @@ def rewrite_location(script: str, *, url: str = "", read_as: str = "") -> str:
     mentions = [found for pattern in _MENTIONS for found in pattern.finditer(text)]
     if not mentions or not (outline := Outline(text)).is_sound:
         return script
-    insertions = []
+    insertions: list[tuple[int, int, int, str]] = []
     for start, end, before, after in {each for found in mentions for each in _wrappings(outline, found, url)}:
         # Where two meet, the wider goes outside.
         insertions += (start, 1, -end, before), (end, 0, -start, after)

@@ -89,7 +89,8 @@ class Live:
         answer: Candidate | Failure | str = Candidate(
             f"{origin}/robots.txt", wanted.hops + PREREQUISITE, wanted.url, robots_of=origin
         )
-        while isinstance(candidate := answer, Candidate):
+        while isinstance(answer, Candidate):
+            candidate = answer
             if self._exclusions.covering(candidate.url):
                 answer = ""
             elif isinstance(result := await self._fetch(candidate), Failure):

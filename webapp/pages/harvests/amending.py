@@ -86,7 +86,7 @@ def _page(visit: Visit, harvest: Harvest, template: str, form: Form, **values: A
     )
 
 
-def _keeping(visit: Visit, harvest: Harvest) -> dict[str, bool]:
+def _keeping(visit: Visit, harvest: Harvest) -> dict[str, Any]:
     return {
         "may_keep": keeping.may_keep(visit.actor, harvest.target),
         "needs_approval": keeping.needs_approval_again(visit.actor, harvest.target),

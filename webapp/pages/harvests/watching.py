@@ -1,7 +1,7 @@
 """The tabs that look into a crawl: its logs, its queue and its counts."""
 
 from enum import StrEnum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from core_server.harvests.finding import get_harvest
 from core_server.harvests.watching import whereabouts
@@ -30,7 +30,7 @@ def _offset(visit: Visit, name: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 19 else 0
 
 
-def _show(visit: Visit, harvest_id: int, tab: str, *, searching: bool = False, **values: object) -> Content:
+def _show(visit: Visit, harvest_id: int, tab: str, *, searching: bool = False, **values: Any) -> Content:
     with visit.reading() as session:
         harvest = get_harvest(session, visit.actor, harvest_id)
         every = _REFRESH_SEARCH_SECONDS if searching else _REFRESH_SECONDS
