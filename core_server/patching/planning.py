@@ -1,6 +1,6 @@
 """From a repair's URLs to the job that fetches those which may be fetched."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from core_server.harvests.freezing import exclusions_for, planned_settings
-from core_server.harvests.models import Result
+from core_server.harvests.models import Harvest, Result
 from core_server.harvests.patch_jobs import HARVESTER
 from core_server.harvests.patch_models import PatchJob
 from core_server.patching.permitting import Coverage, permissions_for_seeds
@@ -115,7 +115,7 @@ def plan_job(session: Session, result: Result, named: Sequence[NamedUrl]) -> Pla
         exclusions=exclusions_for(session, harvest.agency_id, touched, permissions),
         plan={
             "seeds": ran_with["seeds"],
-            "settings": _settings(ran_with["settings"], planned_settings(harvest)["exclude"]),
+            "settings": _settings(harvest, ran_with["settings"]),
             "urls": [asdict(each) for each in urls],
             "permitted": sorted({pattern.pattern for each in permissions for pattern in each.patterns}),
             "moved_to": [each.destination for each in Findings.from_dict(result.attempt.findings).moves],
@@ -129,7 +129,8 @@ def _bytes_to_send(named: NamedUrl) -> int:
     return _TAGS + len(text) + text.count("&") * len("amp;")
 
 
-def _settings(ran_with: dict[str, Any], excluded_now: Iterable[str]) -> dict[str, Any]:
-    """The harvest's own. What its profile or target has excluded since binds too."""
+def _settings(harvest: Harvest, ran_with: dict[str, Any]) -> dict[str, Any]:
+    """The harvest's own. What its profile or target excludes now binds too, even if it had its own list."""
+    excluded_now = [*make_profile(harvest.target.settings).exclude, *planned_settings(harvest)["exclude"]]
     exclude = list(dict.fromkeys([*excluded_now, *ran_with["exclude"]]))[:MAX_EXPRESSIONS]
     return make_profile(ran_with | {"harvester": HARVESTER, "exclude": exclude}).model_dump(mode="json")

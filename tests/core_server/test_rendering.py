@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from pydantic import SecretStr
 
 from core_server.agents.models import Halted
 from core_server.authorisations.exclusions import add_exclusion
@@ -57,10 +58,11 @@ def test_with_the_setting_off_only_auto_patch_needs_it(library, auto_patch, stat
 def test_it_waits_for_a_pause_to_end_and_for_its_agent_but_not_for_ever(library):
     library.harvested()
     library.register(has_browser=True)
+    library.settings.agent_secrets["one"] = SecretStr("a" * 24)
 
     status, message = turn(library)
     assert status == "waiting"
-    assert "agent one" in message
+    assert "Waiting for the agent one" in message
 
     library.do(impose, Halted.EVERYTHING)
     status, message = turn(library)
@@ -79,7 +81,7 @@ def test_the_live_site_needs_a_current_permission_and_keeps_its_later_exclusions
 
     assert ask(library, refusal_of_live) == ""
     assert ask(library, uncovered, pages) == {"https://example.net/a"}
-    assert "example.org/private/*" in " ".join(ask(library, exclusions_now))
+    assert ask(library, exclusions_now) == ["example.org/private"]
 
     with library.database.writing() as session:
         permission = fetch(session, Permission, 1)
