@@ -149,7 +149,7 @@ def time_prune(curator: Curator, result: int, rule: dict[str, str], verdicts: Ve
     pruned = curator.get("/harvests/1/explore", params={"result": derived, "outcome": "pruned"})
     seconds = time.perf_counter() - began
     figure = f"{seconds:.1f} s; pruned so far: {text_of(pruned, '#totals b')}"
-    verdicts.report(f"by {next(iter(rule))}", figure, met=seconds < MOST_SECONDS, target=f"{MOST_SECONDS} s")
+    verdicts.report(next(iter(rule)), figure, met=seconds < MOST_SECONDS, target=f"{MOST_SECONDS} s")
     return derived
 
 

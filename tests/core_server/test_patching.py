@@ -77,7 +77,9 @@ def test_each_url_is_told_in_words_and_the_harvest_stays_as_it_was(tmp_path, dat
         site.redirect("/old", "/new")
         shop.do(add_exclusion, 1, f"127.0.0.1:{site.port}/private")
         with shop.database.writing() as session:
-            session.get(Harvest, 1).target.overrides |= {"exclude": [r".*\.mp4"]}
+            harvest = session.get(Harvest, 1)
+            harvest.overrides = {"exclude": []}
+            harvest.target.overrides = harvest.target.overrides | {"exclude": [r".*\.mp4"]}
         told = {
             site.url("/a.png"): "Fetched: image/png, 7 bytes.",
             site.url("/b.png"): "500",
