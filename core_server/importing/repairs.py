@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
+from core_server.importing.dates import read_dates
 from core_server.importing.headings import key_of
 from core_server.importing.sheets import MAX_ROWS, TOP_ROWS, Row, Sheet, too_many_rows
 from core_server.importing.tables import is_remark, read_sheets
@@ -92,10 +93,10 @@ def read_repairs(content: bytes, zone: tzinfo) -> RepairSheet:
         raise Invalid(
             "No row has an action. Write prune, fetch or import beside those to change.", field="file"
         )
-    imports = 0
+    dates, imports = _dates_of_imports(rows, columns), 0
     for row in rows:
         try:
-            change = _change(_values(row, columns), zone)
+            change = _change(_values(row, columns), dates, zone)
             if (first := seen.setdefault(change.fingerprint, row.number)) != row.number:
                 raise Invalid(f"Row {first} has this {'URL' if change.url else 'prune'} already.")
             if change.kind is ChangeKind.IMPORT and (imports := imports + 1) > MOST_IMPORTS:
@@ -150,7 +151,14 @@ def _values(row: Row, columns: dict[str, int]) -> dict[str, str]:
     return values
 
 
-def _change(values: dict[str, str], zone: tzinfo) -> Change:
+def _dates_of_imports(rows: list[Row], columns: dict[str, int]) -> dict[str, datetime]:
+    if "dated" not in columns:
+        return {}
+    imports = (row for row in rows if _ACTIONS.get(key_of(row[columns["action"]].text)) is ChangeKind.IMPORT)
+    return read_dates({row[columns["dated"]].text for row in imports} - {""})
+
+
+def _change(values: dict[str, str], dates: dict[str, datetime], zone: tzinfo) -> Change:
     if not (kind := _ACTIONS.get(key_of(values["action"]))):
         raise Invalid(f"“{values['action'][:60]}” is not an action. Write prune, fetch or import.")
     if kind is ChangeKind.PRUNE:
@@ -164,6 +172,11 @@ def _change(values: dict[str, str], zone: tzinfo) -> Change:
         raise Invalid(f"If present is “{values['if_present'][:60]}”. Write replace or keep, or nothing.")
     change = changes.fetch(values["url"], IfPresent(if_present))
     if kind is ChangeKind.IMPORT:
-        dated = read_time(values["dated"], zone)
+        if (typed := values["dated"]) and typed not in dates:
+            raise Invalid(
+                f"“{typed[:60]}” is not a date, or the column does not show whether day or month comes first. "
+                "Write year-month-day, such as 2024-05-01 12:00."
+            )
+        dated = read_time(dates[typed].isoformat(), zone) if typed else None
         change.kind, change.dated, change.media_type = kind, dated, checked_type(values["media_type"])
     return change

@@ -1,11 +1,11 @@
 """The do-not-harvest list and the slow-down list as spreadsheets, and trap lists as text files."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
+from core_server.importing.dates import read_dates
 from core_server.importing.delimited import decode
 from core_server.importing.headings import key_of
 from core_server.importing.sheets import MAX_BYTES, TOP_ROWS, Row, Sheet
@@ -27,17 +27,6 @@ _HEADINGS = {
 }
 _MEANINGS = {heading: meaning for meaning, headings in _HEADINGS.items() for heading in headings}
 _PROBLEMS_NAMED = 5
-# A spreadsheet saves dates in its user's own way.
-_DATE_FORMATS = (
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d.%m.%Y",
-    "%Y/%m/%d",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-)
 
 
 def export_table(kind: Kind, entries: Sequence[Entry]) -> tuple[list[str], list[list[object]]]:
@@ -54,7 +43,8 @@ def read_entries(content: bytes, kind: Kind, usual: Terms) -> dict[Pattern, dict
     drafts: dict[Pattern, dict[str, Any]] = {}
     problems = []
     rows = list(_rows(_only_sheet(content)))
-    dates = _dates({cells["date"] for _, cells in rows if cells.get("date")})
+    times = read_dates({cells["date"] for _, cells in rows if cells.get("date")})
+    dates = {typed: time.date() for typed, time in times.items()}
     for number, cells in rows:
         try:
             if not cells.get(_SITE):
@@ -140,16 +130,3 @@ def _terms(kind: Kind, cells: dict[str, str], usual: Terms, dates: dict[str, dat
     if (typed := cells.get("date", "")) and typed not in dates:
         raise Invalid(f"Write the date “{typed[:40]}” as year-month-day, such as 2031-04-25.")
     return replace(terms, dated=dates.get(typed, usual.dated))
-
-
-def _dates(written: set[str]) -> dict[str, date]:
-    """Those in ISO 8601, and the rest if there is just one way to read them all."""
-    dates = {}
-    for typed in written:
-        with suppress(ValueError):
-            dates[typed] = datetime.fromisoformat(typed).date()
-    rest, readings = list(written - dates.keys()), set()
-    for form in _DATE_FORMATS:
-        with suppress(ValueError):
-            readings.add(tuple(datetime.strptime(each, form).date() for each in rest))  # noqa: DTZ007
-    return dates | dict(zip(rest, readings.pop(), strict=True)) if len(readings) == 1 else dates

@@ -54,6 +54,24 @@ def test_each_error_is_given_with_its_row_and_the_other_rows_are_read():
     assert all(each in error for each, error in zip(words, sheet.errors.values(), strict=True))
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("21/05/2024 14:30", "01/03/2024"),
+        ("5/21/2024 2:30:00 PM", "3/1/2024"),
+        ("21.05.2024 14:30", "01.03.2024"),
+        ("21 May 2024 14:30", "2024-03-01"),
+    ],
+)
+def test_dates_are_read_as_the_spreadsheet_spelt_them(first, second):
+    sheet = read(f"Action;URL;Date\nimport;a.org/x;{first}\nimport;a.org/y;{second}\nfetch;a.org/z;soon\n")
+
+    assert [each.dated for each in sheet.imports.values()] == [
+        datetime(2024, 5, 21, 14, 30, tzinfo=ZONE),
+        datetime(2024, 3, 1, tzinfo=ZONE),
+    ]
+
+
 def test_the_web_curator_tools_sheet_is_understood():
     book = workbook(
         ["Option", "Target", "ModifiedMode"], ["PRUNE", "http://a.org/x"], ["RECRAWL", "http://a.org/y"]
