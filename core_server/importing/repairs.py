@@ -174,7 +174,7 @@ def _change(values: dict[str, str], dates: dict[str, datetime], zone: tzinfo) ->
     if kind is ChangeKind.IMPORT:
         if (typed := values["dated"]) and typed not in dates:
             raise Invalid(
-                f"“{typed[:60]}” is not a date, or the column does not show whether day or month comes first. "
+                f"“{typed[:60]}” is not a date, or nothing shows whether day or month comes first. "
                 "Write year-month-day, such as 2024-05-01 12:00."
             )
         dated = read_time(dates[typed].isoformat(), zone) if typed else None
