@@ -144,7 +144,7 @@ def time_prune(curator: Curator, result: int, rule: dict[str, str], verdicts: Ve
     applied = curator.press("/harvests/1/repair/apply", result=result, note="A benchmark")
     derived = int(applied.url.rpartition("=")[2])
     eventually(
-        lambda: f"Result {derived}: unassessed" in curator.get(f"/harvests/1/seeds?result={result}").text
+        lambda: f"Result {derived}: repair of" in curator.get(f"/harvests/1/seeds?result={result}").text
     )
     pruned = curator.get("/harvests/1/explore", params={"result": derived, "outcome": "pruned"})
     seconds = time.perf_counter() - began

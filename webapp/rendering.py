@@ -13,6 +13,7 @@ from core_server.quality.judging import LABELS, amount
 from harvestry_common import wording
 from harvestry_common.left_out_rules import words_for
 from webapp import log_words
+from webapp.addresses import readable
 from webapp.navigation import place_of, sections_for
 
 STATIC = {each.name: each.read_bytes() for each in (files("webapp") / "static").iterdir()}
@@ -78,6 +79,7 @@ TEMPLATES.filters.update(
     notes_in_words=log_words.notes_in_words,
     last_hop_in_words=log_words.last_hop_in_words,
     amount=amount,
+    readable=readable,
     size=wording.size,
     rate=wording.rate,
     duration=wording.duration,

@@ -82,7 +82,7 @@ def test_gaps_are_named_and_patched_and_the_original_stays(browser, services, ag
         assert pictures() == ["crest", "photo", "poster"]
         expect(page.locator("#findings")).to_contain_text("None is known")
 
-        follow(page, "Result 1: unassessed")
+        follow(page, "Result 1: as crawled")
         archived, pictures = pictures_in_replay()
         assert (pictures(), archived.locator("#notice").inner_text()) == ([], "")
         assert len(parish.requests) == asked

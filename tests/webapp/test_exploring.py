@@ -3,6 +3,7 @@
 import csv
 import io
 from itertools import combinations
+from urllib.parse import unquote
 
 import pytest
 
@@ -37,11 +38,11 @@ def explore(desk, **query):
 
 def test_a_curator_goes_down_the_folders_to_a_files_hop_path_and_downloads_it(desk):
     page = explore(desk)
-    for name in ("example.org/", "news/", "m%C4%81ori.html"):
+    for name in ("example.org/", "news/", "māori.html"):
         row = texts(page, "#branches .url").index(name) + 1
         page = desk.get(link(page, f"#branches tbody tr:nth-child({row}) .url a"))
 
-    assert texts(page, ".hops li") == [f"{HOME} A seed", f"{NEWS} A link", f"{STORY} A link"]
+    assert texts(page, ".hops li") == [f"{HOME} A seed", f"{NEWS} A link", f"{unquote(STORY)} A link"]
     saved = desk.get(link(page, "#record a[href*=payload]"))
     assert (saved.content, saved.headers["Content-Type"]) == (b"<p>Kia ora", "application/octet-stream")
     assert saved.headers["Content-Disposition"] == 'attachment; filename="maori.html"'

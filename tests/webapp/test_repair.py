@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from datetime import timedelta
+from urllib.parse import quote
 
 import pytest
 from lxml import etree
@@ -18,6 +19,7 @@ from harvestry_common.serving import listening
 from tests.core_server.repairing import PAGES, SITE, Mending
 from tests.curator import text_of
 from tests.ports import free_ports
+from tests.webapp.reviewing import texts
 from webapp.app import pages
 
 REPAIR = "/harvests/1/repair"
@@ -163,3 +165,42 @@ def test_purging_a_harvest_takes_its_repairs_whether_done_under_way_or_staged(li
         assert budget_of(session, harvest.agency).used == 0
         assert session.scalar(select(func.count()).select_from(ImportBlock)) == 0
     assert "Imported." in text_of(curator.get(f"{REPAIR}?result=2"))
+
+
+def test_the_work_that_a_result_lacks_is_named_before_it_is_endorsed(library, curator):
+    for number, prune in ((2, {"media_type": "video"}), (3, {"host": "ads.example.org"})):
+        curator.press(f"{REPAIR}/prune", result=1, **prune)
+        curator.press(f"{REPAIR}/apply", result=1, note="Out of scope")
+        library.checked(1, number)
+    curator.press(f"{REPAIR}/prune", result=1, subtree="example.org/calendar/")
+
+    explored = curator.get("/harvests/1/explore?result=3")
+
+    assert texts(explored, "#results a") == [
+        "Result 1: as crawled",
+        "Result 2: repair of 1",
+        "Result 3: repair of 1",
+    ]
+    for part in ("#loose-ends", "#endorse"):
+        assert "Staged on result 1, and not applied: 1 prune" in text_of(explored, part)
+        assert "Result 3 lacks the repairs in result 2" in text_of(explored, part)
+    assert "result 1" in text_of(curator.get("/harvests/1/compare?result=3"), "[name=with] [selected]")
+    curator.press("/harvests/1/endorse", result=3)
+    assert text_of(curator.get("/harvests/1/explore"), "#loose-ends") == ""
+
+
+@pytest.mark.parametrize(("answer", "made"), [("apply", "(1 prune, 1 fetch)"), ("leave", "(1 fetch)")])
+def test_a_patch_asks_what_becomes_of_the_staged_changes(library, curator, answer, made):
+    curator.press(f"{REPAIR}/prune", media_type="video")
+    fields = {"result": 1, "url": REPORT, "back": f"/harvests/1/review?result=1&url={SITE}/#bench"}
+
+    question = curator.press("/harvests/1/patch", **fields)
+
+    assert "1 prune" in text_of(question) and library.look(1, lambda it: len(it.results)) == 1
+    kept = {
+        x.attributes["name"]: x.attributes["value"] for x in LexborHTMLParser(question.text).css("main input")
+    }
+    progress = curator.press("/harvests/1/patch", **kept, staged=answer, note="No films")
+    assert made in library.result(1, 2, lambda it: it.provenance)
+    assert ("1 prune" in text_of(curator.get(f"{REPAIR}?result=1"), "h2")) == (answer == "leave")
+    assert progress.url.endswith(f"result=2&url={quote(SITE + '/', safe='')}")

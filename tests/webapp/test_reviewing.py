@@ -2,14 +2,22 @@
 
 import io
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
+from playwright.sync_api import expect
 
+from core_server.quality.assessments import record_assessment
+from core_server.quality.indicator import Advice, Unit
+from core_server.quality.judging import Finding
 from core_server.review import tools
-from tests.curator import text_of
+from core_server.workflow.models import StepStatus
+from core_server.workflow.steps import steps_of
+from tests.curator import PASSWORD, text_of
 from tests.digital_asset_store.explored import fetched
+from tests.system.browsing import log_in
 from tests.warcs import redirect
 from tests.webapp.reviewing import SITE, link, open_desk, page, texts
 
@@ -57,6 +65,57 @@ def test_pages_come_worst_first_with_what_they_lack(desk):
     assert text_of(following, "#stage-bar h2") == "News <b>"
     assert text_of(desk.get(link(following, "[rel=prev]")), "#stage-bar h2") == "Gallery"
     assert texts(desk.get("/harvests/1/review?q=NEWS"), "#page-list li b") == ["News <b>"]
+
+
+def test_an_address_is_shown_and_found_by_its_letters(desk):
+    desk.harvest(page("/"), page("/m%C4%81ori/", "<img src=/%E6%97%A5.png>"), inspected=True)
+
+    screen = desk.get("/harvests/1/review?q=māori/")
+
+    assert texts(screen, "#page-list li .address") == ["example.org/māori/"]
+    assert texts(screen, ".gaps .address") == [f"{SITE}/日.png"]
+    assert f"{SITE}/m%C4%81ori/" in text_of(desk.get(link(screen, "#findings .address a")), "#record")
+
+
+def test_the_list_of_seeds_gives_their_outcomes_and_keeps_the_patch_button(desk):
+    desk.harvest(*flawed(), page("/z/", status=404), seeds=(f"{SITE}/", f"{SITE}/z/"), inspected=True)
+
+    screen = desk.get("/harvests/1/review?list=seeds")
+
+    assert texts(screen, "#page-list li") == ["example.org/z/ Dead", "example.org/ Captured"]
+    assert text_of(screen, "#all-gaps") == "Patch all 2 gaps"
+
+
+def test_a_screen_that_was_opened_too_early_opens_when_the_harvest_arrives(desk, browser):
+    queued = desk.library.queue(f"{SITE}/")
+    with browser.new_context() as context:
+        tab = context.new_page()
+        log_in(tab, f"{desk.curator.url}/harvests/{queued}/review", PASSWORD)
+        expect(tab.locator("main")).to_contain_text("nothing to review yet")
+
+        desk.harvest(*flawed(), queued=queued)
+
+        expect(tab.locator("#page-list")).to_be_visible()
+
+
+def test_a_warning_leads_to_its_remedy_and_is_repeated_on_endorsing(desk):
+    desk.harvest(*flawed(), inspected=True)
+    warning = partial(Finding, unit=Unit.COUNT, advice=Advice.INVESTIGATE, words="", urls=[f"{SITE}/news"])
+    findings = [
+        warning(name="failed_seeds", label="Failed seeds"),
+        warning(name="soft_404s", label="Soft 404s"),
+    ]
+    result = desk.result(1)
+    with desk.library.database.writing() as session:
+        for step in steps_of(session, [result]):
+            step.status = step.status if step.human else StepStatus.COMPLETED
+        record_assessment(result, findings, session)
+
+    quality = desk.get("/harvests/1/quality")
+
+    assert "Investigate. See: Failed seeds; Soft 404s." in text_of(quality, "#endorse")
+    assert texts(desk.get(link(quality, "#failed_seeds .button")), "#seeds .url") == [f"{SITE}/"]
+    assert texts(desk.submit(quality, "Fetch it again"), "#patch .url") == [f"{SITE}/news"]
 
 
 def test_notes_and_decisions_need_neither_an_inspection_nor_the_store(desk):

@@ -28,6 +28,11 @@ async function refresh() {
   }
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // What a stand-in waited for is a page of another shape, with scripts of its own.
+  if (document.querySelector("[data-stand-in]") && !page.querySelector("[data-stand-in]")) {
+    location.reload();
+    return false;
+  }
   let behind = false;
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);

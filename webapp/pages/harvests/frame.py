@@ -19,6 +19,7 @@ from core_server.retention.purging import purge_date
 from core_server.scheduling.situation import situation_of
 from core_server.system.choices import reasons_for
 from harvestry_common.errors import HarvestryError
+from webapp.pages.harvests.loose_ends import loose_ends_of
 from webapp.replies import Content
 from webapp.visit import Visit
 
@@ -49,6 +50,7 @@ def harvest_tab(
         harvest=harvest,
         result=result,
         verdict=verdict,
+        loose_ends=loose_ends_of(session, result),
         actions=actions,
         situation=situation_of(session, harvest, silence),
         live=(busy or harvest.state in (State.SCHEDULED, *IN_PROGRESS)) and every,

@@ -55,7 +55,7 @@ def others_for(visit: Visit, session: Session, review: Review) -> tuple[list[Oth
     asked = _asked_for(visit, session, result)
     listed = [*roles, *baselines.earlier_results(session, visit.actor, result), *([asked] if asked else [])]
     others = {each: _other(each, " and ".join(roles.get(each, ()))) for each in listed}
-    usual = [others[each] for each in roles] or list(others.values())
+    usual = [others[each] for each in roles or [result.parent] if each in others] or list(others.values())
     chosen = others[asked] if asked else min(usual, key=lambda each: each.purged, default=None)
     return list(others.values()), chosen
 

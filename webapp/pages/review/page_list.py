@@ -1,11 +1,17 @@
 """The list of pages on the review screen, and the reviewer's place in it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from string import punctuation
+from urllib.parse import quote
 
 from core_server.review.api import Review
+from core_server.review.seeds import SeedOutcome, seeds_of
 from harvestry_common.errors import HarvestryError
 from harvestry_common.url_keys import url_key
+from webapp.addresses import readable
+from webapp.pages.harvests.frame import from_afar
 from wsdl.inspecting import PAGES_AT_A_TIME, InspectedPage
 
 
@@ -20,6 +26,7 @@ class Row:
     url: str
     at: int
     inspected: InspectedPage | None = None
+    outcome: SeedOutcome | None = None
 
     @property
     def key(self) -> str:
@@ -53,18 +60,34 @@ class PageList:
 def page_list(review: Review, source: Source, text: str, at: int, noted: list[str]) -> PageList:
     """The stretch that holds that place, or else the first."""
     start = at - at % PAGES_AT_A_TIME
-    if source is Source.PAGES:
-        try:
-            found = review.pages(text, start)
-        except HarvestryError as trouble:
-            return replace(page_list(review, Source.SEEDS, text, at, noted), trouble=trouble)
-        rows = [Row(page.url, place, page) for place, page in enumerate(found.pages, start)]
-        total, gaps = found.total, found.gaps
-    else:
-        every = review.seeds if source is Source.SEEDS else noted
-        urls = [url for url in every if text.casefold() in url.casefold()]
-        rows = [Row(url, place) for place, url in enumerate(urls[start : start + PAGES_AT_A_TIME], start)]
-        total, gaps = len(urls), 0
-    if start and not rows:
-        return page_list(review, source, text, 0, noted)
-    return PageList(source, rows, total, start, gaps)
+    try:
+        if source is Source.PAGES:
+            listed = _pages(review, text, start)
+        else:
+            seeds = source is Source.SEEDS
+            outcomes = {each.url: each.outcome for each in seeds_of(review)} if seeds else {}
+            gaps, _ = from_afar(lambda: review.gaps().total, 0)
+            listed = replace(
+                _stretch(source, list(outcomes) if seeds else noted, text, start, outcomes), gaps=gaps
+            )
+    except HarvestryError as trouble:
+        listed = replace(_stretch(Source.SEEDS, review.seeds, text, start, {}), trouble=trouble)
+    return page_list(review, source, text, 0, noted) if start and not listed.rows else listed
+
+
+def _pages(review: Review, text: str, start: int) -> PageList:
+    found = review.pages(text, start)
+    if not found.total and not text.isascii():
+        # The list shows the letters of an address, and the store holds their escapes.
+        found = review.pages(quote(text, safe=punctuation), start)
+    rows = [Row(page.url, place, page) for place, page in enumerate(found.pages, start)]
+    return PageList(Source.PAGES, rows, found.total, start, found.gaps)
+
+
+def _stretch(
+    source: Source, every: Sequence[str], text: str, start: int, outcomes: Mapping[str, SeedOutcome]
+) -> PageList:
+    wanted = readable(text).casefold()
+    urls = [url for url in every if wanted in readable(url).casefold()]
+    shown = enumerate(urls[start : start + PAGES_AT_A_TIME], start)
+    return PageList(source, [Row(url, at, outcome=outcomes.get(url)) for at, url in shown], len(urls), start)

@@ -1,6 +1,8 @@
 """Patching with one click, a patch's progress and outcomes, and the missing page's offer."""
 
+from collections.abc import Mapping
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 from uuid import UUID
 
 from sqlalchemy import select
@@ -8,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from core_server.authority import Privilege
 from core_server.harvests.aftercare import AUTO_PATCH
-from core_server.harvests.finding import get_harvest
+from core_server.harvests.finding import get_harvest, result_numbered
 from core_server.harvests.models import Result
 from core_server.paging import page_of
 from core_server.patching import services
@@ -28,12 +30,18 @@ from webapp.visit import Visit
 
 routes = Routes()
 
+_PLACE = ("list", "q", "at", "url")
+
 
 @routes.post("/harvests/{harvest_id:int}/patch")
 def patch(visit: Visit, harvest_id: int) -> Reply:
     number, urls = visit.form.number("result"), visit.form.getlist("url")
     with visit.reading() as session:
-        visit.actor.require(Privilege.ENDORSE_HARVEST, over=get_harvest(session, visit.actor, harvest_id))
+        harvest = get_harvest(session, visit.actor, harvest_id)
+        visit.actor.require(Privilege.ENDORSE_HARVEST, over=harvest)
+        parent = result_numbered(harvest, number)
+        repair = None if staging.obstacle(parent) else staging.staged_on(session, parent)
+        staged = staging.summary_of(session, repair) if repair else ""
     if len(urls) > MOST_GAPS:
         raise TooLarge(f"A patch takes up to {MOST_GAPS:,} URLs. Send some now, and the rest afterwards.")
     if urls:
@@ -43,9 +51,24 @@ def patch(visit: Visit, harvest_id: int) -> Reply:
         review = open_review(visit.core, visit.actor, harvest_id, number)
         fetches = services.fetches_of(gap.record.url for gap in gaps_of(visit.core.store, review.result))
         note = "Patched its gaps"
+    place = _place_in(dict(parse_qsl(visit.form.get("back", "").partition("?")[2].partition("#")[0])))
+    answer = visit.form.get("staged")
+    # Left behind unasked, the staged changes would be missing from the result that is endorsed.
+    if fetches and staged and answer not in ("apply", "leave"):
+        values = {"harvest_id": harvest_id, "number": number, "staged": staged, "place": place}
+        return visit.page("review/patch-question.html", count=len(fetches), **values)
     with visit.writing() as session:
-        derived = services.patch(session, visit.actor, harvest_id, number, fetches, note).number
-    return Redirect(f"/harvests/{harvest_id}/patch?result={derived}")
+        if staged and answer == "apply":
+            staging.stage(session, visit.actor, harvest_id, number, fetches)
+            made = staging.apply(session, visit.actor, harvest_id, number, visit.form.get("note", ""))
+        else:
+            made = services.patch(session, visit.actor, harvest_id, number, fetches, note)
+        return Redirect(f"/harvests/{harvest_id}/patch?{urlencode({'result': made.number, **place})}")
+
+
+def _place_in(query: Mapping[str, str]) -> dict[str, str]:
+    """On the review screen, so that the new result opens at the page that was mended."""
+    return {name: query[name] for name in _PLACE if query.get(name)}
 
 
 @routes.get("/harvests/{harvest_id:int}/patch")
@@ -54,7 +77,7 @@ def progress(visit: Visit, harvest_id: int) -> Reply:
         harvest = get_harvest(session, visit.actor, harvest_id)
         result = result_shown(visit, harvest)
         steps = steps_of(session, [result.id] if result else [])
-        values: dict[str, Any] = {"patch": None, "steps": steps}
+        values: dict[str, Any] = {"patch": None, "steps": steps, "place": _place_in(visit.query)}
         if result and any(each.name == services.STEP for each in steps):
             values["patch"] = services.progress_of(session, visit.actor, result, visit.core.settings.silence)
             fetches = select(Change).where(

@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 from core_server.database import fetch
 from core_server.harvests.models import Result
 from core_server.rendering.services import pictures_of
-from core_server.repairs.staging import staged_on, summary_of
 from core_server.review import notes
 from core_server.review.api import Review
 from core_server.workflow.models import OPEN
@@ -65,7 +64,7 @@ def _screen(visit: Visit, harvest_id: int, review: Review | None, url: str) -> R
     with visit.reading() as session:
         noted = notes.noted_pages(session, visit.actor, harvest_id)
         # Before the store is asked, so that a step which ends in between still brings a refresh.
-        standing = _standing(session, review)
+        busy = _is_busy(session, review)
     listed = page_list(review, source, query.words("q"), query.number("at"), noted)
     if url:
         url = notes.page_address(url)
@@ -106,18 +105,14 @@ def _screen(visit: Visit, harvest_id: int, review: Review | None, url: str) -> R
         back=_path(harvest_id, place),
         replay_origin=f"{replay.scheme}://{replay.netloc}",
         is_uninspected=isinstance(listed.trouble or findings.trouble, Conflict),
-        **standing,
+        busy=busy,
     )
 
 
-def _standing(session: Session, review: Review) -> dict[str, Any]:
+def _is_busy(session: Session, review: Review) -> bool:
     result = fetch(session, Result, review.result)
-    staged = staged_on(session, result)
     steps = steps_of(session, [each.id for each in result.harvest.results])
-    return {
-        "busy": any(step.status in OPEN and not (step.human or step.blocked_by) for step in steps),
-        "staged": summary_of(session, staged) if staged else "",
-    }
+    return any(step.status in OPEN and not (step.human or step.blocked_by) for step in steps)
 
 
 def _findings(visit: Visit, review: Review, url: str, view: str, listed: PageList) -> Findings:
