@@ -11,15 +11,17 @@ from sqlalchemy import func, select
 
 from core_server.deduplication.choosing import earlier_results
 from core_server.harvests.budgets import budget_of
-from core_server.harvests.models import Harvest
+from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.repairs.models import ImportBlock
 from core_server.targets.models import Target
+from core_server.workflow.models import StepStatus
+from core_server.workflow.steps import steps_of
 from digital_asset_store.mets import NAMESPACES
 from harvestry_common.serving import listening
 from tests.core_server.repairing import PAGES, SITE, Mending
 from tests.curator import text_of
 from tests.ports import free_ports
-from tests.webapp.reviewing import texts
+from tests.webapp.reviewing import link, texts
 from webapp.app import pages
 
 REPAIR = "/harvests/1/repair"
@@ -204,3 +206,17 @@ def test_a_patch_asks_what_becomes_of_the_staged_changes(library, curator, answe
     assert made in library.result(1, 2, lambda it: it.provenance)
     assert ("1 prune" in text_of(curator.get(f"{REPAIR}?result=1"), "h2")) == (answer == "leave")
     assert progress.url.endswith(f"result=2&url={quote(SITE + '/', safe='')}")
+
+
+def test_a_patch_whose_steps_have_all_ended_leads_back_to_the_page_that_was_mended(library, curator):
+    curator.press("/harvests/1/patch", result=1, url=REPORT)
+    patched = library.result(1, 2, lambda it: it.id)
+    with library.database.writing() as session:
+        session.get(Result, patched).state = ResultState.UNASSESSED
+        for step in steps_of(session, [patched]):
+            step.status = step.status if step.human else StepStatus.COMPLETED
+
+    ended = curator.get("/harvests/1/patch?result=2&list=seeds")
+
+    assert texts(ended, "#patch .primary") == ["Review result 2"]
+    assert link(ended, "#patch .primary") == "/harvests/1/review?result=2&list=seeds#bench"
