@@ -160,6 +160,11 @@ class _Replay:
         page = None if mount is None else parse_address(mount, path)
         return page if page and page.mode in (Mode.REWRITTEN, Mode.IDENTITY) else None
 
+    def _sent_itself(self, address: Address, environ: WSGIEnvironment) -> bool:
+        """A script that insists on https, `www` or a closing slash would do so again after a redirect."""
+        page = None if "HTTP_SEC_FETCH_USER" in environ else self._referring_page(environ)
+        return page is not None and url_key(page.wanted) == url_key(address.wanted)
+
     def _sent_back(self, page: Address, path: str) -> Response:
         origin = _ORIGIN.match(page.wanted)
         assert origin
@@ -190,7 +195,7 @@ class _Replay:
             return self._json(pages.describe(capture, mount))
         destination = environ.get("HTTP_SEC_FETCH_DEST")
         if mode is Mode.REWRITTEN and asking.wants_a_page(environ) and environ["REQUEST_METHOD"] != "POST":
-            if better := _true_address(address, capture):
+            if (better := _true_address(address, capture)) and not self._sent_itself(address, environ):
                 return self._redirect(HTTPStatus.FOUND, str(better))
             if destination == "iframe" and media_type(archived.header("content-type")).lower() == PDF:
                 return self._page(HTTPStatus.OK, "document", capture=pages.describe(capture, mount))

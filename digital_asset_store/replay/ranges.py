@@ -48,12 +48,12 @@ def ranged(response: Response, asked: str, measure: Callable[[], int]) -> Respon
         status=HTTPStatus.PARTIAL_CONTENT,
         headers=[*headers, ("Content-Range", f"bytes {first}-{last}/{total}")],
         start=b"",
-        rest=_part(chain([response.start], response.rest or ()), first - offset, length),
+        rest=sliced(chain([response.start], response.rest or ()), first - offset, length),
         length=length,
     )
 
 
-def _part(pieces: Iterable[bytes], skipped: int, length: int) -> Iterator[bytes]:
+def sliced(pieces: Iterable[bytes], skipped: int, length: int) -> Iterator[bytes]:
     for piece in pieces:
         if wanted := piece[skipped : skipped + length]:
             yield wanted

@@ -37,14 +37,18 @@ _REWRITTEN = {"text/html", "text/css", _PLAYLIST, *_XML_PAGES, *_SCRIPTS}
 _LOOKS_LIKE_HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|title|!--)", re.IGNORECASE
 )
+# Servers often label JSON, JSONP and scripts as HTML. Their quotes are escaped, which rewriting would undo.
+_LOOKS_LIKE_CODE = re.compile(
+    rb"""(?:\xef\xbb\xbf)?\s*+(?:[\[{"(]|\)\]\}|/[*/]|[\w$.]{1,200}+\s*+\(|(?:var|let|const|function)\s)"""
+)
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _DECLARED_UTF_16 = re.compile(r"""charset=["']?utf-16(be)?""", re.IGNORECASE)
 
 # Any other header is renamed, so that none, present or future, can act on replay's origin.
 _KEPT = {"content-type", "content-language", "content-disposition", "content-range"}
 _DROPPED = {"set-cookie", "set-cookie2"}
-_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_UNSENDABLE = re.compile(r"[^\t\x20-\x7e\x80-\xff]")
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+UNSENDABLE = re.compile(r"[^\t\x20-\x7e\x80-\xff]")
 
 
 @dataclass
@@ -88,6 +92,9 @@ def replayed(
     elif run and kind != "text/css":
         # Browsers run a script of nearly any type.
         kind = "text/javascript"
+    varies = kind in _REWRITTEN
+    if kind == "text/html" and not shown and _LOOKS_LIKE_CODE.match(start):
+        kind = ""
     if rewriting and not encoding and address.url != url and "?" in url:
         changed = with_callback(start, url, address.url)
         start, length = changed, length if len(changed) == len(start) else None
@@ -101,11 +108,11 @@ def replayed(
         ("Memento-Datetime", format_datetime(moment(archived.capture.timestamp), usegmt=True)),
         ("Link", f'<{url.replace(">", "%3E")}>; rel="original"'),
         ("Accept-Ranges", "bytes"),
-        *([("Vary", "Sec-Fetch-Dest, Upgrade-Insecure-Requests")] if kind in _REWRITTEN else []),
+        *([("Vary", "Sec-Fetch-Dest, Upgrade-Insecure-Requests")] if varies else []),
         *(policy.pdf if content_type.lower() == PDF else policy.capture),
     ]
     if encoding:
-        headers.append(("Content-Encoding", _UNSENDABLE.sub(" ", encoding)))
+        headers.append(("Content-Encoding", UNSENDABLE.sub(" ", encoding)))
     status = archived.status if 200 <= archived.status <= 599 else 502
     if status in (204, 205, 304):
         return Response(status, headers)
@@ -147,14 +154,14 @@ def _archived_headers(archived: Archived, urls: UrlRewriter) -> Headers:
     renamed: Headers = []
     room = MOST_HEADER_BYTES
     for name, value in archived.headers:
-        lower, value = name.lower(), _UNSENDABLE.sub(" ", value)
+        lower, value = name.lower(), UNSENDABLE.sub(" ", value)
         if lower in _KEPT:
             acting.setdefault(lower, (name, value))
         elif lower in ("location", "content-location"):
             acting.setdefault(lower, (name, point_at_archive(value)))
         elif lower == "refresh":
             acting.setdefault(lower, (name, rewrite_spans(value, refresh_spans(value), point_at_archive)))
-        elif lower not in _DROPPED and _TOKEN.fullmatch(name) and len(name) + len(value) <= room:
+        elif lower not in _DROPPED and HEADER_NAME.fullmatch(name) and len(name) + len(value) <= room:
             room -= len(name) + len(value)
             renamed.append((f"X-Archive-Orig-{name}", value))
     return [*acting.values(), *renamed[:MOST_HEADERS]]

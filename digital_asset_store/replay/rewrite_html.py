@@ -48,7 +48,8 @@ _OPENING = re.compile(
     _FLAGS | re.IGNORECASE,
 )
 _XML_OPENING = re.compile(
-    r"""(?: [^<]++ | <!--.*?--> | <[!?][^<>]*+ )*+ <[\w:]++ (?: [^>"']++ | "[^"]*+" | '[^']*+' )*+ >""",
+    r"""(?: [^<]++ | <!--.*?(?:-->|\Z) | <[!?][^<>]*+ )*+
+        <[\w:]++ (?: [^>"']++ | "[^"]*+" | '[^']*+' )*+ >""",
     _FLAGS,
 )
 _CODE = re.compile(r"|module|[\w/.-]*(?:java|ecma|j)script.*")
@@ -168,7 +169,7 @@ def _sets_policy(attribute: re.Match[str]) -> bool:
 
 
 def _rewritten(tag: str, name: str, value: str, quote: str, urls: UrlRewriter, refresh: bool) -> str:
-    if name.startswith("on"):
+    if name.startswith("on") and name != "on":
         return rewrite_handler(value)
     role = URL_ATTRIBUTES[tag].get(name) if tag in URL_ATTRIBUTES else None
     if role and value[:11].lower() == "javascript:":

@@ -26,6 +26,7 @@ _MEMBER = re.compile(rb"\s*+(?:\.(?!\.)|\?\.|\[)")
 _COMPARED = re.compile(rb"\s*+[=!]=")
 _JOINED = re.compile(rb"\s*+\+(?![+=])")
 _CHANGED = re.compile(rb"\s*+(?:=(?!=)|\+\+|--|(?:[-+*/%&|^]|\*\*|<<|>>>?|&&|\|\||\?\?)=|\()")
+_MEASURED = re.compile(rb"\s*+(?:[-+*/%<>(]|=(?!=))")
 _LISTED = re.compile(rb"\s*+[,)]")
 _BODY = re.compile(rb"\s*+(?:\{|=>)")
 _CALL = re.compile(rb"\s*+\((?!\s*+(?:\)|\.\.\.))")
@@ -64,9 +65,9 @@ def _wrappings(outline: Outline, mention: re.Match[str], url: str) -> Iterator[W
     if outline.follows_a_dot(start):
         dot = outline.end_before(start) - 1
         owner = outline.end_before(dot - code.endswith(b"?", 0, dot))
-        if name in ("location", "postMessage") or (
-            name != "import" and outline.word_ending(owner) in _WINDOWS
-        ):
+        # A minifier gives the window any name, so only a use as a number shows that a `top` is not its.
+        is_likely = name in ("location", "postMessage") or (name == "top" and not _MEASURED.match(code, end))
+        if is_likely or (name != "import" and outline.word_ending(owner) in _WINDOWS):
             yield from _receiver(outline, owner)
     elif name in ("import", "eval"):
         yield from _loading(outline, name, start, end, url)
@@ -106,7 +107,7 @@ def _is_read(outline: Outline, name: str, start: int, end: int) -> bool:
         return False
     if _COMPARED.match(code, end) or code.endswith((b"==", b"!="), 0, before):
         return True
-    if name == "top":
+    if name == "top" and _MEASURED.match(code, end):
         return False
     if _JOINED.match(code, end) or code.endswith((b"=", b"=>", b"+", b"||", b"&&", b"?"), 0, before):
         return True

@@ -9,6 +9,7 @@ from digital_asset_store.replay.rewrite_urls import UrlRewriter, rewrite_spans
 from harvestry_common.links.scripts import URL_SPECIFIERS, import_spans
 
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"?', re.DOTALL)
+_INTEGRITY = re.compile(r'"integrity"(?=\s*+:\s*+\{)')
 _ESCAPE = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
 _ESCAPE_IN_A_URL = re.compile(rf"{_ESCAPE.pattern}|%[0-9a-fA-F]{{2}}")
 
@@ -30,6 +31,7 @@ def rewrite_handler(value: str, *, is_url: bool = False) -> str:
 
 def rewrite_import_map(text: str, urls: UrlRewriter) -> str:
     """Its keys too, as one that is a URL must match the import that has been rewritten."""
+    text = _INTEGRITY.sub('"x-integrity"', text)  # A rewritten module would fail the check.
     spans = (string.span(1) for string in _JSON_STRING.finditer(text))
     return rewrite_spans(text, spans, lambda string: _rewritten(string.replace("\\/", "/"), urls))
 

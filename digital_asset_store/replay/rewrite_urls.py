@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from harvestry_common.links import css
+from harvestry_common.urls import MAX_URL_LENGTH
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _PATH_END = re.compile(r"\?|(?<!&)#|\Z")
@@ -41,7 +42,8 @@ class UrlRewriter:
     def rebase(self, href: str) -> str:
         """Take up a `<base href>`, and return it rewritten."""
         target = self._absolute(href.strip(_BLANKS), even_relative=True)
-        if target is None:
+        # Any link may repeat it, so an endless one would make the page grow without bound.
+        if target is None or len(target) > MAX_URL_LENGTH:
             return href
         self._set_base(target, in_place=True)
         return self._prefix + target

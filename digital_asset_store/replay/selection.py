@@ -16,6 +16,7 @@ from harvestry_common.warc.http import HttpHead, read_http_head
 from harvestry_common.warc.reader import record_at
 from harvestry_common.warc.records import Block, Record
 from harvestry_common.warc.revisits import OMITTED_LENGTH
+from wsdl.exploring import UrlOutcome
 
 NEIGHBOURS = 20
 MOST_HOPS = 4
@@ -74,7 +75,7 @@ def nearest(
     """
     period = Period.of(timestamp)
     candidates = _candidates(catalogue, timestamp, url)
-    if not candidates and loosely:
+    if not candidates and loosely and catalogue.explain(url).outcome is not UrlOutcome.PRUNED:
         candidates = variants_of(catalogue, url)
     if not candidates:
         raise NoCapture(

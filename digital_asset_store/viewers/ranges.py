@@ -1,7 +1,7 @@
 """Answering with the part of some bytes that a `Range` header asks for."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -44,13 +44,3 @@ def ranged(header: str, size: int, read: Callable[[int, int], Iterable[bytes]], 
         return Answer(HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, [("Content-Range", f"bytes */{size}")])
     headers.append(("Content-Range", f"bytes {part.start}-{part.stop - 1}/{size}"))
     return Answer(HTTPStatus.PARTIAL_CONTENT, headers, read(part.start, len(part)), len(part))
-
-
-def sliced(pieces: Iterable[bytes], offset: int, length: int) -> Iterator[bytes]:
-    for piece in pieces:
-        part = piece[offset : offset + length]
-        offset, length = max(offset - len(piece), 0), length - len(part)
-        if part:
-            yield part
-        if not length:
-            return

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from digital_asset_store.catalogue import Capture, Catalogue
 from digital_asset_store.replay.addresses import moment
+from digital_asset_store.replay.ranges import sliced
 from digital_asset_store.replay.selection import open_capture
-from digital_asset_store.viewers.ranges import Answer, asked_for, ranged, sliced
+from digital_asset_store.viewers.ranges import Answer, asked_for, ranged
 from harvestry_common.errors import Forbidden, Malformed, NotFound
 from harvestry_common.files import blocks_of
 from harvestry_common.url_keys import url_key

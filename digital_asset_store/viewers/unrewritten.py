@@ -1,6 +1,5 @@
 """What the viewer proxy answers: a capture as it was received, at its own address."""
 
-import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from email.message import Message
@@ -11,15 +10,15 @@ from typing import NamedTuple
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.misses import Miss
 from digital_asset_store.replay.addresses import as_browsers_write, moment, printable, spelling
+from digital_asset_store.replay.ranges import sliced
+from digital_asset_store.replay.responses import HEADER_NAME, UNSENDABLE
 from digital_asset_store.replay.selection import Archived, NoCapture, NotCaptured, nearest
 from digital_asset_store.viewers.notices import notice
-from digital_asset_store.viewers.ranges import Answer, Headers, ranged, sliced
+from digital_asset_store.viewers.ranges import Answer, Headers, ranged
 from harvestry_common.errors import Forbidden
 from harvestry_common.warc.http import is_chunked, unchunked
 
 _LATEST = "9999"
-_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_UNSENDABLE = re.compile(r"[^\t\x20-\x7e\x80-\xff]")
 _OF_THE_CONNECTION = (
     "connection keep-alive transfer-encoding content-length trailer upgrade accept-ranges "
     "proxy-authenticate proxy-connection"
@@ -74,9 +73,9 @@ def answer_for(
 def _as_received(archived: Archived, range_header: str) -> Answer:
     headers: Headers = [
         *(
-            (name, _UNSENDABLE.sub(" ", value))
+            (name, UNSENDABLE.sub(" ", value))
             for name, value in archived.headers
-            if _TOKEN.fullmatch(name) and name.lower() not in _DROPPED
+            if HEADER_NAME.fullmatch(name) and name.lower() not in _DROPPED
         ),
         ("Memento-Datetime", format_datetime(moment(archived.capture.timestamp), usegmt=True)),
         *_ADDED,

@@ -24,6 +24,8 @@ _ATTRIBUTES = {
 # One function, so that it can hand its own text to workers and blank frames.
 SOURCE = f"""(function install(given) {{
 "use strict";
+// Old pages have globals of their own by these names.
+const {{ self, Blob, Event, Node, Proxy, RegExp, addEventListener, dispatchEvent }} = globalThis;
 // A frame's first page may take over the window of the blank one before it.
 if (self.__harvestry) return self.__harvestry.watch();
 {_parts("addresses", "location", "requests")}

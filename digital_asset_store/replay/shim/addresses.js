@@ -28,6 +28,8 @@ function asWritten(text) {
   return text.replace(PREFIXED, (_, marks, scheme, host) => (!marks ? scheme + host : marks === "./" ? "" : host));
 }
 
+const PLAIN_PATH = /^(?:(?:https?:)?\/\/[^/?#\\]+)?(\/(?!\/)[^\\\0-\x1f]*)$/i;
+
 // The URL to give to the browser. One that already leads to the right place stays as it is.
 function archived(value, base = original(realBase())) {
   const text = String(value).trim();
@@ -44,7 +46,10 @@ function archived(value, base = original(realBase())) {
   } catch {
     if (!url) return value;
   }
-  return prefix() + (text.startsWith("//") ? "././" : text[0] === "/" ? "./" : "") + url.href;
+  // The path stays as written if it safely can: a template's `{{id}}` must read back unescaped.
+  const path = PLAIN_PATH.exec(text)?.[1];
+  const whole = path && !/\/\.|%2e|mp_\//i.test(path) ? url.origin + path : url.href;
+  return prefix() + (text.startsWith("//") ? "././" : text[0] === "/" ? "./" : "") + whole;
 }
 
 function absolute(value) {

@@ -220,6 +220,7 @@ def test_a_body_that_inflates_past_the_cap_is_broken_off(replay, monkeypatch, en
     ("mime", "codec", "text"),
     [
         ("text/html", "utf-8", "<meta charset=utf-8>\xa0š"),
+        ("text/html", "utf-8", "\xa0š"),
         ("text/html; charset=utf-8", "latin-1", "ñ"),
         ("text/html; charset=shift_jis", "shift_jis", "表示"),
         ("text/html", "utf-16", "š"),

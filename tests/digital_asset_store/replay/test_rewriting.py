@@ -66,6 +66,14 @@ def rewritten(page, in_place=True):
             r'<script type=importmap>{"imports": {"a/": "https:\/\/b.test\/", "/b": "./c"}}</script>',
             '<script type=importmap>{"imports": {"a/": "~https://b.test/", "@/b": "./c"}}</script>',
         ),
+        (
+            '<script type=importmap>{"integrity": {"/b": "sha256-AAAA"}}</script>',
+            '<script type=importmap>{"x-integrity": {"@/b": "sha256-AAAA"}}</script>',
+        ),
+        (
+            f'<img srcset="{", ".join(f"/{n}.jpg {n}w" for n in range(1, 250))}">',
+            f'<img srcset="{", ".join(f"@/{n}.jpg {n}w" for n in range(1, 250))}">',
+        ),
         (f'<a href="/{"x" * 3000}">', f'<a href="@/{"x" * 3000}">'),
     ],
 )
@@ -83,11 +91,18 @@ def test_urls_point_at_the_archive(page, expected):
         '<meta property="og:site_name" content="Shop.com"><div href="/x" title=\'<a href="/x">\'>',
         '<!-- <a href="/x"> --><textarea><a href="/x"></textarea><SCRIPT>\'<a href="/x">\'</SCRIPT>',
         '<style>/* url(/x) */ p{content:"url(/x)"; fill:url(#g)}</style>',
+        '<button on="tap:top.scrollTo(duration=200)">',
         '<P  CLASS = odd\r\n>1 < 2 \xf1 &nbsp <a href="/never closed',
     ],
 )
 def test_everything_else_is_left_as_it_was(page):
     assert rewritten(page) == page
+
+
+def test_an_endless_base_is_not_repeated_in_every_link():
+    page = f'<base href="//{"x" * 100_000}/">' + '<a href="/x">' * 1000
+
+    assert len(rewritten(page)) < 2 * len(page)
 
 
 def test_css_escapes_do_not_hide_a_url():

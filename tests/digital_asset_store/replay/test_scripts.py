@@ -1,13 +1,19 @@
 """What is changed in scripts, and in a page that gets the shim. test_shim.py runs the outcome."""
 
+import json
 import random
 import re
+from contextlib import closing
 
 import pytest
 
+from digital_asset_store.catalogue import Catalogue, build_derived_catalogue
 from digital_asset_store.replay import shim
+from digital_asset_store.replay.app import open_replay
+from digital_asset_store.replay.rewrite_html import with_shim
 from digital_asset_store.replay.rewrite_location import rewrite_location
 from tests.warcs import response
+from wsdl.exploring import Selection
 
 URL = "http://a.test/"
 
@@ -21,6 +27,7 @@ URL = "http://a.test/"
         ("`${location.host} location.host`", "`${@.of(location).host} location.host`"),
         ("a = b / location.port / c", "a = b / @.of(location).port / c"),
         ("const { location } = window;", "const { location } = @(window);"),
+        ("for (t = top; w !== w.top; f(w.top)) ;", "for (t = @.of(top); w !== @(w).top; f(@(w).top)) ;"),
         ("import(a + b, c); eval(d)", "import(@.module(a + b), c); eval(@.script(d))"),
     ],
 )
@@ -33,7 +40,7 @@ def test_an_expression_is_only_ever_wrapped(script, expected):
     [
         "'location.href' + \"top.x\" + /location.href/ // location.href\n/* top.x */",
         "var location = 1, top; function f(location, top) {} (location) => 1",
-        "a = { location: 1, top: 2, eval(b) {} }; box.style.top = 1; geolocation.x; $location.y",
+        "a = { location: 1, top: 2, eval(b) {} }; box.style.top = box.top - 1; geolocation.x; $location.y",
         "class A { location = 1; #location; f() { return super.location + this.#location.x } }",
         "location.href = 'never closed",
         "<p>The location.of this (text is no script",
@@ -79,6 +86,36 @@ def test_a_page_that_is_shown_gains_one_tag_and_a_fetched_one_none(replay, mime,
     assert re.split(tag, shown) == [before, after]
     assert client.get(f"/2020mp_/{URL}", Sec_Fetch_Dest="empty").body == before + after
     assert client.get(f"/2020id_/{URL}", Sec_Fetch_Dest="iframe").body == before + after
+
+
+@pytest.mark.parametrize(
+    "around", ["{}", "\ufeff [{}]", ")]}}'\n{}", "/**/ jQuery1_2({})", "for (;;);{}", "var list = {};"]
+)
+def test_json_or_a_script_that_is_labelled_as_html_stays_valid(replay, around):
+    data = around.format(json.dumps({"html": '<a href="http://a.test/x"><img src="/y.png"></a>'})).encode()
+
+    assert replay(response(URL, data)).get(f"/2020mp_/{URL}").body == data
+
+
+def test_endless_comments_in_a_drawing_are_no_trap():
+    assert with_shim("<!--" * 500_000, "/shim", xml=True) == "<!--" * 500_000
+
+
+@pytest.mark.parametrize("wish", ["https://a.test/d", "http://www.a.test/d", "http://a.test/d/"])
+def test_a_script_that_insists_on_another_spelling_is_not_sent_round_in_circles(replay, wish):
+    client, prefix = replay(response(f"{URL}d")), "/20200601120000mp_/"
+    headers = {"Accept": "text/html", "Referer": f"{client.origin}{prefix}{URL}d"}
+
+    assert client.get(prefix + wish, **headers).status == 200
+    assert client.get(prefix + wish, Sec_Fetch_User="?1", **headers).status == 302
+
+
+def test_nothing_stands_in_for_a_url_that_was_pruned(server, catalogue_of, tmp_path, cleanup):
+    parent = catalogue_of(response(f"{URL}a.jpg?v=1"), response(f"{URL}a.jpg?v=2"))
+    build_derived_catalogue(tmp_path / "derived", parent.layers[0].path, [Selection(url=f"{URL}a.jpg?v=2")])
+    client = server(open_replay(cleanup.enter_context(closing(Catalogue(tmp_path / "derived")))))
+
+    assert b"pruned in review" in client.get(f"/2020mp_/{URL}a.jpg?v=2").body
 
 
 def test_data_that_reads_like_a_script_is_left_alone(replay):

@@ -316,6 +316,21 @@ def test_styles_and_media_that_a_script_adds_come_from_the_archive(show, web, co
         " window.location === document.location, location instanceof Location, frameElement]",
         [True] * 6 + [None],
     ),
+    the_way_up_ends=(
+        "const view = window, outermost = top; return [view.top === view.parent, outermost === view.parent]",
+        [True, True],
+    ),
+    a_template_keeps_its_placeholders=(
+        'box.innerHTML = \'<a href="/item/{{ id }}?x"></a><a href="CDN/{x}"></a>\';'
+        "return [...box.children].map((link) => link.getAttribute('href'))",
+        ["/item/{{ id }}?x", "CDN/{x}"],
+    ),
+    globals_of_the_same_names=(
+        "const view = window; for (const name of ['self', 'Event', 'Node', 'Proxy', 'dispatchEvent',"
+        " 'addEventListener']) view[name] = function () { throw new Error(name) };"
+        "history.pushState(null, '', '/app'); return [view.location.pathname, parent === view]",
+        ["/app", True],
+    ),
     a_link_takes_urls_apart=(
         "const it = add('a', { href: '../x?y#z' }); const before = [it.href, it.host, it.pathname, `${it}`];"
         "it.pathname = '/next'; return [...before, it.href]",
