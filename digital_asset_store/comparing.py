@@ -1,6 +1,5 @@
 """Comparing two results: one pass over both catalogues, whose differences are kept in a SQLite file."""
 
-import os
 import re
 import sqlite3
 from collections import Counter
@@ -13,10 +12,11 @@ from pathlib import Path
 from uuid import UUID, uuid5
 
 from digital_asset_store.calls import Call
-from digital_asset_store.catalogue import Capture, Catalogue
+from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
 from digital_asset_store.results import Result
-from harvestry_common.errors import Conflict, HarvestryError, NoSpace, NotFound, Unavailable
-from harvestry_common.files import check_format, make_folder, minding_space, rename_durably
+from digital_asset_store.sqlite_files import drafting
+from harvestry_common.errors import Conflict, HarvestryError, NotFound, Unavailable
+from harvestry_common.files import check_format
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.comparing import DIFFERENCES_AT_A_TIME, MOST_FOUND, Change, Comparison, Difference, Differences
 
@@ -24,7 +24,6 @@ FORMAT = 1
 MOST_AT_ONCE = 10_000
 """Captures of both results. More are compared by a job."""
 
-_PAGES = ("text/html", "application/xhtml+xml")
 _NO_SPACE = "The store's disk has no room for the comparison. Free some space on it."
 
 Captures = list[Capture]
@@ -105,25 +104,13 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
 
 def write_comparison(ours: Result, theirs: Result) -> StoreJob:
     path = ours.comparison_with(theirs.id)
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with minding_space(_NO_SPACE):
-            make_folder(path.parent)
-            with (
-                closing(sqlite3.connect(temporary)) as db,
-                closing(Catalogue(ours.catalogue)) as now,
-                closing(Catalogue(theirs.catalogue)) as then,
-            ):
-                _fill(db, now, then)
-            with temporary.open("rb") as file:
-                os.fsync(file.fileno())
-            rename_durably(temporary, path)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-            raise NoSpace(_NO_SPACE) from None
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)
+    with (
+        drafting(path, _NO_SPACE) as draft,
+        closing(sqlite3.connect(draft)) as db,
+        closing(Catalogue(ours.catalogue)) as now,
+        closing(Catalogue(theirs.catalogue)) as then,
+    ):
+        _fill(db, now, then)
     # A purge that came meanwhile could not see the file.
     if ours.purged or theirs.purged:
         path.unlink(missing_ok=True)
@@ -149,7 +136,7 @@ def _fill(db: sqlite3.Connection, now: Catalogue, then: Catalogue) -> None:
         counts[change] += 1
         if change != "matching":
             named = (other if change is Change.GONE else mine)[0]
-            table = change if named.mime in _PAGES else f"later_{change}"
+            table = change if named.mime in PAGE_TYPES else f"later_{change}"
             row = named.url, named.mime, _status(mine), _status(other)
             db.execute(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", row)
     for each in Change:

@@ -12,12 +12,15 @@ from pathlib import Path
 from uuid import UUID, uuid5
 
 from digital_asset_store import composing
+from digital_asset_store.additions import is_success, own_entries, reservations_about
+from digital_asset_store.borrowing import is_readable
 from digital_asset_store.calls import Call
 from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.catalogue.selecting import tidied
 from digital_asset_store.pins import claim
 from digital_asset_store.purging import purge
 from digital_asset_store.results import Result
-from harvestry_common.cdxj import Entry, entries_in, read_index, write_index
+from harvestry_common.cdxj import write_index
 from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, Unavailable
 from harvestry_common.files import blocks_of, make_folder, minding_space, replacing, sync_folder
 from harvestry_common.urls import host_of, resolve
@@ -49,7 +52,8 @@ class DerivingCalls(Call):
     def derive_result(self, result: UUID, derivation: Derivation) -> None:
         derived = self._kept(result)
         fetched = derived.other(derivation.fetched) if derivation.fetched else None
-        if Selection() in derivation.prunes:
+        # A prune that the catalogue would refuse must not get into a manifest, which never changes.
+        if Selection() in [tidied(each) for each in derivation.prunes]:
             raise Invalid("A prune without a condition would take everything. Give it one.")
         if {result, derivation.parent} & {derivation.fetched} or result == derivation.parent:
             raise Invalid("A derived result, its parent and the fetched files need three different ids.")
@@ -85,7 +89,7 @@ class DerivingCalls(Call):
 
     def list_additions(self, result: UUID) -> list[Addition]:
         captures, sizes = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-        for entry in _own_entries(self._kept(result)):
+        for _, entry in own_entries(self._kept(result)):
             key = host_of(entry.url).lower()[:255], entry.mime.lower()[:255]
             captures[key] += 1
             sizes[key] += entry.length
@@ -141,20 +145,14 @@ def _take(derived: Result, fetched: Result, file: StoredFile) -> None:
 
 def _replaced(derived: Result, parent: Result, urls: list[str]) -> list[Selection]:
     """A fetch that went wrong must never cost the capture that was there."""
-    good = {each.url for each in _own_entries(derived) if each.status is None or 200 <= each.status < 300}
+    if not urls:
+        return []
+    good = {each.url for _, each in own_entries(derived) if is_success(each)}
+    good.difference_update(*reservations_about(derived))
     if not (brought := [url for url in urls if url in good]):
         return []
-    if not parent.catalogue.exists():
+    if not is_readable(parent.catalogue):
         raise Unavailable("The store is to rebuild the catalogue of the result that is repaired.")
     with closing(Catalogue(parent.catalogue)) as catalogue:
         held = (UrlOutcome.CAPTURED, UrlOutcome.REDIRECTED)
         return [Selection(url=url) for url in brought if catalogue.explain(url).outcome in held]
-
-
-def _own_entries(result: Result) -> Iterator[Entry]:
-    names = {file.name for file in result.files()}
-    for name in sorted(name for name in names if name.startswith("warcs/")):
-        index = f"indexes/{name.removeprefix('warcs/')}.cdxj"
-        for entry in read_index(result.path(index)) if index in names else entries_in(result.path(name)):
-            if isinstance(entry, Entry) and entry.url.startswith(("http://", "https://")):
-                yield entry

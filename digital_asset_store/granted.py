@@ -9,7 +9,6 @@ from uuid import UUID
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.misses import Miss, note_miss
 from digital_asset_store.results import Result
-from harvestry_common.errors import NotFound
 from harvestry_common.grants import read_grant
 
 OPEN_CATALOGUES = 16
@@ -21,14 +20,7 @@ def catalogue_finder(store: Path, secret: str) -> Callable[[str], Catalogue]:
         return Catalogue(path)
 
     def catalogue_of(result: UUID) -> Catalogue:
-        held = Result(store, result)
-        held.require_kept()
-        path = held.catalogue
-        if not path.exists():
-            raise NotFound(
-                "This result is not indexed. Its harvest's page shows the steps that are left. "
-                "After a restore, the store indexes its results again by itself."
-            )
+        path = Result(store, result).indexed_catalogue()
         # Indexing again replaces the file, and what is open would go on reading the old one.
         status = path.stat()
         return opened(path, (status.st_ino, status.st_mtime_ns))

@@ -60,7 +60,8 @@ def note_miss(result: Result, miss: Miss) -> None:
             if getattr(error, "sqlite_errorcode", None) in _DAMAGE:
                 # Browsing the pages again brings back all that it held.
                 result.misses.unlink(missing_ok=True)
-        if result.purged:
+        # A purged result keeps them only for a derived one, which keeps its manifest too.
+        if result.purged and not result.sealed:
             result.misses.unlink(missing_ok=True)
 
 

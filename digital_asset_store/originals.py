@@ -62,7 +62,8 @@ def write_originals(result: Result, warc: Path, index: Path, min_free: int) -> N
 
 def originals_of(result: Result) -> Attachment:
     """Each record that the revisits name, once and unchanged. The same result gives the same bytes."""
-    result = result.lineage()[0]
+    if result.manifest().parent:
+        raise NotFound(f"The result {result.id} is a repair. Its WACZ file holds all of it.")
     if not result.manifest().depends_on:
         raise NotFound(f"The result {result.id} refers to no other, so its own files are all of it.")
     if not result.catalogue.exists():
@@ -80,6 +81,8 @@ def originals_of(result: Result) -> Attachment:
 
 def _missing(result: Result) -> int:
     """Beyond those that led nowhere from the start, which the result's check has reported."""
+    if not result.manifest().depends_on:
+        return 0
     with closing(Catalogue(result.catalogue)) as catalogue:
         return max(0, sum(1 for _ in catalogue.unresolved()) - result.manifest().unresolved)
 

@@ -8,7 +8,7 @@ and the files from which a derived result has pruned something.
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,9 +23,8 @@ from digital_asset_store.mets import mets_for
 from digital_asset_store.originals import write_originals
 from digital_asset_store.results import Result
 from digital_asset_store.self_contained import whole_warcs
-from harvestry_common import wording
 from harvestry_common.cdxj import write_index
-from harvestry_common.errors import Malformed, NoSpace
+from harvestry_common.errors import Malformed
 from harvestry_common.files import read_versioned, sha256_of, write_versioned
 from harvestry_common.profile import gather_assignments
 from wsdl.asset_store import StoredFile, originals_name
@@ -131,25 +130,13 @@ def _derived_warcs(result: Result, min_free: int) -> Iterator[PackageFile]:
             path.symlink_to(holder.path(file.name).resolve())
             yield PackageFile(f"data/warcs/{warc.name}", holder.path(file.name), file.size, file.sha256)
         else:
-            _write_within(path, warc.blocks, min_free)
+            warc.write(path, min_free)
             yield PackageFile(f"data/warcs/{warc.name}", path, path.stat().st_size, sha256_of(path))
         index = path.with_name(f"{warc.name}.cdxj")
         # The result's check has reported any damage, and the index has every readable record.
         with index.open("wb") as out, suppress(Malformed):
             write_index([path], out)
         yield PackageFile(f"data/indexes/{index.name}", index, index.stat().st_size, sha256_of(index))
-
-
-def _write_within(path: Path, blocks: Iterable[bytes], min_free: int) -> None:
-    with path.open("wb") as out:
-        for block in blocks:
-            if (free := shutil.disk_usage(path.parent).free) - len(block) < min_free:
-                raise NoSpace(
-                    f"The store needs room to write the WARC files without what is pruned. It has "
-                    f"{wording.size(free)} free, and keeps {wording.size(min_free)} in reserve. "
-                    "Free some space on its disk."
-                )
-            out.write(block)
 
 
 def _logs_of_lineage(result: Result) -> Iterator[PackageFile]:

@@ -45,16 +45,24 @@ def release(result: Result, intake: Intake) -> None:
 
 
 def _sweep(dependant: Result, lenders: Iterable[UUID], intake: Intake) -> None:
-    """Finish the purge of those that were kept for this one alone."""
+    """Go on with the purge of those that kept something for this one."""
     for lender in map(dependant.other, lenders):
-        if lender.purged and not _dependants(lender, 1, intake):
-            _remove_files(lender)
+        if lender.purged:
+            _remove_unneeded(lender, intake)
 
 
-def _dependants(lender: Result, most: int, intake: Intake) -> list[Dependant]:
+def _remove_unneeded(result: Result, intake: Intake) -> list[Dependant]:
     # Without the lock, a need could be missed as it passes from a crawl's pins to a manifest.
     with intake.naming:
-        return dependants_of(lender, most)
+        dependants = dependants_of(result, DEPENDANTS_NAMED)
+    # A derived result's catalogue and package draw on its ancestors' logs, and its review on the rest.
+    if not (dependants and has_descendant(result)):
+        result.misses.unlink(missing_ok=True)
+        for folder in (result.screenshots, result.folder / "logs", result.folder / "reports"):
+            shutil.rmtree(folder, ignore_errors=True)
+    if not dependants:
+        _remove_files(result)
+    return dependants
 
 
 def _needed_by(result: Result) -> list[UUID]:
@@ -78,7 +86,6 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
     for result in reversed(family):
         intake.drop_parts_of(result)
         result.package_record.unlink(missing_ok=True)
-        result.misses.unlink(missing_ok=True)
         result.wacz.unlink(missing_ok=True)
         result.digests_for_crawl.unlink(missing_ok=True)
         result.inspection.unlink(missing_ok=True)
@@ -88,14 +95,7 @@ def _remove(family: list[Result], intake: Intake, remember: bool) -> list[Depend
         if not remember:
             result.digests.unlink(missing_ok=True)
         shutil.rmtree(result.package_folder, ignore_errors=True)
-        shutil.rmtree(result.screenshots, ignore_errors=True)
-        if found := _dependants(result, DEPENDANTS_NAMED, intake):
-            dependants += found
-            # A derived result's catalogue is rebuilt from its ancestors' logs, and its package has them.
-            for part in () if has_descendant(result) else ("logs", "reports"):
-                shutil.rmtree(result.folder / part, ignore_errors=True)
-        else:
-            _remove_files(result)
+        dependants += _remove_unneeded(result, intake)
     return dependants
 
 

@@ -1,16 +1,19 @@
-"""Building the catalogues that sealed results lack, as after a restore of results/ alone."""
+"""Building the catalogues that sealed results lack or cannot open, as after a restore of results/ alone."""
 
 import logging
 import threading
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from uuid import UUID, uuid4
 
 from digital_asset_store import tasks
+from digital_asset_store.borrowing import lacking_log
+from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.results import Result, open_store
-from harvestry_common.errors import HarvestryError
+from harvestry_common.errors import FormatTooNew, HarvestryError
 from wsdl.asset_store import JobStatus, StoreJob
 
 REST_SECONDS = 300.0
@@ -26,6 +29,8 @@ class Rebuilder:
         self._jobs = jobs
         self._stop = stop
         self._failed: set[tuple[UUID, int]] = set()
+        self._sound: dict[UUID, dict[Path, int | None]] = {}
+        """The files of each catalogue that has opened, with when they last changed."""
 
     def keep_up(self) -> None:
         while not self._stop.is_set():
@@ -37,10 +42,10 @@ class Rebuilder:
 
     def rebuild(self) -> None:
         open_store(self._store)
-        for result in self._uncatalogued():
+        for result in self._results():
             if self._stop.is_set():
                 return
-            if result.purged or not result.sealed or result.catalogue.exists():
+            if result.purged or not result.sealed or self._is_catalogued(result):
                 continue
             # A result that failed is tried again once its manifest has been restored.
             edition = result.id, result.manifest_path.stat().st_ctime_ns
@@ -50,14 +55,23 @@ class Rebuilder:
                 self._failed.add(edition)
                 log.warning("The catalogue of the result %s cannot be rebuilt. %s", result.id, job.message)
 
-    def _uncatalogued(self) -> Iterator[Result]:
-        catalogued = {path.stem for path in (self._store / "catalogues").iterdir()}
+    def _results(self) -> Iterator[Result]:
         for folder in (self._store / "results").iterdir():
-            if folder.name not in catalogued:
-                try:
-                    yield Result(self._store, UUID(folder.name))
-                except ValueError:
-                    continue
+            try:
+                yield Result(self._store, UUID(folder.name))
+            except ValueError:
+                continue
+
+    def _is_catalogued(self, result: Result) -> bool:
+        """A derived result's catalogue is no use without those of its ancestors, purged or not."""
+        known = self._sound.get(result.id)
+        if not known or any(_changed_at(path) != then for path, then in known.items()):
+            try:
+                with closing(Catalogue(result.catalogue)) as catalogue:
+                    self._sound[result.id] = {it.path: _changed_at(it.path) for it in catalogue.layers}
+            except HarvestryError as error:
+                return isinstance(error, FormatTooNew)
+        return True
 
     def _index(self, result: Result) -> StoreJob:
         key = uuid4()
@@ -67,11 +81,18 @@ class Rebuilder:
         return job
 
 
+def _changed_at(path: Path) -> int | None:
+    try:
+        return path.stat().st_ctime_ns
+    except FileNotFoundError:
+        return None
+
+
 def _is_whole(result: Result) -> bool:
     """A restore may be under way, and a catalogue of half a WARC would stay."""
     try:
         needed = [result, *map(result.other, result.manifest().needs)]
-        return all(each.holds_its_warcs() for each in needed)
+        return all(each.holds_its_warcs() for each in needed) and not any(map(lacking_log, result.lineage()))
     except HarvestryError:
         # The job meets the same fault, and puts it into words.
         return True

@@ -147,6 +147,15 @@ class Result:
                 "If it was archived, the archive has its package."
             )
 
+    def indexed_catalogue(self) -> Path:
+        self.require_kept()
+        if not self.catalogue.exists():
+            raise NotFound(
+                "This result is not indexed. Its harvest's page shows the steps that are left. "
+                "After a restore, the store indexes its results again by itself."
+            )
+        return self.catalogue
+
     def path(self, name: str) -> Path:
         check_name(name)
         return self.folder / name
@@ -200,6 +209,10 @@ class Result:
         except (Conflict, Malformed):
             return False
         return all(self._has_size_of(file) for file in files if file.name.startswith("warcs/"))
+
+    def holds_its_crawl_logs(self) -> bool:
+        files = self.sealed_with().files.values()
+        return all(self._has_size_of(file) for file in files if file.name.endswith("crawl.log"))
 
     def can_lend(self) -> bool:
         return not self.purged and self.holds_its_warcs()

@@ -1,6 +1,5 @@
 """Making a catalogue. It gets its name only once it is whole."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -9,11 +8,10 @@ from types import MappingProxyType
 
 from digital_asset_store.catalogue.captures import add_captures
 from digital_asset_store.catalogue.layer import FORMAT, Layer, Totals
-from digital_asset_store.catalogue.overlay import Overlay
+from digital_asset_store.catalogue.overlay import Overlay, Reservations
 from digital_asset_store.catalogue.reading import Catalogue
 from digital_asset_store.catalogue.urls import add_urls
-from harvestry_common.errors import NoSpace
-from harvestry_common.files import rename_durably
+from digital_asset_store.sqlite_files import drafting
 from harvestry_common.warc.reader import Progress
 from wsdl.exploring import Selection
 
@@ -47,13 +45,14 @@ def build_derived_catalogue(
     indexes: Mapping[str, Path] = MappingProxyType({}),
     logs: Sequence[Path] = (),
     lenders: Iterable[Path] = (),
+    reservations: Reservations | None = None,
 ) -> Totals:
     """Catalogue what is left of the parent after `prunes`, with these files on top.
 
     Nothing of the parent is copied, so the catalogues of all its ancestors must stay.
     """
     with closing(Catalogue(parent_catalogue)) as parent, _making(path) as (db, temporary):
-        overlay = Overlay(parent.layers)
+        overlay = Overlay(parent.layers, reservations)
         for selection in prunes:
             overlay.prune(selection)
         if prunes:
@@ -71,24 +70,17 @@ def _finish(db: sqlite3.Connection, path: Path, temporary: Path, overlay: Overla
 
 @contextmanager
 def _making(path: Path) -> Iterator[tuple[sqlite3.Connection, Path]]:
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with closing(sqlite3.connect(temporary.resolve().as_uri(), uri=True)) as db:
-            db.executescript(
-                "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA temp.journal_mode = OFF; "
-                f"PRAGMA cache_size = -65536; PRAGMA user_version = {FORMAT};"
-            )
-            yield db, temporary
-            db.commit()
-        with temporary.open("rb") as file:
-            os.fsync(file.fileno())
-        rename_durably(temporary, path)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-            raise NoSpace(
-                f"There is no room for the catalogue in {path.parent}, or for sorting it in the folder of "
-                "temporary files. Free some space."
-            ) from None
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)
+    no_space = (
+        f"There is no room for the catalogue in {path.parent}, or for sorting it in the folder of "
+        "temporary files. Free some space."
+    )
+    with (
+        drafting(path, no_space) as draft,
+        closing(sqlite3.connect(draft.resolve().as_uri(), uri=True)) as db,
+    ):
+        db.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA temp.journal_mode = OFF; "
+            f"PRAGMA cache_size = -65536; PRAGMA user_version = {FORMAT};"
+        )
+        yield db, draft
+        db.commit()

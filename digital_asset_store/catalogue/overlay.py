@@ -3,8 +3,9 @@
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,11 +24,21 @@ _TABLES = """
 """
 
 
+class Reservations(NamedTuple):
+    """URLs among a repair's additions that count for less."""
+
+    unasked: Collection[str] = ()
+    """Its patch fetched them only because another URL needs them."""
+    cut_short: Collection[str] = ()
+    """It has only a part of each."""
+
+
 class Overlay:
     """Starts as the parent, or as nothing. Prune first, then add."""
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    def __init__(self, layers: Sequence[Layer], reservations: Reservations | None = None) -> None:
         self._layers = layers
+        self._unasked, self._cut_short = reservations or Reservations()
         self._fates = {layer: layer.fates.copy() for layer in layers}
         self._added = bytearray()
 
@@ -61,6 +72,11 @@ class Overlay:
 
     def _settle(self, row: Row, earlier: Entry, entries: list[Entry]) -> Fate:
         was_pruned, had = self._fate(earlier) == Fate.PRUNED, earlier.record.outcome
+        # What a curator has pruned or replaced comes back only by name, not as some page's requisite.
+        if row.url in self._unasked and any(self._fate(it) in (Fate.PRUNED, Fate.GONE) for it in entries):
+            return Fate.GONE
+        if row.url in self._cut_short and had is UrlOutcome.CAPTURED and not was_pruned:
+            return Fate.SUPERSEDED
         if row.outcome in SUCCESSES:
             changes = {Fate.CURRENT: Fate.MENDED, Fate.SUPERSEDED: Fate.MENDED, Fate.PRUNED: Fate.GONE}
             self._change(entries, changes)

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,13 +38,20 @@ def with_outcome(layer: Layer, outcome: UrlOutcome | None) -> Mask:
     return fits & np.equal(layer.fates, Fate.CURRENT.value)
 
 
-def whatever_the_outcome(layers: Sequence[Layer], selection: Selection) -> list[Mask]:
+def tidied(selection: Selection) -> Selection:
+    """As it is matched, or else refused."""
     status = selection.status.strip().lower()
     if status and not _STATUS.fullmatch(status):
         raise Invalid(f"“{status[:50]}” is not a status. Give one such as 404, 4xx or -2.", field="status")
     if len(selection.text) > MAX_LENGTH:
         raise Invalid(f"Search for at most {MAX_LENGTH:,} characters.", field="text")
     media_type, host = selection.media_type.strip().lower(), selection.host.strip().lower()
+    return replace(selection, status=status, media_type=media_type, host=host)
+
+
+def whatever_the_outcome(layers: Sequence[Layer], selection: Selection) -> list[Mask]:
+    selection = tidied(selection)
+    status, media_type, host = selection.status, selection.media_type, selection.host
     masks = _of_url(layers, selection.url) if selection.url else [np.ones(each.size, bool) for each in layers]
     for layer, mask in zip(layers, masks, strict=True):
         if selection.subtree:

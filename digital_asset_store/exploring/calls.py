@@ -11,8 +11,7 @@ from digital_asset_store.exploring.listing import discoveries_of, page_of
 from digital_asset_store.exploring.payloads import payload_at
 from digital_asset_store.exploring.seeds import details_of, seed_records
 from digital_asset_store.exploring.totals import host_links, shares_of, total_of
-from digital_asset_store.results import Result
-from harvestry_common.errors import Invalid, NotFound
+from harvestry_common.errors import Invalid
 from wsdl.exploring import (
     URLS_EXPLAINED,
     Branches,
@@ -68,19 +67,10 @@ class ExploringCalls(Call):
             return seed_records(catalogue, _few(seeds))
 
     def fetch_payload(self, result: UUID, url: str, timestamp: str | None = None) -> Payload:
-        return payload_at(self._indexed_result(result).catalogue, url, timestamp)
+        return payload_at(self._for_core(result).indexed_catalogue(), url, timestamp)
 
     def _catalogue_of(self, result: UUID) -> closing[Catalogue]:
-        return closing(Catalogue(self._indexed_result(result).catalogue))
-
-    def _indexed_result(self, result: UUID) -> Result:
-        held = self._kept(result)
-        if not held.catalogue.exists():
-            raise NotFound(
-                f"The result {result} is not indexed. Its harvest's page shows the steps that are left. "
-                "After a restore, the store indexes its results again by itself."
-            )
-        return held
+        return closing(Catalogue(self._for_core(result).indexed_catalogue()))
 
 
 def _few(urls: list[str]) -> list[str]:

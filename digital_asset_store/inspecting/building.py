@@ -1,7 +1,6 @@
 """The inspection job. Its SQLite file can always be made again from the result."""
 
 import json
-import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -10,10 +9,9 @@ from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 
-from digital_asset_store.catalogue import Capture, Catalogue
+from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
 from digital_asset_store.inspecting.addresses import Census
 from digital_asset_store.inspecting.reading import (
-    PAGE_TYPES,
     Reader,
     Reading,
     fingerprint,
@@ -22,9 +20,8 @@ from digital_asset_store.inspecting.reading import (
     leads_on,
 )
 from digital_asset_store.results import Result
+from digital_asset_store.sqlite_files import drafting
 from harvestry_common import wording
-from harvestry_common.errors import NoSpace
-from harvestry_common.files import rename_durably
 from harvestry_common.url_keys import url_key
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.inspecting import Suspicion
@@ -92,25 +89,14 @@ _MAY_BE_WALLS = (401, 403, 405, 406, 429, 451, 503)
 
 
 def inspect(result: Result) -> StoreJob:
-    path = result.inspection
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        parent = result.manifest().parent
-        inherited = parent is not None and _copy_if_sound(result.other(parent).inspection, temporary)
-        with closing(Catalogue(result.catalogue)) as catalogue, closing(sqlite3.connect(temporary)) as db:
+    path, parent = result.inspection, result.manifest().parent
+    with drafting(path, f"There is no room for the inspection in {path.parent}. Free some space.") as draft:
+        inherited = parent is not None and _copy_if_sound(result.other(parent).inspection, draft)
+        with closing(Catalogue(result.catalogue)) as catalogue, closing(sqlite3.connect(draft)) as db:
             message = _Builder(db, catalogue).build(inherited=inherited)
-        with temporary.open("rb") as file:
-            os.fsync(file.fileno())
-        rename_durably(temporary, path)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-            raise NoSpace(f"There is no room for the inspection in {path.parent}. Free some space.") from None
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)
-        # A purge does not wait for this job.
-        if result.purged:
-            path.unlink(missing_ok=True)
+    # A purge does not wait for this job.
+    if result.purged:
+        path.unlink(missing_ok=True)
     return StoreJob(JobStatus.DONE, message)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-from digital_asset_store.catalogue import Capture, Catalogue
+from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
 from digital_asset_store.inspecting.requisites import MOST_NEEDS, Need, needs_of_page, needs_of_style
 from digital_asset_store.inspecting.suspicions import Face, suspicion_of
 from digital_asset_store.replay.encodings import decoded, gather
@@ -19,7 +19,6 @@ from wsdl.inspecting import Suspicion
 
 log = logging.getLogger(__name__)
 
-PAGE_TYPES = ("text/html", "application/xhtml+xml")
 MOST_READ = 8 * 1024 * 1024
 GONE = (404, 410)
 

@@ -16,8 +16,8 @@ from digital_asset_store.results import Result
 from digital_asset_store.self_contained import WholeWarc, whole_warcs
 from digital_asset_store.viewers.wacz import Contents, write_wacz
 from harvestry_common import wording
-from harvestry_common.errors import Busy, ChecksumMismatch, NoSpace, NotFound
-from harvestry_common.files import make_folder, rename_durably, sha256_of
+from harvestry_common.errors import Busy, NoSpace, NotFound
+from harvestry_common.files import make_folder, rename_durably
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.exporting import Export, ExportContent, ExportDescription, ExportState, Viewers
 from wsdl.mtom import Attachment
@@ -115,17 +115,9 @@ def _on_disk(warc: WholeWarc, folder: Path, min_free: int) -> Path:
     path.parent.mkdir(exist_ok=True)
     if warc.stored:
         holder, file = warc.stored
-        stored = holder.path(file.name)
-        # The WACZ gives it a new checksum, which must not vouch for decay.
-        if not stored.is_file() or sha256_of(stored) != file.sha256:
-            raise ChecksumMismatch(
-                f"{file.name} is missing, or has changed since it was stored. Restore it from a backup."
-            )
-        path.symlink_to(stored.absolute())
+        path.symlink_to(holder.path(file.name).absolute())
     else:
-        with path.open("wb") as out:
-            out.writelines(warc.blocks)
-        _require_room(folder, [path], min_free)
+        warc.write(path, min_free)
     return path
 
 

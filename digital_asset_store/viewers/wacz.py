@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from digital_asset_store.catalogue import Capture, Catalogue
+from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
 from digital_asset_store.replay.addresses import moment
 from digital_asset_store.viewers.records import distinct_names
 from harvestry_common.cdxj import write_index
@@ -26,8 +26,6 @@ from harvestry_common.warc.streams import GZIP_MAGIC
 LINES_IN_A_BLOCK = 1024
 MAIN_PAGES = 1000
 """A viewer loads these before it shows anything. The rest go in extraPages.jsonl."""
-
-_PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ def _pages(contents: Contents) -> Iterator[Capture]:
     for key in seeds:
         yield from filter(_succeeded, catalogue.in_key_order(key, f"{key} "))
     for capture in catalogue.in_key_order():
-        if capture.mime in _PAGE_TYPES and _succeeded(capture) and capture.key not in seeds:
+        if capture.mime in PAGE_TYPES and _succeeded(capture) and capture.key not in seeds:
             yield capture
 
 

@@ -15,9 +15,10 @@ from warcio import ArchiveIterator
 
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.mets import NAMESPACES
+from digital_asset_store.misses import Miss, misses_of, note_miss
 from digital_asset_store.rebuilding import Rebuilder
 from digital_asset_store.self_contained import whole_warcs
-from harvestry_common.errors import Conflict, Invalid
+from harvestry_common.errors import Conflict, Invalid, NotFound
 from harvestry_common.warc.validation import faults_in
 from tests.digital_asset_store.stores import contents_of, damage, description
 from tests.warcs import chunked, digest, http_head, iso, record, response, revisit, write_warc
@@ -91,6 +92,23 @@ def bring(store, result, url, content, number=1):
     store.core.import_file(result, file, Attachment.of_bytes(content))
 
 
+def logged(url, hops, seed=HOME):
+    return f"2020-06-01T12:00:00.000Z 200 9 {url} {hops} {HOME} text/html #001 - - {seed} -\n".encode()
+
+
+def patch_of(store, warc, **hops):
+    """Each keyword is a hop path, and gives the URL that the patch reached by it."""
+    name = f"{uuid4()}.warc.gz"
+    fetched = warc(*(response(url, "fetched", when="20220101000000") for url in hops.values()))
+    log = b"".join(logged(url, path) for path, url in hops.items())
+    return store.sealed({f"warcs/{name}": fetched, "logs/crawl.log": log})
+
+
+def rebuild(store):
+    with closing(Jobs(store.folder)) as jobs:
+        Rebuilder(store.folder, jobs, threading.Event()).rebuild()
+
+
 def outcomes(store, result, *urls):
     return [each.outcome for each in store.core.explain_urls(result, list(urls))]
 
@@ -141,8 +159,9 @@ def test_an_import_replaces_a_capture_and_each_call_can_be_repeated(store, crawl
     assert store.job("start_checking", result).faults == 0
 
 
-def test_a_fetch_that_went_wrong_does_not_cost_the_capture_that_was_there(store, crawled, warc):
-    again = warc(response(HOME, "gone", status=404), response(ADVERT, "new"))
+@pytest.mark.parametrize("wrong", [{"status": 404}, {"status": 206}, {"Truncated": "disconnect"}], ids=str)
+def test_a_fetch_that_went_wrong_does_not_cost_the_capture_that_was_there(store, crawled, warc, wrong):
+    again = warc(response(HOME, "ho", when="20220101000000", **wrong), response(ADVERT, "new"))
     fetched = store.sealed({"warcs/again.warc.gz": again, "logs/crawl.log": b""})
 
     derived = derive(store, crawled, fetched=fetched, replaces=[HOME, ADVERT])
@@ -153,9 +172,95 @@ def test_a_fetch_that_went_wrong_does_not_cost_the_capture_that_was_there(store,
     assert not store.on_disk(fetched).folder.exists()
 
 
+def test_fetching_a_page_brings_back_no_requisite_that_was_pruned_or_replaced(store, crawled, warc, result):
+    bring(store, result, COPY, b"blacked out")
+    first = derive(store, crawled, Selection(url=SECRET), result=result, replaces=[COPY])
+    fetched = patch_of(store, warc, L=HOME, LE=SECRET, LRE=ADVERT, LEE=COPY, LX=f"{HOME}new")
+
+    second = derive(store, first, Selection(host="ads.test"), fetched=fetched)
+
+    assert outcomes(store, second, SECRET, ADVERT, f"{HOME}new") == ["pruned", "pruned", "captured"]
+    held = [(url, content) for _, url, content in whole(store, second) if url in (SECRET, ADVERT, COPY)]
+    assert held == [(COPY, b"blacked out")]
+
+
+def test_what_was_pruned_comes_back_when_it_is_asked_for_by_name(store, crawled, warc, result):
+    first = derive(store, crawled, *(Selection(url=url) for url in (SECRET, ADVERT, COPY)))
+    bring(store, result, COPY, b"from a curator")
+    fetched = patch_of(store, warc, E=ADVERT, LR=SECRET, LE=COPY, LEE=HOME)
+
+    derive(store, first, result=result, fetched=fetched, replaces=[HOME])
+
+    assert outcomes(store, result, SECRET, ADVERT, COPY, HOME) == ["captured"] * 4
+    assert ("resource", COPY, b"from a curator") in whole(store, result)
+
+
+def test_a_lost_log_does_not_undo_a_prune_that_rests_on_it(store, warc):
+    log = logged(SECRET, "L", seed=SECRET)
+    crawled = store.sealed({"warcs/a.warc.gz": warc(response(SECRET)), "logs/crawl.log": log})
+    derived = derive(store, indexed(store, crawled), Selection(seed=SECRET))
+    shutil.rmtree(store.folder / "catalogues")
+    (path := store.on_disk(crawled).path("logs/crawl.log")).unlink()
+
+    rebuild(store)
+    assert not store.on_disk(derived).catalogue.exists()
+    assert "crawl.log" in store.job("start_indexing", derived).message
+    path.write_bytes(log)
+    rebuild(store)
+
+    assert outcomes(store, derived, SECRET) == ["pruned"]
+
+
+@pytest.mark.parametrize(
+    "spoil", [Path.unlink, lambda path: damage(path, b"?" * 5000)], ids=["lost", "damaged"]
+)
+def test_a_purged_ancestors_catalogue_is_built_again_for_its_descendant(store, crawled, spoil):
+    derived = derive(store, crawled, Selection(url=SECRET))
+    store.core.purge_result(crawled)
+    with closing(Jobs(store.folder)) as jobs:
+        rebuilder = Rebuilder(store.folder, jobs, threading.Event())
+        rebuilder.rebuild()
+        spoil(store.on_disk(crawled).catalogue)
+        rebuilder.rebuild()
+
+    assert outcomes(store, derived, HOME, SECRET) == ["captured", "pruned"]
+
+
+def test_a_purged_ancestors_misses_and_screenshots_stay_while_it_has_a_descendant(store, crawled, warc):
+    derived, parent = derive(store, crawled, Selection(url=ADVERT)), store.on_disk(crawled)
+    later_harvest(store, crawled, warc(refers(COPY, SECRET)))
+    note_miss(parent, miss := Miss(f"{HOME}a.js", HOME, True))
+    parent.screenshots.mkdir(parents=True)
+
+    store.core.purge_result(crawled)
+    assert misses_of(parent) == [miss] and parent.screenshots.exists()
+    store.core.purge_result(derived)
+
+    assert parent.holds_its_warcs()
+    assert not any(each.exists() for each in (parent.misses, parent.screenshots, parent.folder / "logs"))
+
+
+def test_a_revisit_that_never_had_an_original_does_not_keep_a_repair_from_the_archive(store, warc):
+    files = {"warcs/a.warc.gz": warc(refers(COPY, SECRET), response(ADVERT))}
+
+    derived = derive(store, indexed(store, store.sealed(files)), Selection(url=ADVERT))
+
+    assert whole(store, derived) == [("revisit", COPY, b"")]
+
+
+def test_a_repair_does_not_hand_out_the_originals_of_what_it_pruned(store, crawled, warc):
+    later = later_harvest(store, crawled, warc(refers(SECRET, SECRET), response(HOME)))
+
+    with pytest.raises(NotFound, match="WACZ"):
+        store.core.fetch_originals(derive(store, later, Selection(url=SECRET)))
+
+
 def test_what_cannot_be_derived_is_refused(store, crawled, result):
-    with pytest.raises(Invalid, match="would take everything"):
-        derive(store, crawled, Selection())
+    for blank in (Selection(), Selection(host=" "), Selection(media_type=" ", status=" ")):
+        with pytest.raises(Invalid, match="would take everything"):
+            derive(store, crawled, blank)
+    with pytest.raises(Invalid, match="not a status"):
+        derive(store, crawled, Selection(status="4o4"), result=result)
     with pytest.raises(Conflict, match="not sealed"):
         derive(store, uuid4())
     with pytest.raises(Invalid, match="three different ids"):
@@ -255,8 +360,7 @@ def test_purging_keeps_all_that_a_descendant_needs_until_it_goes_too(store, craw
     for each in (crawled, later, child):
         assert grandchild in [dependant.result for dependant in store.core.purge_result(each)]
     shutil.rmtree(store.folder / "catalogues")
-    with closing(Jobs(store.folder)) as jobs:
-        Rebuilder(store.folder, jobs, threading.Event()).rebuild()
+    rebuild(store)
 
     assert payload(store, grandchild, COPY) == SHARED
     assert whole(store, grandchild) == [("response", COPY, SHARED)]

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from digital_asset_store.viewers import exports, wacz
-from harvestry_common.errors import Forbidden, NotFound
+from harvestry_common.errors import Forbidden, NoSpace, NotFound
 from tests.digital_asset_store.stores import damage
 from tests.digital_asset_store.viewers.shelf import CONFIDENTIAL, FILM, FORM, SHOP, SITE, records_in
 from tests.peers import context_on_loopback, replayweb_folder, wacz_is_valid
@@ -157,6 +157,15 @@ def test_an_export_leaves_the_stores_reserve_alone_and_works_once_there_is_room(
 
     assert (export.state, "Free some space" in export.message) == (ExportState.FAILED, True)
     assert shelf.exported(small).state is ExportState.READY
+
+
+def test_originals_are_not_copied_into_the_reserve_either(shelf, monkeypatch):
+    monkeypatch.setattr(exports, "_require_room", lambda *arguments: None)
+
+    with pytest.raises(NoSpace, match="in reserve"):
+        exports.export_wacz(shelf.store.on_disk(shelf.second), TITLE, 10**18)
+
+    assert leavings(shelf) == []
 
 
 def test_a_disk_that_fills_midway_is_left_as_it_was(shelf, small, monkeypatch):
