@@ -26,9 +26,13 @@ log = logging.getLogger(__name__)
 
 def is_remembered(result: Result) -> bool:
     """What an archived feed harvest captured is not new to the next, even once its files are purged."""
+    return _is_archived(result) and result.attempt.ran_with["settings"].get("mode") == "feed"
+
+
+def _is_archived(result: Result) -> bool:
+    """A repair's package holds its ancestors' files."""
     endorsed = result.harvest.endorsed
-    archived = result.harvest.state is State.ARCHIVED and endorsed is not None and result in endorsed.lineage
-    return archived and result.attempt.ran_with["settings"].get("mode") == "feed"
+    return result.harvest.state is State.ARCHIVED and endorsed is not None and result in endorsed.lineage
 
 
 def record_keeping(session: Session, result: Result, dependants: Sequence[Dependant]) -> None:
@@ -41,7 +45,7 @@ def record_keeping(session: Session, result: Result, dependants: Sequence[Depend
     )
     result.purged, result.kept_for_others = True, bool(dependants)
     # What the archive holds still counts against the budget.
-    if held and not dependants and result.receipt is None:
+    if held and not dependants and not _is_archived(result):
         charge(session, result, -result.bytes)
 
 
