@@ -7,6 +7,7 @@ from harvestry_common.findings import Findings
 
 TRAPS = ("calendar", "session_id", "repeating_path", "deep_path")
 QUOTAS = ("max_domain_documents", "max_domain_bytes")
+LIMITS = ("max_documents", "max_bytes", "max_time", "max_subdomains", "stopped", *QUOTAS)
 
 _CUTS_TOLD = 3
 

@@ -13,13 +13,12 @@ from core_server.quality.installed import indicator
 from core_server.review.api import Review
 from harvestry_common import wording
 from harvestry_common.findings import Findings
-from harvestry_common.left_out_rules import QUOTAS, words_for
+from harvestry_common.left_out_rules import LIMITS, words_for
 from harvestry_common.wording import counted
 from wsdl.exploring import Selection, UrlOutcome
 from wsdl.inspecting import EXAMPLES
 from wsdl.jobs import JobEnding
 
-_LIMITS = ("max_documents", "max_bytes", "max_time", "stopped", "max_subdomains", *QUOTAS)
 _UNANSWERED = Selection(outcome=UrlOutcome.FAILED)
 _MOST_SEARCHED = 1000
 
@@ -111,7 +110,7 @@ def limit_reached(review: Review) -> Measurement:
             return Measurement(None, "A test is meant to stop at its limit.")
         findings, explanation = Findings.from_dict(attempt.findings), attempt.explanation
         cut_short, queued = attempt.abandoned or attempt.ending is not JobEnding.FINISHED, attempt.queued
-    rules = [each for each in findings.rules if each.rule in _LIMITS]
+    rules = [each for each in findings.rules if each.rule in LIMITS]
     if not (rules or cut_short):
         return Measurement(0, "The crawl ran to its end.")
     told = [f"{words_for(each.rule).label}: {counted(each.urls, 'URL')}." for each in rules]
@@ -119,6 +118,6 @@ def limit_reached(review: Review) -> Measurement:
     return Measurement(
         sum(each.urls for each in rules) or max(queued, 1),
         " ".join([explanation, *told] if cut_short else told).strip(),
-        list(islice((each.url for each in left_out if each.rule in _LIMITS), EXAMPLES)),
+        list(islice((each.url for each in left_out if each.rule in LIMITS), EXAMPLES)),
         " ".join(words_for(each.rule).remedy for each in rules) or words_for("stopped").remedy,
     )

@@ -14,13 +14,12 @@ from core_server.harvests.starting import Asked, ask_for_harvest
 from core_server.review.api import Review
 from harvestry_common import wording
 from harvestry_common.errors import Conflict
-from harvestry_common.left_out_rules import QUOTAS
+from harvestry_common.left_out_rules import LIMITS
 from wsdl.exploring import SeedRecord, UrlOutcome, UrlRecord
 
 MOST_REMEMBERED = 100_000
 """Seeds, of all results together."""
 
-_LIMITS = ("max_documents", "max_bytes", "max_time", "max_subdomains", "stopped", *QUOTAS)
 _NOT_FOLLOWED = ("scope", "offsite", "max_hops")
 _REFUSALS = (401, 403, 407, 429, 451, -5001, -5002, -9998)
 _OVER_QUOTA = -5003
@@ -98,7 +97,7 @@ def _outcome(end: UrlRecord, moved: bool) -> SeedOutcome:
         return SeedOutcome.PRUNED
     if moved and (end.outcome is UrlOutcome.UNSEEN or end.rule in _NOT_FOLLOWED):
         return SeedOutcome.REDIRECTED
-    if end.outcome is UrlOutcome.UNSEEN or end.rule in _LIMITS or end.status == _OVER_QUOTA:
+    if end.outcome is UrlOutcome.UNSEEN or end.rule in LIMITS or end.status == _OVER_QUOTA:
         return SeedOutcome.LIMIT_REACHED
     if end.status in _REFUSALS or (end.outcome is UrlOutcome.LEFT_OUT and end.rule != "redirects"):
         return SeedOutcome.BLOCKED
