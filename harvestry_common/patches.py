@@ -18,5 +18,7 @@ class PatchPlan:
     urls: list[NamedUrl] = field(default_factory=list)
     permitted: list[str] = field(default_factory=list)
     """The permissions' URL patterns. A page, and wherever it redirects to, must be under one."""
+    refused: list[str] = field(default_factory=list)
+    """Those of the refusals. No page may redirect to under one."""
     moved_to: list[str] = field(default_factory=list)
     """Where the harvest's seeds led. With offsite=no, these hosts count as the seeds'."""

@@ -43,7 +43,9 @@ def reference_harvest(session: Session, harvest: Harvest) -> Harvest | None:
 
 def standing_result(harvest: Harvest | None) -> Result | None:
     """The one that is endorsed, or else the latest that awaits review."""
-    return (harvest.endorsed or next(reversed(harvest.reviewable), None)) if harvest else None
+    if harvest is None:
+        return None
+    return harvest.endorsed or max(harvest.reviewable, key=lambda each: each.rank, default=None)
 
 
 def earlier_results(session: Session, actor: Actor, result: Result) -> list[Result]:

@@ -6,30 +6,29 @@ from core_server.columns import now
 from core_server.harvests.models import Result
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.steps import add_step, steps_of
-from wsdl.rendering import MOST_PAGES
 
-AUTO_PATCH = "auto-patch"
+REPEAT_PRUNES, RENDER, AUTO_PATCH, ASSESS = "repeat-prunes", "render", "auto-patch", "assess"
+SCREENSHOT = "screenshot"
 
-# Each waits for the one before it.
-AFTER_CHECK = ("inspect", "render", "assess", AUTO_PATCH)
+# Each waits for the one before it. The assessment is last, so that it knows whether a better result follows.
+AFTER_CHECK = (REPEAT_PRUNES, "inspect", RENDER, AUTO_PATCH, ASSESS)
 
 
 def add_aftercare(session: Session, result: Result, check: Step | None) -> None:
-    step, automatic = check, result.attempt.ran_with["settings"].get("auto_patch")
+    harvest = result.harvest
+    wanted = {
+        REPEAT_PRUNES: harvest.target.repeat_prunes and not harvest.is_test and result.is_untouched,
+        AUTO_PATCH: is_auto_patched(result),
+    }
+    step = check
     for name in AFTER_CHECK:
-        if name != AUTO_PATCH or automatic:
+        if wanted.get(name, True):
             step = add_step(session, result, name, after=step)
-    if automatic and result.parent is None:
-        look_further(session, result)
 
 
-def look_further(session: Session, result: Result) -> None:
-    """For auto-patch, the browser loads all the pages that it can, even if no pictures are wanted."""
-    for step in steps_of(session, [result.id], "render"):
-        step.parameters = {
-            "pages": MOST_PAGES,
-            "pictures": result.attempt.ran_with["settings"].get("render", True),
-        }
+def is_auto_patched(result: Result) -> bool:
+    asked = result.attempt.ran_with["settings"].get("auto_patch")
+    return bool(asked) and result.is_untouched and not (result.harvest.is_test or result.attempt.superseded)
 
 
 def skip_aftercare(session: Session, result: Result, why: str) -> None:

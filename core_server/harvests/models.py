@@ -120,6 +120,11 @@ class Harvest(Base):
     def endorsed(self) -> "Result | None":
         return next((each for each in self.results if each.state is ResultState.ENDORSED), None)
 
+    def update_recommendation(self) -> None:
+        assessed = (each for each in self.results if each.advice)
+        standing = self.endorsed or max(assessed, key=lambda each: each.rank, default=None)
+        self.recommendation = standing.advice if standing else ""
+
 
 class Attempt(Base):
     """One agent's try at a harvest: a job, to the agent."""
@@ -255,6 +260,8 @@ class Result(Base):
     attempt_id: Mapped[UUID] = mapped_column(ForeignKey("attempts.id"), index=True)
     parent_id: Mapped[UUID | None] = mapped_column(ForeignKey("results.id"), index=True)
     """The result that a repair derived it from. Its files and bytes are only those that were added."""
+    automatic: Mapped[bool] = mapped_column(default=False)
+    """Auto-patch or the repeating of prunes derived it."""
     number: Mapped[int]
     state: Mapped[ResultState] = mapped_column(default=ResultState.COLLECTING)
     provenance: Mapped[str]
@@ -290,6 +297,21 @@ class Result(Base):
         while parent := line[-1].parent:
             line.append(parent)
         return line[::-1]
+
+    @property
+    def is_untouched(self) -> bool:
+        """No curator had a hand in it."""
+        return self.parent is None or self.automatic
+
+    @property
+    def successor(self) -> "Result | None":
+        """The automatic repair that takes its place."""
+        return next((each for each in self.harvest.results if each.parent is self and each.automatic), None)
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """Until one is endorsed, the highest stands for the harvest."""
+        return not self.attempt.superseded, self.number
 
 
 class Reliance(Base):

@@ -80,6 +80,7 @@ def _plan_for(session: Session, settings: CoreSettings, job: PatchJob) -> JobPla
         patch=PatchPlan(
             urls=[NamedUrl(**each) for each in plan["urls"]],
             permitted=plan["permitted"],
+            refused=plan["refused"],
             moved_to=plan["moved_to"],
         ),
     )

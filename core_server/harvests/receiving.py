@@ -34,10 +34,7 @@ def begin_receiving(session: Session, result: Result) -> None:
     step = None
     for name in ("receive", "index", "check"):
         step = add_step(session, result, name, after=step)
-    repeats = result.harvest.target.repeat_prunes and not result.harvest.is_test
-    add_aftercare(
-        session, result, add_step(session, result, "repeat-prunes", after=step) if repeats else step
-    )
+    add_aftercare(session, result, step)
     add_step(session, result, "review", after=step, human=True)
 
 
@@ -134,6 +131,9 @@ def record_check(result_id: UUID, job: StoreJob, session: Session) -> None:
         settle(session, result.id, "review", StepStatus.SKIPPED, "A test harvest is not kept.")
     elif harvest.state not in (*IN_PROGRESS, State.HARVESTED, State.FAILED) or harvest.endorsed:
         settle(session, result.id, "review", StepStatus.SKIPPED, f"The harvest was {harvest.state} already.")
+        if result.parent_id:
+            # As the decision did with the others.
+            result.state = ResultState.REJECTED
 
     if not (attempt.superseded or result.parent_id) and harvest.state is State.STOPPING:
         harvest.explanation = attempt.explanation

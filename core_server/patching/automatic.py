@@ -10,14 +10,14 @@ from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.core import Core
 from core_server.database import fetch
-from core_server.harvests.aftercare import AUTO_PATCH, look_further
+from core_server.harvests.aftercare import AUTO_PATCH, RENDER
 from core_server.harvests.finding import harvest_steps
 from core_server.harvests.models import Harvest, Result
 from core_server.harvests.transitions import lock_result
 from core_server.patching import services
 from core_server.patching.permitting import standing_permissions
 from core_server.patching.planning import gaps_of
-from core_server.repairs.models import ChangeKind
+from core_server.repairs.models import Change, ChangeKind
 from core_server.repairs.staging import obstacle, repair_behind
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.robots import Assignment, Completed, Skipped
@@ -40,15 +40,16 @@ class AutoPatching:
     core: Core
 
     def take_round(self, assignment: Assignment) -> Completed:
-        subject, rounds = assignment.subject, assignment.parameters.get("rounds", 0)
+        subject = assignment.subject
         with self.core.database.reading() as session:
             result = fetch(session, Result, subject)
-            if result.parent and not rounds:
-                return Skipped("Auto-patch leaves alone a result that a curator has made.")
-            profile, tried = make_profile(result.attempt.ran_with["settings"]), _tried(session, result)
+            if result.successor:
+                return Skipped(f"Result {result.successor.number} is patched instead.")
+            profile, earlier = make_profile(result.attempt.ran_with["settings"]), _rounds(session, result)
+            rounds, tried = len(earlier), {each.url for fetches in earlier for each in fetches}
             hindrance = _hindrance(session, result)
             rendered = any(
-                each.status is StepStatus.COMPLETED for each in steps_of(session, [subject], "render")
+                each.status is StepStatus.COMPLETED for each in steps_of(session, [subject], RENDER)
             )
             number = result.number
         caveat = self._caveat(subject, rendered)
@@ -108,17 +109,16 @@ def _may_be_had(record: UrlRecord) -> bool:
     return record.rule not in _STILL_BINDING and record.status not in _NOT_THERE
 
 
-def _tried(session: Session, result: Result) -> set[str]:
-    tried: set[str] = set()
-    while result.parent:
-        tried.update(each.url for each in repair_behind(session, result.id).of_kind(ChangeKind.FETCH))
-        result = result.parent
-    return tried
+def _rounds(session: Session, result: Result) -> list[list[Change]]:
+    """The fetches of each so far. A repeating of prunes is no round."""
+    repairs = (repair_behind(session, each.id) for each in result.lineage[1:])
+    return [fetches for each in repairs if (fetches := each.of_kind(ChangeKind.FETCH))]
 
 
 def _hindrance(session: Session, result: Result) -> str:
-    if result.parent and (stopped := services.step_of(session, result).parameters.get("stopped")):
-        return str(stopped)
+    for step in steps_of(session, [result.id], services.STEP):
+        if stopped := step.parameters.get("stopped"):
+            return str(stopped)
     try:
         standing_permissions(session, result)
     except Conflict as refusal:
@@ -129,10 +129,7 @@ def _hindrance(session: Session, result: Result) -> str:
 def _begin_round(result_id: UUID, number: int, urls: list[str], session: Session) -> None:
     parent = fetch(session, Result, result_id)
     fetches, note = services.fetches_of(urls), f"Round {number} of fetching what its pages lacked"
-    derived = services.patch(session, ACTOR, parent.harvest_id, parent.number, fetches, note)
-    look_further(session, derived)
-    for step in steps_of(session, [derived.id], AUTO_PATCH):
-        step.parameters = {"rounds": number}
+    services.patch(session, ACTOR, parent.harvest_id, parent.number, fetches, note)
 
 
 def _note_end(result_id: UUID, message: str, session: Session) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from core_server.patching.planning import in_parts
+from core_server.repairs.explaining import in_parts
 from harvestry_common import wording
 from wsdl.asset_store import AssetStore
 from wsdl.exploring import UrlOutcome, UrlRecord

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -9,8 +10,10 @@ from sqlalchemy.orm import Session
 from core_server.authorisations.models import Authorisation, Permission, PermissionStatus, UrlPattern
 from core_server.authorisations.services import linkable_permissions
 from core_server.database import fetch
+from core_server.harvests.freezing import planned_settings
 from core_server.harvests.models import Result
-from harvestry_common.errors import Conflict
+from harvestry_common.errors import Conflict, Invalid
+from harvestry_common.profile import Profile, make_profile
 from harvestry_common.url_patterns import Pattern, hosts_above
 
 _HOSTS_AT_A_TIME = 500
@@ -91,3 +94,36 @@ def permissions_for_seeds(session: Session, result: Result) -> Sequence[Permissi
             )
         standing |= {each.id: each for each in coverage.in_force(seed)}
     return list(standing.values())
+
+
+def refusals_within(session: Session, agency_id: int, permissions: Collection[Permission]) -> list[str]:
+    """The patterns of standing refusals that overlap these permissions. A redirect may lead into one."""
+    hosts = {each.host for permission in permissions for each in permission.patterns}
+    above = {each for host in hosts for each in hosts_above(f"https://{host}/")}
+    refusing = (
+        select(UrlPattern)
+        .join(Permission)
+        .join(Permission.authorisation)
+        .where(Authorisation.agency_id == agency_id, Permission.status.in_(_REFUSING))
+    )
+    found = set()
+    for each in session.scalars(refusing).all():
+        if each.host in above or not hosts.isdisjoint(hosts_above(f"https://{each.host}/")):
+            top = f"https://{each.pattern.removeprefix('*.')}/"
+            if any(it.id == each.permission_id for it in linkable_permissions(session, agency_id, top)):
+                found.add(each.pattern)
+    return sorted(found)
+
+
+def profile_now(result: Result) -> Profile:
+    """The harvest's own. What its profile or target excludes now binds too, even if it had its own list."""
+    harvest, ran_with = result.harvest, result.attempt.ran_with["settings"]
+    lists = (make_profile(harvest.target.settings).exclude, planned_settings(harvest)["exclude"])
+    exclude = list(dict.fromkeys(chain(*lists, ran_with["exclude"])))
+    try:
+        return make_profile(ran_with | {"exclude": exclude})
+    except Invalid:
+        raise Conflict(
+            "The expressions that the harvest excluded and those that its target excludes now are too many "
+            "to obey together, so nothing may be fetched. Shorten the target's list, or harvest it again."
+        ) from None

@@ -3,30 +3,25 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from core_server.harvests.freezing import exclusions_for, planned_settings
-from core_server.harvests.models import Harvest, Result
+from core_server.harvests.freezing import exclusions_for
+from core_server.harvests.models import Result
 from core_server.harvests.patch_jobs import HARVESTER
 from core_server.harvests.patch_models import PatchJob
-from core_server.patching.permitting import Coverage, permissions_for_seeds
+from core_server.patching.permitting import Coverage, permissions_for_seeds, profile_now, refusals_within
+from core_server.repairs.explaining import explain
+from core_server.repairs.limits import MOST_CHANGES, MOST_FETCHED_BYTES
 from harvestry_common.errors import Conflict
-from harvestry_common.expressions import MAX_EXPRESSIONS
 from harvestry_common.findings import Findings
 from harvestry_common.patches import NamedUrl
-from harvestry_common.profile import make_profile
 from harvestry_common.urls import MAX_URL_LENGTH, resolve
 from wsdl.asset_store import AssetStore
-from wsdl.exploring import URLS_EXPLAINED
 from wsdl.inspecting import Gap
 
-MOST_GAPS = 10_000
-"""As many as a repair holds."""
-MOST_BYTES = 1_800_000
-"""Of URLs in a plan. The harvest's seeds take less than half of a message to an agent."""
+MOST_GAPS = MOST_CHANGES
 
 _TAGS = 120
 _TOO_MANY = "This patch had more URLs than fit in one job. Patch the new result to fetch the rest."
@@ -40,25 +35,12 @@ class Planned:
 
 
 def gaps_of(store: AssetStore, result: UUID) -> Iterator[Gap]:
-    """The most widely needed."""
+    """The most widely needed, as many as a repair holds."""
     offset = 0
     while offset < MOST_GAPS and (page := store.list_gaps(result, "", offset)).gaps:
         yield from page.gaps
         if (offset := offset + len(page.gaps)) >= page.total:
             return
-
-
-def in_parts(urls: Sequence[str]) -> Iterator[list[str]]:
-    """Long URLs come back twice in each record, and the answer too must fit in a message."""
-    part: list[str] = []
-    size = 0
-    for url in urls:
-        part.append(url)
-        if (size := size + len(url)) > 100_000 or len(part) == URLS_EXPLAINED:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
 
 
 def name_urls(store: AssetStore, parent: UUID, urls: Sequence[str]) -> list[NamedUrl]:
@@ -73,10 +55,10 @@ def name_urls(store: AssetStore, parent: UUID, urls: Sequence[str]) -> list[Name
                 unknown.remove(url)
             if not unknown:
                 break
-    for part in in_parts(sorted(unknown)):
-        for url, record in zip(part, store.explain_urls(parent, part), strict=True):
-            embedded = record.hops.rstrip("R").endswith(("E", "X"))
-            named[url] = NamedUrl(url=url, page=_page(record.via), is_requisite=embedded)
+    rest = sorted(unknown)
+    for url, record in zip(rest, explain(store, parent, rest), strict=True):
+        embedded = record.hops.rstrip("R").endswith(("E", "X"))
+        named[url] = NamedUrl(url=url, page=_page(record.via), is_requisite=embedded)
     return list(named.values())
 
 
@@ -89,13 +71,13 @@ def plan_job(session: Session, result: Result, named: Sequence[NamedUrl]) -> Pla
     """For a derived result. It only reads, as it may take a while: the job is checked again as it starts."""
     harvest, ran_with = result.harvest, result.attempt.ran_with
     try:
-        permissions = set(permissions_for_seeds(session, result))
+        permissions, profile = set(permissions_for_seeds(session, result)), profile_now(result)
     except Conflict as refusal:
         return Planned(None, {each.url: str(refusal) for each in named})
     coverage = Coverage.near(
         session, harvest.agency_id, [each.url for each in named if not each.is_requisite]
     )
-    urls, refused, room = [], {}, MOST_BYTES
+    urls, refused, room = [], {}, MOST_FETCHED_BYTES
     for each in named:
         if reason := "" if each.is_requisite else coverage.refusal(each.url):
             refused[each.url] = reason
@@ -115,9 +97,10 @@ def plan_job(session: Session, result: Result, named: Sequence[NamedUrl]) -> Pla
         exclusions=exclusions_for(session, harvest.agency_id, touched, permissions),
         plan={
             "seeds": ran_with["seeds"],
-            "settings": _settings(harvest, ran_with["settings"]),
+            "settings": profile.model_dump(mode="json") | {"harvester": HARVESTER},
             "urls": [asdict(each) for each in urls],
             "permitted": sorted({pattern.pattern for each in permissions for pattern in each.patterns}),
+            "refused": refusals_within(session, harvest.agency_id, permissions),
             "moved_to": [each.destination for each in Findings.from_dict(result.attempt.findings).moves],
         },
     )
@@ -127,10 +110,3 @@ def plan_job(session: Session, result: Result, named: Sequence[NamedUrl]) -> Pla
 def _bytes_to_send(named: NamedUrl) -> int:
     text = named.url + named.page
     return _TAGS + len(text) + text.count("&") * len("amp;")
-
-
-def _settings(harvest: Harvest, ran_with: dict[str, Any]) -> dict[str, Any]:
-    """The harvest's own. What its profile or target excludes now binds too, even if it had its own list."""
-    excluded_now = [*make_profile(harvest.target.settings).exclude, *planned_settings(harvest)["exclude"]]
-    exclude = list(dict.fromkeys([*excluded_now, *ran_with["exclude"]]))[:MAX_EXPRESSIONS]
-    return make_profile(ran_with | {"harvester": HARVESTER, "exclude": exclude}).model_dump(mode="json")

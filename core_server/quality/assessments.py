@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
-from core_server.harvests.aftercare import AFTER_CHECK
+from core_server.harvests.aftercare import AFTER_CHECK, ASSESS
 from core_server.harvests.finding import result_numbered
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Result
@@ -21,8 +21,6 @@ from core_server.quality.models import Assessment
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.steps import add_step, retry, steps_of
 from harvestry_common.errors import Conflict
-
-ASSESS = "assess"
 
 _WRONG = (Advice.INVESTIGATE, Advice.DELIST, Advice.REJECT)
 # Their owners have been told already, or have decided.
@@ -67,8 +65,7 @@ def findings_in(assessment: Assessment | None) -> list[Finding]:
 
 
 def _unsettled(session: Session, result: Result) -> list[Step]:
-    names = AFTER_CHECK[: AFTER_CHECK.index(ASSESS) + 1]
-    steps = [each for each in steps_of(session, [result.id]) if each.name in names]
+    steps = [each for each in steps_of(session, [result.id]) if each.name in AFTER_CHECK]
     unsettled = [each for each in steps if each.status not in SETTLED]
     return unsettled if any(each.name == ASSESS for each in unsettled) else []
 
@@ -99,10 +96,10 @@ def record_assessment(result_id: UUID, findings: list[Finding], session: Session
     assessment.findings, assessment.made_at = [asdict(each) for each in findings], now()
     session.add(assessment)
     result.advice = advice or ""
-    assessed = [each for each in harvest.results if each.advice or each is result]
-    standing = harvest.endorsed or max(assessed, key=lambda each: (not each.attempt.superseded, each.number))
-    harvest.recommendation = standing.advice
-    unattended = harvest.scheduled_for is not None and not (result.parent_id or result.attempt.superseded)
+    harvest.update_recommendation()
+    # What an automatic repair is about to mend is no news.
+    is_final = result.is_untouched and not (result.successor or result.attempt.superseded)
+    unattended = is_final and harvest.scheduled_for is not None
     if advice in _WRONG and unattended and harvest.state not in _KNOWN_TO_BE_BAD:
         others = (session.get(Assessment, each.id) for each in harvest.results)
         if not any(each and each.owner_told for each in others):

@@ -1,5 +1,5 @@
 from core_server.core import Core
-from core_server.quality.assessments import ASSESS
+from core_server.harvests.aftercare import ASSESS
 from core_server.quality.robots import Assessing
 from core_server.workflow.duty import Duty, robot_duty
 

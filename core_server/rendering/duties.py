@@ -1,6 +1,6 @@
 from core_server.core import Core
+from core_server.harvests.aftercare import RENDER, SCREENSHOT
 from core_server.rendering.robots import Rendering
-from core_server.rendering.services import RENDER, SCREENSHOT
 from core_server.workflow.duty import Duty, robot_duty
 
 

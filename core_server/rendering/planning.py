@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 
+from core_server.harvests.aftercare import SCREENSHOT, is_auto_patched
 from core_server.harvests.models import Result
-from core_server.rendering.services import SCREENSHOT
 from core_server.review.api import Review
 from core_server.workflow.robots import Assignment
 from harvestry_common.errors import Conflict
@@ -16,7 +16,6 @@ from wsdl.rendering import MOST_PAGES, PageToRender, Side
 
 SEEDS_PICTURED = 10
 FURTHER_PAGES = 20
-FURTHER_PAGES_TO_PATCH = 200
 _SEEDS_CONSIDERED = 200
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
@@ -33,15 +32,14 @@ class Brief:
 
 
 def brief_for(result: Result, assignment: Assignment) -> Brief | None:
-    """A `render` step's parameter `pages` takes the place of the number that the settings lead to."""
     if assignment.name == SCREENSHOT:
         return Brief(url=assignment.parameters["url"], pictures=True, live=True)
     profile = make_profile(result.attempt.ran_with["settings"])
-    if not (profile.render or profile.auto_patch or "pages" in assignment.parameters):
+    # Auto-patch needs all the pages that a browser can load, even if no pictures are wanted.
+    to_patch = is_auto_patched(result) and not result.successor
+    if not (profile.render or to_patch):
         return None
-    further = assignment.parameters.get(
-        "pages", FURTHER_PAGES_TO_PATCH if profile.auto_patch else FURTHER_PAGES
-    )
+    further = MOST_PAGES if to_patch else FURTHER_PAGES
     return Brief(further=further, pictures=profile.render, live=profile.render and result.parent is None)
 
 

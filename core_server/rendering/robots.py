@@ -12,10 +12,10 @@ from core_server.agents.halts import halt_on_fetching
 from core_server.columns import now
 from core_server.core import Core
 from core_server.database import fetch
-from core_server.harvests.coordination import settings_list
 from core_server.harvests.introducing import identity_of
 from core_server.harvests.models import Result, ResultState
 from core_server.harvests.receiving import ROBOT
+from core_server.patching.permitting import profile_now
 from core_server.rendering.planning import Brief, brief_for, pages_for
 from core_server.rendering.terms import (
     agents_with_browsers,
@@ -28,12 +28,12 @@ from core_server.restrictions.editions import current_version
 from core_server.review.api import open_review
 from core_server.site_logins.sealing import logins_to_use, sealed_for
 from core_server.workflow.models import Step
-from core_server.workflow.robots import Assignment, Completed, Skipped, Underway
+from core_server.workflow.robots import MAX_ATTEMPTS, Assignment, Completed, Skipped, Underway
 from harvestry_common import wording
-from harvestry_common.errors import NotFound, Unavailable
+from harvestry_common.errors import HarvestryError, NotFound, Unavailable
 from harvestry_common.grants import make_ticket
 from wsdl.harvest_agent import HarvestAgent
-from wsdl.jobs import Destination
+from wsdl.jobs import Destination, Setting
 from wsdl.rendering import RenderPlan, RenderReport, Side
 
 AGENTS_TRIED = 3
@@ -64,7 +64,8 @@ class Rendering:
             brief = brief_for(result, assignment)
             needless = _reason_to_skip(session, result, brief)
             circumstances = self._circumstances(session, result, assignment, brief or Brief())
-            waited = now() - (fetch(session, Step, assignment.step_id).started_at or now())
+            step = fetch(session, Step, assignment.step_id)
+            waited, is_last_try = now() - (step.started_at or now()), step.attempts + 1 >= MAX_ATTEMPTS
         if needless:
             self._stop(circumstances, assignment)
             return Skipped(needless)
@@ -75,6 +76,10 @@ class Rendering:
                 raise
             self._stop(circumstances, assignment)
             return Skipped(f"It gave up after {wording.duration(waited.total_seconds())}. {error}")
+        except HarvestryError as error:
+            if not is_last_try:
+                raise
+            return Skipped(f"It gave up after {MAX_ATTEMPTS} tries. {error}")
 
     def _circumstances(
         self, session: Session, result: Result, assignment: Assignment, brief: Brief
@@ -90,7 +95,8 @@ class Rendering:
         if live and (halt := halt_on_fetching(session)):
             obstacle = f"{halt.notice(zone)} The screenshots are taken when they are resumed."
         agents = [(each.name, self.core.agent(each.name, each.url)) for each in tried]
-        return _Circumstances(agents, obstacle, brief, live, exclusions_now(session, result) if live else [])
+        excluded = [*exclusions_now(session, result), *profile_now(result).exclude] if live else []
+        return _Circumstances(agents, obstacle, brief, live, excluded)
 
     def _stop(self, circumstances: _Circumstances, assignment: Assignment) -> None:
         for _, agent in circumstances.agents if assignment.underway else ():
@@ -154,7 +160,7 @@ class Rendering:
                 ],
                 seeds=review.seeds,
                 trust_seeds=harvest.trust_seeds,
-                settings=settings_list(result.attempt),
+                settings=[Setting(*each) for each in profile_now(result).assignments()],
                 exclusions=exclusions_now(session, result, live),
                 logins=sealed_for(settings, agent_name, logins_to_use(session, settings, harvest.target)),
                 restrictions=current_version(session),

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from core_server.audit.services import audit
 from core_server.authority import Privilege
 from core_server.database import fetch
+from core_server.harvests.aftercare import RENDER, SCREENSHOT
 from core_server.harvests.models import Result
 from core_server.harvests.transitions import lock_result
 from core_server.rendering.terms import lack_of_browser, refusal_of_live, uncovered
@@ -17,7 +18,6 @@ from harvestry_common.errors import Conflict
 from wsdl.exploring import UrlOutcome
 from wsdl.rendering import PageScreenshots, ScreenshotList, Side, View
 
-RENDER, SCREENSHOT = "render", "screenshot"
 MOST_WAITING = 20
 
 _UNCOVERED = "The live page is left alone, as no permission in force covers it."

@@ -6,9 +6,9 @@ from sqlalchemy.orm import Session
 
 from core_server.agents.models import Agent
 from core_server.agents.services import known_agents
-from core_server.harvests.freezing import exclusions_for
+from core_server.harvests.freezing import exclusions_for, planned_settings
 from core_server.harvests.models import Harvest, Result
-from core_server.patching.permitting import Coverage, standing_permissions
+from core_server.patching.permitting import Coverage, profile_now, standing_permissions
 from harvestry_common.errors import Conflict
 from harvestry_common.profile import make_profile
 
@@ -30,7 +30,10 @@ def lack_of_browser(session: Session, harvest: Harvest) -> str:
 def refusal_of_live(session: Session, result: Result) -> str:
     if not make_profile(result.attempt.ran_with["settings"]).live_screenshots:
         return "The harvest's settings turn live screenshots off."
+    if not planned_settings(result.harvest)["live_screenshots"]:
+        return "The target's settings now turn live screenshots off."
     try:
+        profile_now(result)
         standing_permissions(session, result)
     except Conflict as refusal:
         return f"The live site is left alone. {refusal}"

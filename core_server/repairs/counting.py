@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from uuid import UUID
 
+from core_server.repairs.explaining import explain
 from wsdl.asset_store import AssetStore
 from wsdl.exploring import URLS_EXPLAINED, Selection, UrlOutcome, UrlRecord
 
@@ -21,7 +22,7 @@ def count_prunes(
     deadline = time.monotonic() + seconds
     single = {key: each.url for key, each in prunes.items() if each == Selection(url=each.url)}
     keys = list(single)[:URLS_EXPLAINED]
-    records = store.explain_urls(result, [single[key] for key in keys]) if keys else []
+    records = explain(store, result, [single[key] for key in keys])
     counts = {key: int(is_there(record)) for key, record in zip(keys, records, strict=True)}
     for key in (key for key in prunes if key not in single):
         if counts and time.monotonic() > deadline:

@@ -1,20 +1,24 @@
-"""Staging a file as the capture of a URL. It is in the database from that moment."""
+"""Staging a file as the capture of a URL. It is in the database until its result is checked."""
 
 import mimetypes
 import re
 from datetime import UTC, datetime, tzinfo
 from urllib.parse import urlsplit
 
-from sqlalchemy import insert
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from core_server import text
 from core_server.authority import Actor
 from core_server.columns import now
+from core_server.database import Database
+from core_server.harvests.models import Result, ResultState
 from core_server.repairs.changes import fingerprint, web_address
-from core_server.repairs.models import Change, ChangeKind, IfPresent, ImportBlock
+from core_server.repairs.limits import MOST_IMPORT_BYTES
+from core_server.repairs.models import Change, ChangeKind, IfPresent, ImportBlock, Repair
 from core_server.repairs.staging import stage
-from harvestry_common.errors import Invalid
+from harvestry_common import wording
+from harvestry_common.errors import Invalid, TooLarge
 
 BLOCK_BYTES = 1_000_000
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
@@ -41,6 +45,9 @@ def stage_import(
     filename = " ".join("".join(filter(str.isprintable, filename)).split())[-text.NAME_LENGTH :] or "unnamed"
     if not content:
         raise Invalid(f"{filename} is empty. Choose the file that belongs at this URL.", field="file")
+    if len(content) > MOST_IMPORT_BYTES:
+        most = wording.size(MOST_IMPORT_BYTES)
+        raise TooLarge(f"{filename} is larger than the {most} that can be imported. Fetch it instead.")
     media_type = checked_type(media_type) or _guess(filename, url, content)
     _check_time(dated)
     change = Change(
@@ -57,6 +64,16 @@ def stage_import(
     for place, start in enumerate(range(0, len(content), BLOCK_BYTES)):
         block = content[start : start + BLOCK_BYTES]
         session.execute(insert(ImportBlock).values(change_id=change.id, number=place, content=block))
+
+
+def drop_spent_imports(database: Database) -> None:
+    """Not before their result is checked: until then the repair may be given up, and staged again."""
+    held = select(ImportBlock.change_id).join(Change).join(Change.repair).join(Repair.result)
+    with database.reading() as session:
+        spent = session.scalars(held.where(Result.state != ResultState.RECEIVING).distinct().limit(100)).all()
+    if spent:
+        with database.writing() as session:
+            session.execute(delete(ImportBlock).where(ImportBlock.change_id.in_(spent)))
 
 
 def checked_type(typed: str) -> str:

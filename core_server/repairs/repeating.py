@@ -1,5 +1,6 @@
 """Pruning a harvest as an earlier one of its target was pruned."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
@@ -12,12 +13,10 @@ from core_server.database import Database, fetch
 from core_server.harvests.models import Attempt, Harvest, Result, ResultState
 from core_server.harvests.receiving import ROBOT
 from core_server.harvests.transitions import lock_result
-from core_server.repairs import changes
+from core_server.repairs.limits import as_many_as_fit
 from core_server.repairs.models import Change, ChangeKind, Repair
 from core_server.repairs.staging import apply_apart, obstacle, open_to_repair, stage
-from core_server.workflow.models import StepStatus
 from core_server.workflow.robots import Assignment, Completed
-from core_server.workflow.steps import settle
 from harvestry_common import wording
 from harvestry_common.errors import Conflict
 
@@ -25,11 +24,17 @@ from harvestry_common.errors import Conflict
 @dataclass(frozen=True)
 class EarlierPrunes:
     harvest_id: int
-    prunes: list[Change]
+    prunes: Sequence[Change]
+
+    def copies(self) -> list[Change]:
+        return [Change(kind=each.kind, rule=each.rule, fingerprint=each.fingerprint) for each in self.prunes]
 
 
 def earlier_prunes(session: Session, result: Result) -> EarlierPrunes | None:
-    """Those behind the target's last endorsed result, less any that this result has had already."""
+    """Those behind the target's last endorsed result, less any that this result has had already.
+
+    If they are more than one repair holds, the rest are for the result that it makes.
+    """
     harvest = result.harvest
     endorsed = session.scalar(
         select(Result)
@@ -45,7 +50,7 @@ def earlier_prunes(session: Session, result: Result) -> EarlierPrunes | None:
         return None
     done = _prunes_behind(session, result)
     prunes = [each for key, each in _prunes_behind(session, endorsed).items() if key not in done]
-    return EarlierPrunes(endorsed.harvest_id, prunes) if prunes else None
+    return EarlierPrunes(endorsed.harvest_id, as_many_as_fit(prunes)) if prunes else None
 
 
 def _prunes_behind(session: Session, result: Result) -> dict[str, Change]:
@@ -58,7 +63,7 @@ def stage_earlier_prunes(session: Session, actor: Actor, harvest_id: int, number
     earlier = earlier_prunes(session, open_to_repair(session, actor, harvest_id, number))
     if earlier is None:
         raise Conflict("The target's last endorsed harvest has no prunes that this result lacks.")
-    stage(session, actor, harvest_id, number, [changes.prune(each.selection) for each in earlier.prunes])
+    stage(session, actor, harvest_id, number, earlier.copies())
     return earlier
 
 
@@ -74,9 +79,7 @@ class Repeating:
             if why := obstacle(result):
                 return Completed(f"No prunes were repeated. {why}")
             if not (earlier := earlier_prunes(session, result)):
-                return Completed(
-                    "The target has no endorsed harvest before this, or the last was not pruned."
-                )
+                return Completed("The target's last endorsed harvest, if any, has no prune that this lacks.")
         prunes = wording.counted(len(earlier.prunes), "prune")
         message = f"Repeated {prunes} of harvest {earlier.harvest_id}, as a new result."
         return Completed(message, partial(_repeat, assignment.subject, earlier))
@@ -84,10 +87,5 @@ class Repeating:
 
 def _repeat(result_id: UUID, earlier: EarlierPrunes, session: Session) -> None:
     result = lock_result(session, result_id)
-    wanted = [changes.prune(each.selection) for each in earlier.prunes]
     note = f"The prunes of harvest {earlier.harvest_id}, repeated as the target asks."
-    derived = apply_apart(session, ROBOT, result.harvest_id, result.number, wanted, note)
-    # Or the newest result would be a patch of the unpruned one.
-    settle(
-        session, result.id, "auto-patch", StepStatus.SKIPPED, f"Result {derived.number} is patched instead."
-    )
+    apply_apart(session, ROBOT, result.harvest_id, result.number, earlier.copies(), note)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.database import Database, fetch
 from core_server.harvests.receiving import record_receipt
 from core_server.harvests.transitions import lock_result
 from core_server.repairs.counting import count_prunes
+from core_server.repairs.explaining import explain
 from core_server.repairs.models import Change, ChangeKind, IfPresent, ImportBlock
 from core_server.repairs.staging import repair_behind
 from core_server.tallies.services import fetch_tallies, record_tallies
@@ -38,10 +39,11 @@ class Deriving:
             repair = repair_behind(session, result)
             imports, number = repair.of_kind(ChangeKind.IMPORT), repair.parent.number
             fetches = repair.of_kind(ChangeKind.FETCH)
+            brought = [*imports, *(each for each in fetches if each.succeeded is not False)]
             derivation = Derivation(
                 parent=repair.parent_id,
                 prunes=[each.selection for each in repair.of_kind(ChangeKind.PRUNE)],
-                replaces=[each.url for each in imports + fetches if each.if_present is IfPresent.REPLACE],
+                replaces=[each.url for each in brought if each.if_present is IfPresent.REPLACE],
                 fetched=repair.fetched_id if fetches else None,
             )
         stored = {file.name for file in all_files(self.store, result)} if imports else set()
@@ -81,7 +83,7 @@ class Deriving:
             additions = [each for each in changes if each.url and each.succeeded is None]
         counts = count_prunes(self.store, parent, prunes, TURN_SECONDS)
         some = additions[:URLS_EXPLAINED]
-        records = self.store.explain_urls(result, [each.url for each in some]) if some else []
+        records = explain(self.store, result, [each.url for each in some])
         with self.database.writing() as session:
             for change_id, count in counts.items():
                 fetch(session, Change, change_id).takes = count
@@ -118,5 +120,3 @@ def _record_totals(
     ]
     harvest, began = result.harvest, result.attempt.started_at
     record_tallies(session, result.id, harvest.id, harvest.agency_id, began, added, held)
-    imports = select(Change.id).where(Change.repair_id == repair_behind(session, result_id).id)
-    session.execute(delete(ImportBlock).where(ImportBlock.change_id.in_(imports)))

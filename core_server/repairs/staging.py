@@ -16,15 +16,12 @@ from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Result, ResultState
 from core_server.harvests.transitions import lock_harvest
 from core_server.repairs import changes
+from core_server.repairs.limits import check_size
 from core_server.repairs.models import Change, ChangeKind, IfPresent, ImportBlock, Repair
 from core_server.workflow.steps import add_step
 from harvestry_common import wording
-from harvestry_common.errors import Conflict, NotFound, TooLarge
+from harvestry_common.errors import Conflict, NotFound
 from wsdl.exploring import Selection
-
-MOST_CHANGES = 10_000
-MOST_RULES = 100
-"""Prunes of more than one URL, each of which the store tries on the whole result."""
 
 _NOUNS = {
     ChangeKind.PRUNE: ("prune", "prunes"),
@@ -121,7 +118,7 @@ def _add(session: Session, actor: Actor, repair: Repair, wanted: Sequence[Change
         for each in wanted
         if not (each.kind is ChangeKind.FETCH and (old := held.get(each.fingerprint)) and old.filename)
     }
-    _check_size(list((held | new).values()))
+    check_size(list((held | new).values()))
     replaced = [held[each].id for each in new if each in held]
     for start in range(0, len(replaced), 500):
         _remove(session, Change.id.in_(replaced[start : start + 500]))
@@ -131,19 +128,6 @@ def _add(session: Session, actor: Actor, repair: Repair, wanted: Sequence[Change
     session.flush()
     session.expire(repair, ["changes"])
     return list(new.values())
-
-
-def _check_size(everything: list[Change]) -> None:
-    rules = sum(each.kind is ChangeKind.PRUNE and "url" not in each.rule for each in everything)
-    for count, most, what in (
-        (len(everything), MOST_CHANGES, "changes"),
-        (rules, MOST_RULES, "prunes by folder, host, type or status"),
-    ):
-        if count > most:
-            raise TooLarge(
-                f"A repair holds up to {most:,} {what}, and this one would have {count:,}. "
-                "Apply some of them, and stage the rest on the new result."
-            )
 
 
 def _remove(session: Session, which: ColumnElement[bool]) -> None:
@@ -195,6 +179,7 @@ def _derive(session: Session, actor: Actor, repair: Repair, note: str) -> Result
         state=ResultState.RECEIVING,
         provenance=f"Repair of result {parent.number} by {actor.name} ({summary}): {note.rstrip('.')}",
         parent=parent,
+        automatic=actor.user_id is None,
         captures_added=0,
         harvest=harvest,
         attempt=attempt,

@@ -12,11 +12,11 @@ from core_server.core import Core
 from core_server.harvests.finding import get_harvest, result_numbered
 from core_server.harvests.models import Harvest, Result
 from core_server.repairs import changes, imports, staging
+from core_server.repairs.explaining import explain, in_parts
 from core_server.review.services import ReplayLinks, replay_links
 from harvestry_common.errors import Conflict
 from wsdl.comparing import Change, Comparison, Differences
 from wsdl.exploring import (
-    URLS_EXPLAINED,
     Branches,
     Discoveries,
     Facet,
@@ -48,7 +48,7 @@ class Review:
     replay: ReplayLinks
 
     def explain(self, urls: Sequence[str]) -> list[UrlRecord]:
-        return [each for part in _parts(urls) for each in self.core.store.explain_urls(self.result, part)]
+        return explain(self.core.store, self.result, urls)
 
     def list_urls(self, selection: Selection = EVERYTHING, after: str = "") -> UrlPage:
         return self.core.store.list_urls(self.result, selection, after)
@@ -79,7 +79,9 @@ class Review:
         return self.core.store.list_host_links(self.result, host, offset)
 
     def describe_seeds(self, seeds: Sequence[str]) -> list[SeedRecord]:
-        return [each for part in _parts(seeds) for each in self.core.store.describe_seeds(self.result, part)]
+        return [
+            each for part in in_parts(seeds) for each in self.core.store.describe_seeds(self.result, part)
+        ]
 
     def payload(self, url: str, timestamp: str | None = None) -> Payload:
         return self.core.store.fetch_payload(self.result, url, timestamp)
@@ -155,7 +157,3 @@ def open_review(core: Core, actor: Actor, harvest_id: int, number: int) -> Revie
             raise Conflict(f"Result {number} cannot be reviewed: {why}.")
         seeds, replay = result.attempt.ran_with["seeds"], replay_links(core.settings, actor, result)
         return Review(core, actor, harvest_id, number, result.id, seeds, replay)
-
-
-def _parts(urls: Sequence[str]) -> Iterator[list[str]]:
-    return (list(urls[start : start + URLS_EXPLAINED]) for start in range(0, len(urls), URLS_EXPLAINED))

@@ -53,7 +53,7 @@ def endorse(session: Session, actor: Actor, harvest_id: int, number: int, note: 
             _decide(
                 session, result, ResultState.REJECTED, "", f"{actor.name} endorsed result {number} instead."
             )
-    harvest.recommendation = chosen.advice
+    harvest.update_recommendation()
     take(session, actor, harvest, Action.ENDORSE, f"Endorsed result {number}. {note}".strip())
 
 
@@ -78,6 +78,7 @@ def unendorse(session: Session, actor: Actor, harvest_id: int) -> None:
         if result.state in (ResultState.ENDORSED, ResultState.REJECTED):
             result.state, result.review_note = ResultState.UNASSESSED, ""
             add_step(session, result, "review", human=True)
+    harvest.update_recommendation()
     take(session, actor, harvest, Action.UNENDORSE, "Withdrew the endorsement.")
 
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from core_server.agents.halts import halt_on_fetching, halt_on_starting
 from core_server.columns import now
-from core_server.harvests.aftercare import AFTER_CHECK
+from core_server.harvests.aftercare import AFTER_CHECK, SCREENSHOT
 from core_server.harvests.control import is_stranded
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest
@@ -112,7 +112,7 @@ def _on_its_agent(harvest: Harvest, attempt: Attempt, silence: timedelta) -> Sit
 def _next_step(session: Session, harvest: Harvest) -> Situation | None:
     result = harvest.endorsed or (harvest.attempt and harvest.attempt.result)
     for step in steps_of(session, [result.id] if result else []):
-        if step.name in AFTER_CHECK:
+        if step.name in (*AFTER_CHECK, SCREENSHOT):
             continue
         if step.status is StepStatus.EXCEPTION:
             return Situation(f"The step “{step.name}” failed. {step.message}", trouble=True, failed_step=step)

@@ -14,6 +14,7 @@ from harvestry_common.url_patterns import Pattern
 from harvestry_common.urls import folder_of, host_of
 
 _UNCOVERED = Verdict(False, "permission", "is a page that no permission in force covers")
+_REFUSED = Verdict(False, "permission", "is a page for which permission was refused or revoked")
 
 
 def for_a_patch(profile: Profile, patch: PatchPlan) -> Profile:
@@ -31,13 +32,18 @@ class PatchScope(Scope):
     ) -> None:
         super().__init__(profile, _sites([*seeds, *patch.moved_to]), exclusions)
         self._permitted = [Pattern.parse(each) for each in patch.permitted]
+        self._refused = [Pattern.parse(each) for each in patch.refused]
 
     def decide(self, candidate: Candidate, *, nearby: bool = False) -> Verdict:
         if candidate.hops.rstrip(REDIRECT) != LINK:
             return super().decide(candidate)
         verdict = super().decide(replace(candidate, hops=candidate.hops + REDIRECT))
-        covered = any(each.covers(candidate.url) for each in self._permitted)
-        return _UNCOVERED if verdict.accepted and not covered else verdict
+        if not verdict.accepted:
+            return verdict
+        # The core has judged the named pages, for which a later grant may have set a refusal aside.
+        if candidate.hops != LINK and any(each.covers(candidate.url) for each in self._refused):
+            return _REFUSED
+        return verdict if any(each.covers(candidate.url) for each in self._permitted) else _UNCOVERED
 
 
 def _sites(urls: Iterable[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 
 from sqlalchemy import select
 
+from core_server.deduplication import duties as deduplication
 from core_server.harvests import duties as harvests
 from core_server.harvests.models import Result, ResultState
 from core_server.patching import duties as patching
@@ -36,7 +37,7 @@ class Workshop(Library):
         self.store = self._running.enter_context(closing(RunningStore(folder / "store")))
         secrets = {"store_secret": SECRET, "agent_secrets": dict.fromkeys(("one", "two"), AGENT_SECRET)}
         super().__init__(folder, database_url, store_url=self.store.base_url, **secrets)
-        features = (harvests, repairs, patching, quality, rendering)
+        features = (harvests, deduplication, repairs, patching, quality, rendering)
         self._duties = [duty for feature in features for duty in feature.duties(self.core)]
         self.add_agent("one")
 

@@ -8,7 +8,8 @@ import pytest
 from core_server.agents.models import Agent, Halted
 from core_server.authorisations.exclusions import add_exclusion
 from core_server.authorisations.lifecycle import PermissionAction
-from core_server.authorisations.models import Permission
+from core_server.authorisations.models import Permission, PermissionStatus, UrlPattern
+from core_server.authorisations.services import Consent, record_permission
 from core_server.authority import Privilege, Scope
 from core_server.clearance.deciding import move_permission
 from core_server.harvests.models import Harvest
@@ -19,6 +20,8 @@ from core_server.scheduling.halting import impose, lift
 from core_server.scheduling.sharing import claims
 from core_server.workflow.steps import steps_of
 from harvestry_common.errors import Conflict, Forbidden
+from harvestry_common.expressions import MAX_EXPRESSIONS
+from harvestry_common.url_patterns import Pattern
 from tests.core_server.patching import Workshop
 from tests.sites import Site
 
@@ -144,6 +147,46 @@ def test_it_takes_a_reviewer_and_a_permission_that_is_in_force_now(shop, site):
     shop.patch(site.url("/a.png"))
     shop.settle()
     assert shop.says(3) == "Fetched 1 of 1 URL."
+
+
+def test_a_page_that_its_owner_refused_is_not_reached_by_a_redirect(shop, site):
+    shop.crawl(site.url())
+    mend(site, "/no/page", "/no/a.png", "/yes")
+    site.redirect("/old", "/no/page")
+    site.page("/yes", images=["/no/a.png"])
+    with shop.database.writing() as session:
+        refusal = record_permission(session, shop.admin, Consent(granted_by="An author"), [site.url()])
+        refusal.status = PermissionStatus.REJECTED
+        refusal.patterns = [UrlPattern.of(Pattern.parse(site.url("/no")))]
+
+    shop.patch(site.url("/old"), site.url("/yes"))
+    shop.settle()
+
+    assert sorted(site.requested_paths) == ["/no/a.png", "/old", "/robots.txt", "/yes"]
+    assert "refused" in shop.outcomes()[site.url("/old")]
+
+
+def test_nothing_is_fetched_if_the_exclusions_of_then_and_now_are_too_many_to_obey(shop, site):
+    shop.crawl(site.url(), exclude=[r".*/a\.png"])
+    mend(site)
+    with shop.database.writing() as session:
+        target = session.get(Harvest, 1).target
+        target.overrides = target.overrides | {"exclude": [f".*/{n}" for n in range(MAX_EXPRESSIONS)]}
+
+    shop.patch(site.url("/a.png"))
+    shop.settle()
+
+    assert not site.requests
+    assert "too many" in shop.outcomes()[site.url("/a.png")]
+
+
+def test_more_urls_than_fit_in_a_message_still_make_a_result(shop, site):
+    shop.crawl(site.url())
+
+    shop.patch(*(f"http://127.0.0.2:{site.port}/{number}?{'a&' * 1000}" for number in range(800)))
+    shop.settle()
+
+    assert shop.look(1, lambda it: len(it.reviewable)) == 2
 
 
 def test_a_queued_patch_says_why_it_waits_and_never_starts_once_its_permission_has_lapsed(shop, site):

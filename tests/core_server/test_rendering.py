@@ -1,5 +1,7 @@
 """When the step `render` is skipped or waits, and when the live site is left alone."""
 
+from contextlib import contextmanager
+from dataclasses import astuple
 from datetime import timedelta
 
 import pytest
@@ -17,8 +19,11 @@ from core_server.rendering.robots import LONGEST_WAIT
 from core_server.rendering.terms import exclusions_now, refusal_of_live, uncovered
 from core_server.scheduling.halting import impose
 from core_server.workflow.models import StepStatus
+from core_server.workflow.robots import MAX_ATTEMPTS
 from core_server.workflow.steps import steps_of
+from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.profile import make_profile
+from wsdl.rendering import PageToRender, RenderReport, Side
 
 
 def ask(library, question, *arguments):
@@ -37,6 +42,31 @@ def turn(library, waited=timedelta()):
     with library.database.reading() as session:
         [step] = steps_of(session, [result], "render")
         return step.status, step.message
+
+
+class Browsing:
+    """An agent that keeps the plan which it is given."""
+
+    def __init__(self, refusal=None):
+        self.refusal, self.plan = refusal, None
+
+    def get_render(self, key):
+        raise NotFound("It knows no such job.")
+
+    def start_render(self, key, plan):
+        if self.refusal:
+            raise self.refusal
+        self.plan = plan
+        return RenderReport(pages=1, loaded=1, ended=True)
+
+
+@contextmanager
+def standing_in(library, agent):
+    seed = PageToRender(url="https://example.org/", archived="", pictured=[Side.ARCHIVED])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(library.core, "agent", lambda *_: agent)
+        patch.setattr("core_server.rendering.robots.pages_for", lambda *_: [seed])
+        yield
 
 
 def test_with_no_browser_it_is_skipped_with_the_agents_reason(any_library):
@@ -99,3 +129,32 @@ def test_a_setting_keeps_the_live_site_alone(library):
     library.harvested(profile=make_profile({"live_screenshots": "no"}))
 
     assert "turn live screenshots off" in ask(library, refusal_of_live)
+
+
+def test_the_live_site_is_bound_by_the_targets_settings_as_they_are_now(library):
+    def set_now(**settings):
+        with library.database.writing() as session:
+            fetch(session, Harvest, 1).target.overrides = settings
+
+    library.harvested(profile=make_profile({"exclude": [".*/then"]}))
+    library.register(has_browser=True)
+    agent = Browsing()
+    set_now(exclude=[".*/now"])
+
+    with standing_in(library, agent):
+        assert turn(library)[0] == "completed"
+    assert dict(map(astuple, agent.plan.settings))["exclude"].split() == [".*/now", ".*/then"]
+
+    set_now(live_screenshots=False)
+    assert "turn live screenshots off" in ask(library, refusal_of_live)
+
+
+def test_an_agent_that_keeps_refusing_the_job_does_not_hold_up_the_assessment(library):
+    library.harvested()
+    library.register(has_browser=True)
+
+    with standing_in(library, Browsing(Invalid("It cannot read a setting."))):
+        turns = [turn(library) for _ in range(MAX_ATTEMPTS)]
+
+    assert [status for status, _ in turns] == ["waiting", "waiting", "skipped"]
+    assert "cannot read a setting" in turns[-1][1]

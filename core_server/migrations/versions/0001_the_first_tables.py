@@ -1279,6 +1279,7 @@ def upgrade() -> None:
         sa.Column("harvest_id", sa.Integer(), nullable=False),
         sa.Column("attempt_id", sa.Uuid(native_uuid=False), nullable=False),
         sa.Column("parent_id", sa.Uuid(native_uuid=False), nullable=True),
+        sa.Column("automatic", sa.Boolean(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("state", sa.String(length=40), nullable=False),
         sa.Column("provenance", sa.Text(), nullable=False),
