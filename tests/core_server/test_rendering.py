@@ -1,7 +1,6 @@
 """When the step `render` is skipped or waits, and when the live site is left alone."""
 
 from contextlib import contextmanager
-from dataclasses import astuple
 from datetime import timedelta
 
 import pytest
@@ -143,7 +142,7 @@ def test_the_live_site_is_bound_by_the_targets_settings_as_they_are_now(library)
 
     with standing_in(library, agent):
         assert turn(library)[0] == "completed"
-    assert dict(map(astuple, agent.plan.settings))["exclude"].split() == [".*/now", ".*/then"]
+    assert [each.value for each in agent.plan.settings if each.name == "exclude"] == [".*/now", ".*/then"]
 
     set_now(live_screenshots=False)
     assert "turn live screenshots off" in ask(library, refusal_of_live)
