@@ -92,8 +92,8 @@ class Inspecting(Protocol):
     def list_pages(self, result: UUID, text: str, offset: int) -> InspectedPages:
         """Up to 50 pages whose URL or title holds the text, the worst first."""
 
-    def list_gaps(self, result: UUID, page: str, offset: int) -> Gaps:
-        """Up to 500 gaps, of one page or, if that is empty, of all. The most widely needed come first."""
+    def list_gaps(self, result: UUID, page: str, offset: int, count: int | None = None) -> Gaps:
+        """Up to 500 gaps, fewer if long, of one page or else of all. The most widely needed come first."""
 
     def survey_result(self, result: UUID) -> Survey:
         """What the inspection counted, with examples."""

@@ -10,7 +10,7 @@ from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.core import Core
 from core_server.database import fetch
-from core_server.harvests.aftercare import AUTO_PATCH, RENDER
+from core_server.harvests.aftercare import AUTO_PATCH, RENDER, REPEAT_PRUNES
 from core_server.harvests.finding import harvest_steps
 from core_server.harvests.models import Harvest, Result
 from core_server.harvests.transitions import lock_result
@@ -90,9 +90,14 @@ class AutoPatching:
 
 
 def awaited_step(session: Session, harvest: Harvest) -> Step | None:
-    """What auto-patch is waiting for, as long as it has not ended."""
+    """What auto-patch or a repeating of prunes is waiting for, as long as its result is still to come."""
     unsettled = [each for each in harvest_steps(session, harvest) if each.status not in SETTLED]
-    in_hand = {each.subject_id for each in unsettled if each.name == AUTO_PATCH}
+    automatic = {each.id for each in harvest.results if each.automatic}
+    in_hand = {
+        each.subject_id
+        for each in unsettled
+        if each.name in (AUTO_PATCH, REPEAT_PRUNES) or (each.name == "check" and each.subject_id in automatic)
+    }
     return next((each for each in unsettled if each.subject_id in in_hand and not each.human), None)
 
 

@@ -29,7 +29,7 @@ _ON_THE_WEB = """
 """
 
 
-@indicator("Missing requisites", "Files that pages need, and that fetching again may bring.", highest=0)
+@indicator("Missing requisites", "Files that pages need, and that the live site may have.", highest=0)
 def missing_requisites(review: Review) -> Measurement:
     survey = review.survey()
     missing, excused = survey.missing, survey.excused
@@ -39,6 +39,8 @@ def missing_requisites(review: Review) -> Measurement:
     if excused.count:
         words += f" Not counted: {excused.count:,} that the live site lacked too, or that a rule keeps out."
     remedy = "Patch the harvest to fetch them."
+    if any(each.rule == "robots" for each in review.explain(missing.urls)):
+        remedy += " A patch too obeys robots.txt: ask the owner to allow what it forbids, or import those."
     return Measurement(missing.count, words, missing.urls or excused.urls, remedy)
 
 

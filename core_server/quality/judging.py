@@ -111,7 +111,7 @@ def _advice(
         most = amount(limits.highest, unit)
         return (
             indicator.when_high,
-            f"The highest expected is {most}." if limits.highest else "None is expected.",
+            f"The highest expected is {most}." if limits.highest else "There should be none.",
         )
     if reference is not None:
         for band, change, way in (

@@ -89,8 +89,8 @@ class Review:
     def pages(self, text: str = "", offset: int = 0) -> InspectedPages:
         return self.core.store.list_pages(self.result, text, offset)
 
-    def gaps(self, page: str = "", offset: int = 0) -> Gaps:
-        return self.core.store.list_gaps(self.result, page, offset)
+    def gaps(self, page: str = "", offset: int = 0, count: int | None = None) -> Gaps:
+        return self.core.store.list_gaps(self.result, page, offset, count)
 
     def compare(self, other: "Review") -> Comparison:
         return self.core.store.compare_results(self.result, other.result)

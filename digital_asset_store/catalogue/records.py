@@ -95,6 +95,8 @@ def _reason(outcome: UrlOutcome, status: int, rule: str, logged: str) -> str:
             return "It was pruned in review."
         case UrlOutcome.LEFT_OUT:
             label = words_for(rule).label
+            if logged.startswith("robots.txt"):
+                return f"{logged.removesuffix('.')}."
             return f"{label}: {logged.removesuffix('.')}." if logged else f"{label}."
         case UrlOutcome.ERROR:
             phrase = f" ({responses[status]})" if status in responses else ""

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from urllib.parse import unquote
 
 from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
 from digital_asset_store.inspecting.addresses import Census
@@ -71,7 +72,7 @@ _FINISH = """
     );
     INSERT INTO ranking (page, harm, missing, words)
         SELECT id, missing + CASE suspicion WHEN 'none' THEN 0 WHEN 'blocked' THEN 2e6 ELSE 1e6 END AS harm,
-            missing, folded(url || ' ' || title)
+            missing, searched(url, title)
         FROM (SELECT *, (SELECT count(*) FROM lacks WHERE page = pages.id) AS missing FROM pages)
         ORDER BY harm DESC, is_seed DESC, length(url), url;
     CREATE TABLE gaps (
@@ -100,6 +101,11 @@ def inspect(result: Result) -> StoreJob:
     return StoreJob(JobStatus.DONE, message)
 
 
+def folded(text: str) -> str:
+    """An address is found whether it is typed with its letters or with their escapes."""
+    return unquote(text).casefold()
+
+
 def _copy_if_sound(source: Path, copy: Path) -> bool:
     with suppress(FileNotFoundError, sqlite3.DatabaseError):
         shutil.copyfile(source, copy)
@@ -116,7 +122,7 @@ def _copy_if_sound(source: Path, copy: Path) -> bool:
 class _Builder:
     def __init__(self, db: sqlite3.Connection, catalogue: Catalogue) -> None:
         self._db, self._catalogue, self._reader = db, catalogue, Reader(catalogue)
-        db.create_function("folded", 1, str.casefold)
+        db.create_function("searched", 2, lambda url, title: folded(f"{url} {title}"))
         db.create_function("url_key", 1, url_key)
 
     def build(self, *, inherited: bool) -> str:

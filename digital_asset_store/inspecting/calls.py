@@ -6,7 +6,7 @@ from digital_asset_store.inspecting.building import inspect
 from digital_asset_store.inspecting.inspection import inspection_of
 from harvestry_common.errors import Invalid
 from wsdl.asset_store import StoreJob
-from wsdl.inspecting import Gaps, InspectedPages, Survey
+from wsdl.inspecting import GAPS_AT_A_TIME, Gaps, InspectedPages, Survey
 
 _FURTHEST = 10**12
 
@@ -20,9 +20,10 @@ class InspectingCalls(Call):
         with inspection_of(self._kept(result)) as (inspection, _):
             return inspection.pages(text, _checked(offset))
 
-    def list_gaps(self, result: UUID, page: str, offset: int) -> Gaps:
+    def list_gaps(self, result: UUID, page: str, offset: int, count: int | None = None) -> Gaps:
+        count = GAPS_AT_A_TIME if count is None else min(max(count, 0), GAPS_AT_A_TIME)
         with inspection_of(self._kept(result)) as (inspection, catalogue):
-            return inspection.gaps(page, _checked(offset), catalogue)
+            return inspection.gaps(page, _checked(offset), count, catalogue)
 
     def survey_result(self, result: UUID) -> Survey:
         with inspection_of(self._kept(result)) as (inspection, _):

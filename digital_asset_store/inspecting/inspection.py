@@ -6,10 +6,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 from digital_asset_store.catalogue import Catalogue
-from digital_asset_store.inspecting.building import FORMAT
+from digital_asset_store.inspecting.building import FORMAT, folded
 from digital_asset_store.inspecting.reading import is_excused, is_lacking
 from digital_asset_store.misses import Miss, misses_of
 from digital_asset_store.results import Result
@@ -18,7 +19,6 @@ from harvestry_common.files import check_format
 from harvestry_common.url_keys import url_key
 from wsdl.inspecting import (
     EXAMPLES,
-    GAPS_AT_A_TIME,
     PAGES_AT_A_TIME,
     FoundBy,
     Gap,
@@ -29,6 +29,9 @@ from wsdl.inspecting import (
     Survey,
     Suspicion,
 )
+
+_MOST_BYTES = 800_000
+"""Of gaps in one answer, which must fit in a message even if XML makes it five times as long."""
 
 _AGAIN = "Choose “Assess again” under Quality."
 _MISSES = """
@@ -91,7 +94,7 @@ class Inspection:
             )
 
     def pages(self, text: str, offset: int) -> InspectedPages:
-        values = {"text": text.strip().casefold(), "count": PAGES_AT_A_TIME, "offset": offset}
+        values = {"text": folded(text.strip()), "count": PAGES_AT_A_TIME, "offset": offset}
         found = _FOUND if values["text"] else "true"
         worse = f"FROM worse CROSS JOIN ranking USING (place) WHERE {found}"
         rest = f"FROM ranking WHERE {found} AND place NOT IN (SELECT place FROM worse)"
@@ -138,8 +141,8 @@ class Inspection:
             is_seed=bool(is_seed),
         )
 
-    def gaps(self, page: str, offset: int, catalogue: Catalogue) -> Gaps:
-        values: dict[str, Any] = {"count": GAPS_AT_A_TIME, "offset": offset}
+    def gaps(self, page: str, offset: int, count: int, catalogue: Catalogue) -> Gaps:
+        values: dict[str, Any] = {"count": count, "offset": offset}
         also = "(SELECT count(*) FROM missed WHERE key = gaps.key)"
         named = f"SELECT -pages - {also}, place, gaps.url, 'markup', page_url, 1 FROM gaps"
         asked = "SELECT -pages, 1e15 - is_requisite, url, 'replay', page_url, is_requisite FROM asked"
@@ -148,7 +151,7 @@ class Inspection:
             own = f"{named} WHERE id IN (SELECT url FROM lacks WHERE page = :page)"
             missed = f"{asked} WHERE key IN (SELECT key FROM missed WHERE page_url = :url)"
             every = sorted(self._db.execute(f"{own} UNION ALL {missed}", values | {"url": page}))
-            total, rows = len(every), every[offset : offset + GAPS_AT_A_TIME]
+            total, rows = len(every), every[offset : offset + count]
         else:
             moved = f"{named} WHERE key IN (SELECT key FROM missed) UNION ALL {asked} {_UNNAMED}"
             rows = self._merged(moved, f"{named} WHERE key NOT IN (SELECT key FROM missed)", values)
@@ -163,7 +166,9 @@ class Inspection:
             )
             for wanted, _, url, found_by, needer, is_requisite in rows
         ]
-        return Gaps(total=total, gaps=gaps)
+        sizes = accumulate(len(repr(gap).encode()) for gap in gaps)
+        fitting = [gap for gap, size in zip(gaps, sizes, strict=True) if size <= _MOST_BYTES]
+        return Gaps(total=total, gaps=fitting or gaps[:1])
 
     def _gap_count(self) -> int:
         return self._length_of("gaps") + int(self._one(f"SELECT count(*) FROM asked {_UNNAMED}"))

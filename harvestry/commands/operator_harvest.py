@@ -128,7 +128,7 @@ class OperatorHarvest:
                 harvest = get_harvest(session, self._actor, self._number)
                 assert harvest.attempt
                 crawled = harvest.attempt.result
-                result = standing_result(harvest) if harvest.settings.get("auto_patch") else None
+                result = standing_result(harvest) if crawled.successor else None
                 if faults := max(crawled.faults, result.faults if result else 0):
                     raise HarvestryError(
                         f"Checking harvest {harvest.id} found {wording.counted(faults, 'fault')}, "
@@ -152,7 +152,7 @@ class OperatorHarvest:
             if step.status is StepStatus.EXCEPTION:
                 return Situation(f"The step “{step.name}” failed. {step.message}", True, step)
             held_up = step.status is StepStatus.WAITING and bool(step.message)
-            return Situation(step.message or "Auto-patch is under way.", trouble=held_up)
+            return Situation(step.message or "An automatic repair is under way.", trouble=held_up)
         return situation_of(session, harvest, self._silence)
 
     def _report(self, session: Session, harvest: Harvest) -> Report:

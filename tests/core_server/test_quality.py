@@ -204,6 +204,17 @@ def test_the_manuals_indicator_works_from_another_package_and_unsound_ones_spoil
     sys.modules["our_qa"].release.set()
 
 
+def test_a_patch_is_not_promised_to_bring_what_robots_txt_forbids(library):
+    harvest = library.crawled(small_site(home=LACKING), refused=left_out("/lost.png", "robots"))
+    library.assessed(harvest)
+
+    finding = text_of(
+        Curator(library.settings.url).get(f"/harvests/{harvest}/quality"), "#missing_requisites"
+    )
+
+    assert "A patch too obeys robots.txt" in finding
+
+
 def test_assessing_again_rebuilds_a_lost_inspection_and_waits_for_the_store(library):
     harvest = library.crawled(small_site(home=LACKING))
     library.assessed(harvest)

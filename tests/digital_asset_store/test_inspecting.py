@@ -65,6 +65,26 @@ def test_requisites_are_followed_through_style_sheets_frames_and_redirects(store
     assert pages_of(store, result, "%") == []
 
 
+def test_gaps_with_long_urls_come_in_answers_that_fit_a_message(store):
+    names = [f"/{number:03}?{'&' * 2000}" for number in range(500)]
+    result = inspected(store, at("/", "".join(f'<img src="{name}">' for name in names)))
+
+    found = []
+    while len(found) < len(names):
+        gaps = store.core.list_gaps(result, "", len(found)).gaps
+        assert 0 < len(gaps) < 500
+        found += [gap.record.url.removeprefix(SITE) for gap in gaps]
+    assert found == names
+    assert [len(store.core.list_gaps(result, "", 0, count).gaps) for count in (0, 3)] == [0, 3]
+
+
+def test_a_page_is_found_by_the_letters_of_its_address_or_by_their_escapes(store):
+    result = inspected(store, at("/%C4%80whina"), at("/awhina"))
+
+    for typed in ("āwhina", "%C4%80whina"):
+        assert [path for path, *_ in pages_of(store, result, typed)] == ["/%C4%80whina"]
+
+
 def test_what_a_browser_can_do_without_is_no_gap(store):
     page = """
         <link rel=icon href=i.ico><link rel=preload href=p.js><link rel=manifest href=m.json>

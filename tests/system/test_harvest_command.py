@@ -1,5 +1,8 @@
 """`harvestry harvest`."""
 
+import sqlite3
+from contextlib import closing
+
 import bagit
 import pytest
 from warcio import ArchiveIterator
@@ -8,6 +11,7 @@ from tests.curator import Curator, text_of
 from tests.ports import free_ports
 from tests.sites import closed_port
 from tests.system.services import HARVESTRY, alive
+from tests.waiting import eventually
 
 
 @pytest.fixture
@@ -113,6 +117,24 @@ def test_bad_arguments_are_refused_before_anything_is_made(harvest, tmp_path, ar
     [line] = command.output.splitlines()
     assert words in line
     assert not (tmp_path / "harvestry-data").exists()
+
+
+def test_it_deposits_the_pruned_result_of_a_target_that_repeats_prunes(harvest, background, site, tmp_path):
+    site.page("/", images=["/advert.png"])
+    site.file("/advert.png")
+    background(*HARVESTRY, "up", "--port", harvest.port).wait_for("is running at")
+    assert harvest(site.url()).process.wait(180) == 0
+    curator = Curator(f"http://127.0.0.1:{harvest.port}")
+    curator.press("/harvests/1/repair/prune", result=1, url=site.url("/advert.png"))
+    curator.press("/harvests/1/repair/apply", result=1, note="Adverts")
+    eventually(lambda: curator.post("/harvests/1/endorse", result=2).ok)
+    with closing(sqlite3.connect(tmp_path / "harvestry-data/core/core.sqlite")) as db, db:
+        db.execute("UPDATE targets SET repeat_prunes = 1")
+
+    command = harvest(site.url(), "--archive", "out", "--set", "deduplicate=no")
+
+    assert command.process.wait(180) == 0, command.output
+    assert [url for url, _ in deposited(tmp_path / "out")] == [site.url()]
 
 
 def test_with_auto_patch_it_deposits_the_patched_result(harvest, site, tmp_path):

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from string import punctuation
-from urllib.parse import quote
 
 from core_server.review.api import Review
 from core_server.review.seeds import SeedOutcome, seeds_of
@@ -66,7 +64,7 @@ def page_list(review: Review, source: Source, text: str, at: int, noted: list[st
         else:
             seeds = source is Source.SEEDS
             outcomes = {each.url: each.outcome for each in seeds_of(review)} if seeds else {}
-            gaps, _ = from_afar(lambda: review.gaps().total, 0)
+            gaps, _ = from_afar(lambda: review.gaps(count=0).total, 0)
             listed = replace(
                 _stretch(source, list(outcomes) if seeds else noted, text, start, outcomes), gaps=gaps
             )
@@ -77,9 +75,6 @@ def page_list(review: Review, source: Source, text: str, at: int, noted: list[st
 
 def _pages(review: Review, text: str, start: int) -> PageList:
     found = review.pages(text, start)
-    if not found.total and not text.isascii():
-        # The list shows the letters of an address, and the store holds their escapes.
-        found = review.pages(quote(text, safe=punctuation), start)
     rows = [Row(page.url, place, page) for place, page in enumerate(found.pages, start)]
     return PageList(Source.PAGES, rows, found.total, start, found.gaps)
 

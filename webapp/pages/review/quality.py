@@ -19,8 +19,8 @@ def quality(visit: Visit, harvest_id: int) -> Reply:
     review, number = review_asked_for(visit, harvest_id), max(visit.query.number("page"), 1)
     found, trouble = None, None
     if review:
-        found, trouble = from_afar(lambda: review.gaps(offset=(number - 1) * GAPS_SHOWN), None)
-    gaps = Page(found.gaps[:GAPS_SHOWN], number, found.total, GAPS_SHOWN) if found else None
+        found, trouble = from_afar(lambda: review.gaps("", (number - 1) * GAPS_SHOWN, GAPS_SHOWN), None)
+    gaps = Page(found.gaps, number, found.total, GAPS_SHOWN) if found else None
     return tool_page(visit, harvest_id, "quality", "review/quality.html", review, gaps=gaps, trouble=trouble)
 
 

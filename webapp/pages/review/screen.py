@@ -20,6 +20,7 @@ from webapp.pages.harvests.frame import from_afar
 from webapp.pages.review.compare import others_for, text_changes
 from webapp.pages.review.frame import may_repair, review_asked_for, tool_page
 from webapp.pages.review.page_list import PageList, Source, page_list
+from webapp.pages.review.quality import GAPS_SHOWN
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit
@@ -122,7 +123,7 @@ def _findings(visit: Visit, review: Review, url: str, view: str, listed: PageLis
     records, trouble = from_afar(lambda: review.explain([url]), None)
     if not records:
         return Findings(trouble=trouble)
-    gaps, trouble = from_afar(lambda: review.gaps(url), None)
+    gaps, trouble = from_afar(lambda: review.gaps(url, count=GAPS_SHOWN), None)
     findings = Findings(records[0], gaps, trouble)
     if view == "screenshots":
         pictures, trouble = from_afar(lambda: pictures_of(review, records[0].url), None)
