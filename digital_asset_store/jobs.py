@@ -1,6 +1,7 @@
 """Long operations, each in a process of its own. A restart forgets keys, so every job is repeatable."""
 
 import logging
+import os
 import pickle
 import shutil
 import threading
@@ -19,6 +20,7 @@ from wsdl.asset_store import JobStatus, StoreJob
 Work = Callable[[], StoreJob]
 
 MAX_RUNNING = 4
+MAX_IN_BACKGROUND = 2
 KEEP_SECONDS = 3600
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ _EXIT_NO_SPACE = 75
 class _Job:
     subject: object
     child: Child
+    in_background: bool
     answer: StoreJob | None = None
     ended: float = 0.0
 
@@ -42,16 +45,22 @@ class Jobs:
         self._lock = threading.Lock()
         _clear_leavings(store)
 
-    def start(self, key: UUID, subject: object, work: Work) -> StoreJob:
-        """Only one job at a time works on a subject. A job that did not succeed is started afresh."""
+    def start(self, key: UUID, subject: object, work: Work, *, in_background: bool = False) -> StoreJob:
+        """Only one job at a time works on a subject. A job that did not succeed is started afresh.
+
+        Jobs in the background have places of their own, so they keep no repair or deposit waiting.
+        """
         with self._lock:
             self._collect()
             if (known := self._jobs.get(key)) and (not known.answer or known.answer.status is JobStatus.DONE):
                 return known.answer or StoreJob(JobStatus.RUNNING)
-            running = [job.subject for job in self._jobs.values() if job.answer is None]
-            if len(running) >= MAX_RUNNING or subject in running:
+            running = [job for job in self._jobs.values() if job.answer is None]
+            alike = sum(job.in_background == in_background for job in running)
+            is_full = alike >= (MAX_IN_BACKGROUND if in_background else MAX_RUNNING)
+            if is_full or any(job.subject == subject for job in running):
                 return StoreJob(JobStatus.WAITING, "The store is busy with other jobs.")
-            self._jobs[key] = _Job(subject, Child(_perform, work, self._folder / str(key)))
+            child = Child(_perform, work, self._folder / str(key), in_background)
+            self._jobs[key] = _Job(subject, child, in_background)
             return StoreJob(JobStatus.RUNNING)
 
     def get(self, key: UUID) -> StoreJob:
@@ -107,7 +116,9 @@ def _clear_leavings(store: Path) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _perform(work: Work, answer_path: Path) -> None:
+def _perform(work: Work, answer_path: Path, in_background: bool) -> None:
+    if in_background:
+        os.nice(10)
     try:
         with minding_space(_NO_SPACE):
             answer = work()

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any, Protocol
 from uuid import UUID, uuid4
 
-from sqlalchemy import exists, or_, select, update
+from sqlalchemy import Select, bindparam, exists, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from core_server.columns import now
@@ -55,26 +56,36 @@ class Robot(Protocol):
         """Take one turn, well within the lease. Raise Unavailable to wait; other errors spend an attempt."""
 
 
-def take_step(database: Database, names: list[str]) -> Assignment | None:
+_FREE = (
+    Step.status.in_(OPEN),
+    Step.not_before <= bindparam("now"),
+    or_(Step.lease_until.is_(None), Step.lease_until < bindparam("now")),
+)
+
+
+@cache
+def _ready(*names: str) -> Select[tuple[int]]:
+    """Made once, since a dozen robots each ask several times a second."""
     prerequisite = aliased(Step)
-    free = (
-        Step.status.in_(OPEN),
-        Step.not_before <= now(),
-        or_(Step.lease_until.is_(None), Step.lease_until < now()),
-    )
     blocked = exists().where(
         step_prerequisites.c.step_id == Step.id,
         step_prerequisites.c.prerequisite_id == prerequisite.id,
         prerequisite.status.not_in(SETTLED),
     )
+    return select(Step.id).where(*_FREE, Step.name.in_(names), ~blocked).order_by(Step.not_before).limit(5)
+
+
+def take_step(database: Database, names: list[str]) -> Assignment | None:
+    moment = {"now": now()}
     with database.reading() as session:
-        ready = select(Step.id).where(*free, Step.name.in_(names), ~blocked).order_by(Step.not_before)
-        candidates = session.scalars(ready.limit(5)).all()
+        candidates = session.scalars(_ready(*names), moment).all()
     for step_id in candidates:
         token = uuid4()
         with database.writing() as session:
-            claim = update(Step).where(Step.id == step_id, *free)
-            session.execute(claim.values(lease_token=token, lease_until=now() + LEASE))
+            claim = (
+                update(Step).where(Step.id == step_id, *_FREE).execution_options(synchronize_session=False)
+            )
+            session.execute(claim.values(lease_token=token, lease_until=now() + LEASE), moment)
             step = fetch(session, Step, step_id)
             if step.lease_token == token:
                 step.started_at = step.started_at or now()

@@ -13,8 +13,10 @@ _FURTHEST = 10**12
 
 class InspectingCalls(Call):
     def start_inspecting(self, key: UUID, result: UUID) -> StoreJob:
-        # A subject of its own, so that packaging need not wait for it.
-        return self.store.jobs.start(key, (result, "inspect"), partial(inspect, self._kept(result)))
+        held = self._kept(result)
+        # Packaging need not wait for it. A repair's inspection does, and can then start from its parent's.
+        subject = held.lineage()[0].id, "inspect"
+        return self.store.jobs.start(key, subject, partial(inspect, held), in_background=True)
 
     def list_pages(self, result: UUID, text: str, offset: int) -> InspectedPages:
         with inspection_of(self._kept(result)) as (inspection, _):

@@ -248,7 +248,7 @@ def test_a_curator_sees_the_recommendation_and_sets_thresholds(library):
     assert "Investigate" in text_of(curator.get(f"/harvests/{wrong}"), "#verdict")
     listed = text_of(curator.get("/harvests?qa=investigate"), "tbody")
     assert ("Investigate" in listed, "Archive" in listed) == (True, False)
-    [link] = LexborHTMLParser(curator.get(tool).text).css("#missing_requisites a")
+    [link] = LexborHTMLParser(curator.get(tool).text).css("#missing_requisites a[href*='url=']")
     assert f"{SITE}/lost.png" in text_of(curator.get(link.attributes["href"]), "#findings")
 
     result = library.look(wrong, lambda it: it.results[0].id)

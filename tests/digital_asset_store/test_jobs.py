@@ -128,6 +128,14 @@ def test_jobs_wait_for_their_subject_and_for_a_free_place(jobs):
     assert [start(n) for n in range(MAX_RUNNING)][-2:] == [JobStatus.RUNNING, JobStatus.WAITING]
 
 
+def test_jobs_in_the_background_take_no_place_from_the_others(jobs):
+    def start(**how):
+        return jobs.start(uuid4(), uuid4(), partial(time.sleep, 60), **how).status
+
+    assert [start(in_background=True) for _ in range(3)] == [JobStatus.RUNNING] * 2 + [JobStatus.WAITING]
+    assert {start() for _ in range(MAX_RUNNING)} == {JobStatus.RUNNING}
+
+
 @pytest.mark.parametrize(
     ("work", "message"),
     [
