@@ -30,12 +30,13 @@ def index(result: Result) -> StoreJob:
 def check(result: Result) -> StoreJob:
     files = result.manifest().files.values()
     own = (fault for file in files for fault in _faults_of(result, file))
-    faults = chain(own, _inherited_faults(result), revisit_faults(result))
+    only_prunes = not files and result.manifest().parent
+    faults = chain(own, _inherited_faults(result), () if only_prunes else revisit_faults(result))
     named = list(islice(faults, FAULTS_NAMED))
     count = len(named) + sum(1 for _ in faults)
     if count:
         message = f"{wording.counted(count, 'fault')}. {' '.join(named)}"
-    elif not files and result.manifest().parent:
+    elif only_prunes:
         message = "It has no files of its own, and those that it inherits are in place."
     else:
         message = f"{wording.counted(len(files), 'file')} read again: checksums and WARC records are sound."
@@ -44,9 +45,10 @@ def check(result: Result) -> StoreJob:
 
 def _inherited_faults(result: Result) -> Iterator[str]:
     """Sizes alone, as a prune must not wait for every byte. Packaging reads them all."""
-    for ancestor in result.lineage()[:-1]:
-        if not ancestor.holds_its_warcs():
-            yield f"A WARC file that it inherits from the result {ancestor.id} is missing or cut short."
+    manifest = result.manifest()
+    for other in map(result.other, manifest.needs if manifest.parent else ()):
+        if not other.holds_its_warcs():
+            yield f"A WARC file that it inherits from the result {other.id} is missing or cut short."
 
 
 def _faults_of(result: Result, file: StoredFile) -> Iterator[str]:
