@@ -110,7 +110,9 @@ def record_assessment(result_id: UUID, findings: list[Finding], session: Session
 def _tell_owner(session: Session, result: Result, findings: list[Finding]) -> None:
     harvest, first = result.harvest, findings[0]
     assert first.advice
-    lines = [f"{each.label}: {each.words} {each.breach}" for each in findings if each.advice in _WRONG]
+    lines = [
+        f"{each.label}: {each.words} {each.breach}".rstrip() for each in findings if each.advice in _WRONG
+    ]
     notify(
         session,
         [harvest.owner],

@@ -81,7 +81,7 @@ def judge(
         value=value,
         reference=reference,
         breach=breach,
-        remedy=storable(measured.remedy) if breach else "",
+        remedy=storable(measured.remedy) if advice not in (None, Advice.ARCHIVE) else "",
         urls=[storable(url, 10 * LONGEST) for url in islice(measured.urls, EXAMPLES)],
     )
 
@@ -108,11 +108,9 @@ def _advice(
     if limits.lowest is not None and value < limits.lowest:
         return Advice.REJECT, f"The lowest expected is {amount(limits.lowest, unit)}."
     if limits.highest is not None and value > limits.highest:
-        most = amount(limits.highest, unit)
-        return (
-            indicator.when_high,
-            f"The highest expected is {most}." if limits.highest else "There should be none.",
-        )
+        # That none is expected goes without saying.
+        breach = f"The highest expected is {amount(limits.highest, unit)}." if limits.highest else ""
+        return indicator.when_high, breach
     if reference is not None:
         for band, change, way in (
             (limits.fall, reference - value, "below"),

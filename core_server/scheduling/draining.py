@@ -16,6 +16,7 @@ from core_server.harvests.control import requeue
 from core_server.harvests.coordination import recover_jobs
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest
+from core_server.harvests.patch_jobs import open_patch_jobs
 from core_server.harvests.transitions import lock_harvest
 from harvestry_common import wording
 from harvestry_common.errors import Conflict
@@ -42,7 +43,8 @@ def drain_progress(session: Session, agent: Agent, silence: timedelta) -> str:
         )
     harvests = harvests_on(session, agent)
     if not harvests:
-        return "It is still delivering files."
+        patching = any(not job.ending and not job.superseded for job in open_patch_jobs(session, agent))
+        return "It is still fetching a patch." if patching else "It is still delivering files."
     paused = sum(each.state is State.PAUSED for each in harvests)
     advice = f" ({paused:,} paused). A paused one stays until it is resumed or stopped" if paused else ""
     return f"It still has {wording.counted(len(harvests), 'harvest')}{advice}."

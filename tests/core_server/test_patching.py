@@ -16,6 +16,7 @@ from core_server.harvests.models import Harvest
 from core_server.patching import services
 from core_server.repairs import staging
 from core_server.repairs.abandoning import abandon
+from core_server.scheduling.draining import drain_progress
 from core_server.scheduling.halting import impose, lift
 from core_server.scheduling.sharing import claims
 from core_server.workflow.steps import steps_of
@@ -226,6 +227,14 @@ def test_it_takes_a_slot_and_a_share_pauses_with_everything_and_heeds_new_exclus
 
     assert shop.says() == "Fetched 2 of 3 URLs."
     assert "/private/c" not in site.requested_paths
+
+
+def test_an_agent_that_is_drained_says_that_a_patch_keeps_it(shop, site):
+    stuck_at_b(shop, site)
+    shop.turn()
+
+    with shop.database.reading() as session:
+        assert drain_progress(session, session.get(Agent, 1), shop.silence) == "It is still fetching a patch."
 
 
 def test_a_stopped_patch_keeps_what_it_has(shop, site):
