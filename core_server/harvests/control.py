@@ -12,6 +12,7 @@ from core_server.authority import Actor, Privilege
 from core_server.columns import now
 from core_server.database import fetch
 from core_server.harvests.excluding import pass_on_exclusions
+from core_server.harvests.finding import harvest_steps
 from core_server.harvests.gate import refusal_to_resume
 from core_server.harvests.lifecycle import BARRED_BY_A_HOLD, LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, ResultState
@@ -185,7 +186,7 @@ def retry_step(session: Session, actor: Actor, harvest_id: int, step_id: int) ->
     harvest = lock_harvest(session, harvest_id)
     actor.require(Privilege.MANAGE_HARVESTS, over=harvest)
     step = fetch(session, Step, step_id)
-    if step.subject_id not in {result.id for result in harvest.results}:
+    if step not in harvest_steps(session, harvest):
         raise NotFound(f"Harvest {harvest_id} has no step {step_id}.")
     steps.retry(step)
     audit(session, actor, "retry_step", harvest, f"Retried the step “{step.name}”.")

@@ -12,6 +12,7 @@ from core_server.authority import Actor, Privilege
 from core_server.database import fetch
 from core_server.harvests.lifecycle import ON_AN_AGENT, State
 from core_server.harvests.models import Attempt, Harvest, Result
+from core_server.harvests.patch_models import PatchJob
 from core_server.paging import MOST_COUNTED, PAGE_SIZE, Page, page_of, page_of_search
 from core_server.tallies.models import HELD, Tally, TallyKind
 from core_server.targets.models import Target
@@ -43,7 +44,9 @@ def result_numbered(harvest: Harvest, number: int) -> Result:
 
 
 def harvest_steps(session: Session, harvest: Harvest) -> Sequence[Step]:
-    return steps_of(session, (result.id for result in harvest.results))
+    """Those of its results, and those that clear up after its dropped patches."""
+    patches = session.scalars(select(PatchJob.id).where(PatchJob.harvest_id == harvest.id))
+    return steps_of(session, [*(result.id for result in harvest.results), *patches])
 
 
 def largest_tallies(session: Session, result: Result, kind: TallyKind) -> Sequence[Tally]:
@@ -127,9 +130,11 @@ def list_queue(session: Session, actor: Actor, *, page: int = 1) -> Page[Harvest
 def _held_up() -> list[Select[int]]:
     """Harvests with a failed step, or waiting for something other than their turn."""
     failed_steps = select(Result.harvest_id).join(Step, Step.subject_id == Result.id)
+    failed_discards = select(PatchJob.harvest_id).join(Step, Step.subject_id == PatchJob.id)
     waiting = select(Attempt.harvest_id).join(Attempt.harvest).where(Harvest.state.in_(ON_AN_AGENT))
     return [
         select(Harvest.id).where(Harvest.state == State.QUEUED, Harvest.deferred),
         failed_steps.where(Step.status == StepStatus.EXCEPTION),
+        failed_discards.where(Step.status == StepStatus.EXCEPTION),
         waiting.where(~Attempt.closed, ~Attempt.superseded, Attempt.waiting.not_like("")),
     ]

@@ -12,6 +12,8 @@ from sqlalchemy import func, select
 from core_server.deduplication.choosing import earlier_results
 from core_server.harvests.budgets import budget_of
 from core_server.harvests.models import Harvest, Result, ResultState
+from core_server.harvests.patch_jobs import drop_patch_job
+from core_server.harvests.patch_models import PatchJob
 from core_server.repairs.models import ImportBlock
 from core_server.targets.models import Target
 from core_server.workflow.models import StepStatus
@@ -220,3 +222,23 @@ def test_a_patch_whose_steps_have_all_ended_leads_back_to_the_page_that_was_mend
 
     assert texts(ended, "#patch .primary") == ["Review result 2"]
     assert link(ended, "#patch .primary") == "/harvests/1/review?result=2&list=seeds#bench"
+
+
+def test_a_failure_to_purge_a_dropped_patch_is_shown_and_can_be_retried(library, curator):
+    with library.database.writing() as session:
+        job = PatchJob(harvest_id=1, result_id=session.scalar(select(Result.id)), name="patch", plan={})
+        session.add(job)
+        session.flush()
+        drop_patch_job(session, job)
+        [step] = steps_of(session, [job.id])
+        step.status, step.message, dropped = StepStatus.EXCEPTION, "The volume is read-only.", job.id
+
+    assert "/harvests/1" in curator.get("/harvests?state=troubled").text
+    page = curator.get("/harvests/1")
+    assert "The volume is read-only." in text_of(page)
+    retry = LexborHTMLParser(page.text).css_first("form[action*='/steps/']").attributes["action"]
+
+    assert "A dropped patch" not in text_of(curator.press(retry))
+    with library.database.reading() as session:
+        assert steps_of(session, [dropped])[0].status is StepStatus.WAITING
+    assert "/harvests/1" not in curator.get("/harvests?state=troubled").text
