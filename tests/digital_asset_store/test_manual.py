@@ -5,7 +5,8 @@ from harvestry_common import errors
 from tests.digital_asset_store.stores import SECRET
 from wsdl.publishing import CONTRACTS
 
-MANUAL = (Path(__file__).parents[2] / "docs/interfaces.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join((DOCS / name).read_text("utf-8") for name in ("interfaces.md", "exploring.md"))
 
 
 def test_the_example_in_the_manual_works(store, monkeypatch, capsys):
