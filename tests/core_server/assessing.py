@@ -9,9 +9,7 @@ from core_server.harvests.receiving import Receiving
 from core_server.harvests.starting import harvest_now
 from core_server.quality.assessments import verdict_on
 from core_server.quality.robots import Assessing
-from core_server.workflow.models import StepStatus
-from core_server.workflow.robots import work_once
-from core_server.workflow.steps import settle
+from core_server.workflow.robots import Skipped, work_once
 from harvestry_common.serving import listening
 from tests.core_server.library import Library
 from tests.digital_asset_store.inspected import SITE, logged, store_files
@@ -40,6 +38,9 @@ class AssessingLibrary(Library):
         assessing = Assessing(self.core)
         self.robots = Receiving(self.database, self.core.store).robots()
         self.robots |= {"inspect": assessing.inspect, "assess": assessing.assess}
+        # Each in its turn: were they settled beforehand, `assess` could overtake `inspect`.
+        for name in AFTER_CHECK:
+            self.robots.setdefault(name, lambda _: Skipped("There is no agent."))
 
     def crawled(self, records, *, again=False, log="", refused="", **figures):
         """Delivered, with its steps still to do. `again` harvests the first target once more."""
@@ -48,8 +49,6 @@ class AssessingLibrary(Library):
         totals = {"ending": JobEnding.FINISHED, "captured": len(records), "bytes": 1000 * len(records)}
         with self.database.writing() as session:
             coordination.complete_job(session, "one", replace(report, phase=Phase.DONE, **totals | figures))
-            for name in set(AFTER_CHECK) - set(self.robots):
-                settle(session, report.result, name, StepStatus.SKIPPED, "There is no agent.")
         return harvest
 
     def verdict(self, harvest):

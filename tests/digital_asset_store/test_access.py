@@ -26,6 +26,7 @@ ARGUMENTS = {
     "description": description(),
 }
 FOR_AGENTS = {"offer_file", "save_file", "seal_result"}
+FOR_TICKETS = FOR_AGENTS | {"fetch_digests", "save_screenshot"}
 
 each_operation = pytest.mark.parametrize("operation", ASSET_STORE.operations)
 
@@ -56,10 +57,13 @@ def any_value_of(kind):
 
 def call(client, operation, **changes):
     given = ARGUMENTS | changes
+
+    def value_of(name, kind):
+        fits = name in given and (not dataclasses.is_dataclass(kind) or isinstance(given[name], kind))
+        return given[name] if fits else any_value_of(kind)
+
     parameters = ASSET_STORE.operations[operation].parameters.items()
-    return getattr(client, operation)(
-        **{name: given[name] if name in given else any_value_of(kind) for name, kind in parameters}
-    )
+    return getattr(client, operation)(**{name: value_of(name, kind) for name, kind in parameters})
 
 
 @each_operation
@@ -92,7 +96,7 @@ def test_no_operation_answers_a_ticket_for_another_result(unchanged, operation):
         call(unchanged.agent(uuid4()), operation)
 
 
-@pytest.mark.parametrize("operation", sorted(set(ASSET_STORE.operations) - FOR_AGENTS - {"fetch_digests"}))
+@pytest.mark.parametrize("operation", sorted(set(ASSET_STORE.operations) - FOR_TICKETS))
 def test_a_ticket_only_saves_and_seals(unchanged, operation):
     with pytest.raises(Forbidden):
         call(unchanged.agent(RESULT), operation)

@@ -77,8 +77,10 @@ def test_from_a_fresh_clone_to_an_archived_harvest(page, background, tmp_path):
 
     expect(page.locator("#situation")).to_contain_text("Archived")
     steps = page.get_by_role("table", name="Steps of result 1").locator("tbody tr")
-    names = ["Receive", "Index", "Check", "Review", "Package", "Deposit"]
-    expect(steps).to_have_text([re.compile(rf"{name}\s+Completed") for name in names])
+    names = ["Receive", "Index", "Check", "Inspect", "Render", "Assess", "Review", "Package", "Deposit"]
+    # A plain installation has no browser.
+    ends = [rf"{name}\s+{'Skipped' if name == 'Render' else 'Completed'}" for name in names]
+    expect(steps).to_have_text([re.compile(end) for end in ends])
     bag = Path(re.search(r"holds it as (\S+)\.", page.locator("#situation").inner_text())[1])
     assert bag.parent == clone / "harvestry-data" / "archive"
     bagit.Bag(str(bag)).validate()
@@ -139,7 +141,8 @@ def test_an_archived_page_cannot_act_for_its_reviewer_or_spoil_their_login(page,
             document.cookie = 'odd name="; path=/';
             document.cookie = 'harvestry_login_{services.ports["core"]}=planted; path=/harvests';
             let reached = 'nothing';
-            try {{ reached = top.document.title }} catch {{}}
+            // Replay's shim would answer a plain `top` with the archived page.
+            try {{ reached = window['t' + 'op'].document.title }} catch {{}}
             fetch('{core}/harvests/1/reject', {{method: 'POST', mode: 'no-cors', credentials: 'include'}})
                 .finally(() => document.querySelector('h1').textContent = 'Reached ' + reached)
                 .catch(() => {{}});
