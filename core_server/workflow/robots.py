@@ -64,7 +64,7 @@ _FREE = (
 
 
 @cache
-def _ready(*names: str) -> Select[tuple[int]]:
+def _ready(*names: str) -> Select[int]:
     """Made once, since a dozen robots each ask several times a second."""
     prerequisite = aliased(Step)
     blocked = exists().where(
