@@ -124,11 +124,16 @@ def plan_from_first_day(session: Session, group: Target) -> None:
 
 def has_future(session: Session, target: Target) -> bool:
     """Whether a schedule of its own, or of a group that harvests it by itself, will fire again."""
-    own = session.scalars(select(Schedule).where(Schedule.target_id == target.id))
-    if any(timetable_in_force(each).next_firing(now()) for each in own):
+    if will_fire(session, target):
         return True
     planned = select(Plan.schedule_id).where(Plan.target_id == target.id, Plan.next_firing.is_not(None))
     return session.scalar(planned.limit(1)) is not None
+
+
+def will_fire(session: Session, target: Target) -> bool:
+    """Whether a schedule of its own will fire again."""
+    own = session.scalars(select(Schedule).where(Schedule.target_id == target.id))
+    return any(timetable_in_force(each).next_firing(now()) for each in own)
 
 
 def timetable_in_force(schedule: Schedule) -> Timetable:

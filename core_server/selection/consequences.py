@@ -4,9 +4,9 @@ from sqlalchemy.orm import Session
 
 from core_server.authority import Actor, Privilege
 from core_server.groups.members import groups_holding
-from core_server.groups.states import refresh
 from core_server.intray.telling import notify, raise_task
 from core_server.planning.services import replan
+from core_server.selection.group_states import refresh
 from core_server.targets.lifecycle import LIFECYCLE, TargetAction, make_move
 from core_server.targets.models import Target
 

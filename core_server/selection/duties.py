@@ -9,9 +9,9 @@ from core_server.authorisations.models import Permission, PermissionStatus
 from core_server.columns import now
 from core_server.core import Core
 from core_server.database import Database, fetch
-from core_server.groups.states import judge
 from core_server.planning.services import plan_from_first_day
 from core_server.selection.consequences import follow_through
+from core_server.selection.group_states import judge
 from core_server.selection.lifecycle import run_if_owed
 from core_server.targets.gates import harvest_refusal
 from core_server.targets.models import Seed, Target, TargetState

@@ -1,12 +1,13 @@
 """A harvest that has fallen due either runs or says why not."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 
 from core_server.harvests.holding import hold
 from core_server.harvests.starting import harvest_now
 from core_server.selection.duties import follow_dates
+from core_server.selection.groups import add_member
 from core_server.selection.lifecycle import TargetAction, move_target
 from core_server.selection.seeds import add_seeds
 from core_server.system.choices import reasons_for
@@ -85,6 +86,27 @@ def test_a_groups_firing_on_its_last_day_may_start_after_it(planner):
     offer_an_agent(planner)
 
     assert (planner.state(group), states(planner, group)) == ("inactive", ["running"])
+
+
+@pytest.mark.parametrize("one_package", [True, False])
+def test_a_group_waits_for_its_last_firing_in_a_zone_behind_its_agencys(planner, one_package):
+    member = planner.target()
+    group = planner.group(member, ends_on=date(2031, 1, 1), one_package=one_package)
+    planner.schedule(group, time_zone="Pacific/Honolulu")
+    planner.work()
+    planner.work(hours=25)
+
+    follow_dates(planner.database)
+    planner.do(add_member, group, planner.target())
+    planner.work()
+    assert planner.state(group) == "active"
+
+    planner.work(hours=6, minutes=1)
+    follow_dates(planner.database)
+    planner.work()
+    harvests = planner.harvests(group if one_package else member)
+    assert planner.state(group) == "inactive"
+    assert harvests[-1].scheduled_for == datetime(2031, 1, 2, 7, tzinfo=UTC)
 
 
 def test_held_harvests_neither_block_their_schedule_nor_pile_up(planner):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from core_server.groups.members import count_members, members_to_harvest
-from core_server.groups.states import judge
+from core_server.selection.group_states import judge
 from core_server.selection.groups import get_group
 from core_server.targets.finding import TargetFilter, list_targets
 from core_server.targets.models import GROUP_TYPES, PARENT_TYPES

@@ -8,13 +8,15 @@ from core_server.authority import Actor
 from core_server.database import fetch
 from core_server.groups.members import groups_holding
 from core_server.groups.models import Membership
+from core_server.planning.services import will_fire
 from core_server.targets.models import SCHEDULABLE, Target, TargetState
 
 
 def judge(session: Session, group: Target) -> tuple[TargetState, str]:
     """The state that it should have, and why."""
     today = group.agency.today
-    if group.ends_on and group.ends_on < today:
+    # In a schedule's own time zone, the last day may end later than in the agency's.
+    if group.ends_on and group.ends_on < today and not will_fire(session, group):
         return TargetState.INACTIVE, "Its last day has passed."
     state_of_member = select(Target.state).where(Target.id == Membership.member_id).scalar_subquery()
     members = select(Membership.member_id).where(Membership.group_id == group.id).limit(1)
