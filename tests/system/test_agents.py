@@ -22,7 +22,8 @@ def test_two_agents_compete_for_one_harvest_and_one_gets_it(services, site, data
     assert curator.captures(harvest) == site.expected
     assert len(site.requested_paths) == len(set(site.requested_paths))
     assert curator.history(harvest).count("Gave the harvest to") == 1
-    assert len(list(services.folder.glob("*/jobs/*"))) == 1
+    jobs = [job for agent in ("one", "two") for job in services.folder.glob(f"{agent}/jobs/*")]
+    assert len(jobs) == 1
     curator.press(f"/harvests/{harvest}/endorse", result=1)
     curator.press(f"/harvests/{harvest}/archive")
     curator.wait_for(harvest, "Archived")
