@@ -15,23 +15,13 @@ from contextlib import suppress
 from typing import ParamSpec, Protocol
 
 from harvestry_common.errors import HarvestryError
+from harvestry_common.logs import log_as_parent_does
 
 P = ParamSpec("P")
 
 STOP_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
-
-
-def log_as(service: str) -> None:
-    # Children inherit the name through the environment.
-    os.environ["HARVESTRY_LOGGING_AS"] = service
-    logging.basicConfig(
-        level=logging.WARNING,
-        format=f"%(asctime)s {service}: %(message)s",
-        datefmt="%Y-%m-%d %H:%M:%S",
-        force=True,
-    )
 
 
 def collect_garbage_seldom() -> None:
@@ -170,7 +160,7 @@ def _end_with_parent() -> None:
 
 
 def _run_as_child() -> None:
-    log_as(os.environ.get("HARVESTRY_LOGGING_AS", "harvestry"))
+    log_as_parent_does()
     # Collecting garbage while importing, and on the way out, would take a third of a short job's time.
     gc.disable()
     function, args, kwargs = pickle.load(sys.stdin.buffer)

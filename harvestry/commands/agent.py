@@ -10,7 +10,8 @@ from harvest_agent.settings import AgentSettings
 from harvest_agent.soap import AgentOperations
 from harvestry.announcing import announce
 from harvestry_common.files import lock, make_folder
-from harvestry_common.processes import log_as, stop_event, supervise
+from harvestry_common.logs import log_as
+from harvestry_common.processes import stop_event, supervise
 from harvestry_common.serving import listening, routing
 from wsdl.client import connect
 from wsdl.coordinator import COORDINATOR

@@ -7,7 +7,8 @@ from pathlib import Path
 from digital_asset_store.archives.receiver import Receiver
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock, make_folder, write_durably
-from harvestry_common.processes import log_as, stop_event
+from harvestry_common.logs import log_as
+from harvestry_common.processes import stop_event
 from harvestry_common.serving import listening, routing
 from harvestry_common.settings import url_of
 from wsdl.digital_archive import DIGITAL_ARCHIVE

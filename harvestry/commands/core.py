@@ -14,7 +14,8 @@ from harvestry.announcing import announce
 from harvestry.commands.core_worker import work
 from harvestry.first_run import prepare_database
 from harvestry_common.files import lock, make_folder
-from harvestry_common.processes import Child, Supervised, log_as, stop_event, supervise
+from harvestry_common.logs import log_as
+from harvestry_common.processes import Child, Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from webapp.api.app import with_api
 from webapp.app import pages

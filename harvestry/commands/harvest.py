@@ -23,8 +23,9 @@ from harvestry.installation import Installation
 from harvestry.local_services import LocalServices
 from harvestry_common.errors import Busy, Forbidden, HarvestryError
 from harvestry_common.files import lock, make_folder, read_versioned, write_versioned
+from harvestry_common.logs import log_as
 from harvestry_common.plugins import load_plugin
-from harvestry_common.processes import log_as, stop_event
+from harvestry_common.processes import stop_event
 from harvestry_common.profile import parse_assignments
 from harvestry_common.site_logins import Login
 

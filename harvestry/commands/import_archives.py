@@ -33,7 +33,8 @@ from harvestry.import_cli import Damaged
 from harvestry.installation import Installation
 from harvestry.local_services import LocalServices
 from harvestry_common.errors import Busy, Invalid, NotFound
-from harvestry_common.processes import log_as, stop_event
+from harvestry_common.logs import log_as
+from harvestry_common.processes import stop_event
 
 
 def run(

@@ -28,7 +28,8 @@ from harvestry.commands.store_replay import serve_replay
 from harvestry.commands.store_replica import replica_endpoint, serve_as_replica
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock
-from harvestry_common.processes import Child, Supervised, log_as, stop_event, supervise
+from harvestry_common.logs import log_as
+from harvestry_common.processes import Child, Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from wsdl.asset_store import ASSET_STORE
 from wsdl.exporting import Viewers

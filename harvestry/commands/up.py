@@ -7,7 +7,8 @@ from pathlib import Path
 from harvestry.first_run import prepare_database
 from harvestry.installation import Installation
 from harvestry.local_services import LocalServices
-from harvestry_common.processes import STOP_SECONDS, log_as, stop_event
+from harvestry_common.logs import log_as
+from harvestry_common.processes import STOP_SECONDS, stop_event
 
 
 def run(data: Path, port: int, networks: list[str], readers_port: int | None) -> None:
