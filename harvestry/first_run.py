@@ -11,6 +11,7 @@ from core_server.accounts.services import ADMIN
 from core_server.administration.setting_up import is_set_up, set_up
 from core_server.database import Database
 from core_server.migrations import migrate
+from core_server.migrations.turns import taking_turns
 from core_server.settings import CoreSettings
 from harvestry_common.files import make_folder
 
@@ -21,11 +22,12 @@ def prepare_database(settings: CoreSettings) -> None:
     make_folder(settings.folder)
     with closing(Database(settings.database_url)) as database:
         migrate(database)
-        with database.reading() as session:
-            if is_set_up(session):
-                return
-        password = new_password()
-        set_up(database, password, agency_name="Library", time_zone=tzlocal.get_localzone_name() or "UTC")
+        with taking_turns(database):
+            with database.reading() as session:
+                if is_set_up(session):
+                    return
+            password = new_password()
+            set_up(database, password, agency_name="Library", time_zone=tzlocal.get_localzone_name() or "UTC")
     announce(ADMIN, password)
 
 

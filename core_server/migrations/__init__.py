@@ -10,7 +10,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, MetaData
 
 from core_server.columns import Base
-from core_server.database import Database, minding_outages
+from core_server.database import Database
+from core_server.migrations.turns import taking_turns
 from harvestry_common.errors import FormatTooNew
 
 
@@ -28,7 +29,7 @@ def configuration(connection: Connection) -> Config:
 
 def migrate(database: Database) -> None:
     """Bring the schema up to this release."""
-    with minding_outages(), database.writer.begin() as connection:
+    with taking_turns(database), database.writer.begin() as connection:
         config = configuration(connection)
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
         found = MigrationContext.configure(connection).get_current_revision()

@@ -101,6 +101,18 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "backups",
+        sa.Column("id", sa.Uuid(native_uuid=False), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("with_store", sa.Boolean(), nullable=False),
+        sa.Column("started_at", PRECISE_TIME, nullable=False),
+        sa.Column("held_until", PRECISE_TIME, nullable=True),
+        sa.Column("finished_at", PRECISE_TIME, nullable=True),
+        sa.Column("fault", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_backups")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "bandwidth_rules",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("time_zone", sa.String(length=64), nullable=False),

@@ -1,0 +1,1 @@
+"""The record of backups, and the hold that each puts on removals."""
