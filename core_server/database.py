@@ -5,31 +5,34 @@ from contextlib import contextmanager
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, create_engine, event, insert, make_url
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy import exc, insert
 from sqlalchemy.orm import Session
 
+from core_server.engines import engine_for
 from harvestry_common.errors import BadSetting, NotFound, Unavailable
 
 T = TypeVar("T")
 
-BUSY_SECONDS = 20
+# As a standby answers, until the address leads to the new primary.
+_READ_ONLY = "25006"
 
 
 class Database:
     def __init__(self, url: str) -> None:
         try:
-            self.engine = _engine_for(url)
-        except (ArgumentError, ValueError):
+            self.engine = engine_for(url)
+        except (exc.ArgumentError, ValueError):
             raise BadSetting(
-                "The setting database must be a URL such as postgresql+psycopg://USER:PASSWORD@HOST/NAME."
+                "The setting database must be a URL such as postgresql://USER:PASSWORD@HOST/NAME."
             ) from None
         except ImportError as error:
             raise BadSetting(
-                f"The setting database needs the driver {error.name}. Use postgresql+psycopg:// with "
-                "Harvestry's extra `postgres`, or mariadb+pymysql:// with its extra `mysql`."
+                f"The setting database needs the driver {error.name}. Use postgresql:// with Harvestry's "
+                "extra `postgres`, mariadb:// or mysql:// with `mysql`, or oracle:// with `oracle`."
             ) from None
         self.writer = self.engine.execution_options(writing=True)
+        """For long work, such as a migration: a server sets no limit on its waits."""
+        self._brief_writer = self.writer.execution_options(brief=True)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -38,43 +41,52 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        with minding_outages(), Session(self.writer, expire_on_commit=False) as session, session.begin():
+        session = Session(self._brief_writer, expire_on_commit=False)
+        with minding_outages(), session, session.begin() as transaction:
             yield session
+            if transaction.is_active:
+                session.flush()
+                _commit(session)
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _commit(session: Session) -> None:
+    try:
+        session.commit()
+    except exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        raise Unavailable(
+            f"The core lost its database while saving ({_reason(error)}). "
+            "The change may have been saved, so look before you repeat it."
+        ) from error
 
 
 @contextmanager
 def minding_outages() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
-        reason = " ".join(str(error.orig).split())[:300].rstrip(".")
+    except (exc.DBAPIError, exc.TimeoutError) as error:
+        if not is_outage(error):
+            raise
         raise Unavailable(
-            f"The core cannot use its database just now ({reason}). Nothing was changed."
+            f"The core cannot use its database just now ({_reason(error)}). Nothing was changed."
         ) from error
 
 
-def _engine_for(url: str) -> Engine:
-    if make_url(url).get_backend_name() != "sqlite":
-        return create_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True, max_overflow=60)
-    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=60)
+def is_outage(error: Exception) -> bool:
+    """Whether the same statement may succeed later. A deadlock counts."""
+    if isinstance(error, exc.DBAPIError):
+        is_read_only = getattr(error.orig, "sqlstate", None) == _READ_ONLY
+        return isinstance(error, exc.OperationalError) or error.connection_invalidated or is_read_only
+    return isinstance(error, exc.TimeoutError)
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: object) -> None:
-        connection.isolation_level = None
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-            connection.execute(f"PRAGMA {pragma}")
 
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        # A reader that turns into a writer fails at once if another has written; so writers queue up front.
-        connection.exec_driver_sql(
-            "BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN"
-        )
-
-    return engine
+def _reason(error: Exception) -> str:
+    cause = getattr(error, "orig", "all of its connections are in use")
+    return " ".join(str(cause).split())[:300].rstrip(".")
 
 
 def insert_rows(
