@@ -11,6 +11,7 @@ from digital_asset_store.jobs import Jobs
 from digital_asset_store.replicas.configured import Replicas
 from digital_asset_store.replicas.watching import ReplicaWatch
 from digital_asset_store.results import Result
+from digital_asset_store.settings import StoreSettings
 from harvestry_common.errors import Forbidden
 from wsdl.exporting import Viewers
 
@@ -26,6 +27,7 @@ class Premises:
     viewers: Viewers = field(default_factory=Viewers)
     replicas: Replicas = field(default_factory=Replicas)
     replica_watch: ReplicaWatch | None = None
+    settings: StoreSettings | None = field(default=None, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)

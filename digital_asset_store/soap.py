@@ -34,6 +34,7 @@ from digital_asset_store.results import Result
 from digital_asset_store.screenshots import ScreenshotCalls
 from digital_asset_store.search.calls import SearchingCalls
 from digital_asset_store.space import SpaceCalls
+from digital_asset_store.status import StatusCalls
 from digital_asset_store.viewers.exports import ExportingCalls
 from harvestry_common.errors import ChecksumMismatch, Invalid, NotAuthenticated, NotFound
 from harvestry_common.files import blocks_of, sha256_of
@@ -92,6 +93,7 @@ class _Operations(
     ScreenshotCalls,
     SearchingCalls,
     SpaceCalls,
+    StatusCalls,
     Call,
 ):
     def offer_file(self, result: UUID, file: StoredFile) -> Holding:

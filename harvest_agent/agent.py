@@ -6,10 +6,12 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from uuid import UUID, uuid4
 
 from harvest_agent.bandwidth import Bandwidth
 from harvest_agent.crawling import Crawling
+from harvest_agent.declaring import survey_harvesters
 from harvest_agent.delivery import Delivery
 from harvest_agent.harvester import Directions
 from harvest_agent.job import DISK_FULL, Job
@@ -26,7 +28,7 @@ from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Malformed, NotFound, Unavailable
 from harvestry_common.files import make_folder, minding_space, read_versioned, write_versioned
 from harvestry_common.processes import STOP_SECONDS
-from wsdl.coordinator import Coordinator
+from wsdl.coordinator import Coordinator, Lack
 from wsdl.jobs import AgentStatus, JobReport, Order
 
 REMEMBER_SECONDS = 30 * 86400
@@ -58,6 +60,10 @@ class Agent:
             write_versioned(marker, FORMAT, {"identity": str(uuid4())})
         self.identity = UUID(read_versioned(marker, FORMAT)["identity"])
         self._reserve.refill()
+
+    @cached_property
+    def harvesters(self) -> tuple[list[str], list[Lack]]:
+        return survey_harvesters(self.settings)
 
     def resume_jobs(self) -> None:
         for path in sorted(self._folder.glob("*/job.json")):

@@ -7,7 +7,6 @@ from contextlib import suppress
 from importlib.metadata import version
 
 from harvest_agent.agent import Agent
-from harvest_agent.declaring import survey_harvesters
 from harvestry_common.errors import HarvestryError, NotFound, Unavailable
 from wsdl.coordinator import Coordinator, Registration
 
@@ -20,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> None:
     settings = agent.settings
-    harvesters, lacks = survey_harvesters(settings)
+    harvesters, lacks = agent.harvesters
     registration = Registration(
         identity=agent.identity,
         name=settings.name,

@@ -19,6 +19,7 @@ from harvestry_common.crawl_views import (
 from harvestry_common.errors import NotAuthenticated
 from harvestry_common.expressions import check_expression
 from harvestry_common.log_search import LogName, LogPage, LogQuery, search_log
+from harvestry_common.service_status import Program, ServiceStatus, disk_at, one_look_at_a_time, own_status
 from wsdl.harvest_agent import HarvestAgent
 from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
@@ -45,6 +46,15 @@ class AgentOperations:
 
     def get_status(self) -> AgentStatus:
         return self.agent.status()
+
+    def status(self) -> ServiceStatus:
+        settings = self.agent.settings
+        with one_look_at_a_time():
+            usable, lacks = self.agent.harvesters
+            programs = [Program(name=name) for name in usable if name != "builtin"]
+            programs += [Program(name=each.harvester, lack=each.reason) for each in lacks]
+            disk = disk_at("folder", settings.folder, settings.min_free)
+            return own_status(settings.folder, [disk], programs)
 
     def search_log(self, attempt: UUID, query: LogQuery) -> LogPage:
         with searching():

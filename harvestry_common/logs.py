@@ -16,5 +16,5 @@ def log_as(service: str) -> None:
 
 
 def log_as_parent_does() -> None:
-    """Call it first in a child process, whether forked or a new interpreter. It needs only the environment."""
+    """Call it first in a child process, forked or not. It needs only the environment."""
     log_as(os.environ.get("HARVESTRY_LOGGING_AS", "harvestry"))

@@ -25,6 +25,7 @@ from wsdl.pulling import Granting, Pulls
 from wsdl.rendering import Screenshots
 from wsdl.replicating import Replicating
 from wsdl.searching import Searching
+from wsdl.status import Reporting
 from wsdl.store_jobs import JobStatus as JobStatus
 from wsdl.store_jobs import StoreJob as StoreJob
 from wsdl.volumes import Volumes
@@ -153,6 +154,7 @@ class AssetStore(
     Inspecting,
     Pulls,
     Replicating,
+    Reporting,
     Screenshots,
     Searching,
     Volumes,

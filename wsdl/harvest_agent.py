@@ -19,9 +19,10 @@ from wsdl.jobs import AgentStatus, JobReport, Order
 from wsdl.mtom import Attachment
 from wsdl.probes import ProbePlan, ProbeReport
 from wsdl.rendering import RenderPlan, RenderReport
+from wsdl.status import Reporting
 
 
-class HarvestAgent(Protocol):
+class HarvestAgent(Reporting, Protocol):
     def give_order(self, order: Order) -> JobReport:
         """Start, pause, resume, stop or abort a job. An order that is repeated or late changes nothing."""
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -14,7 +15,15 @@ from digital_asset_store.archives.bags import file_in
 from digital_asset_store.packaging import Package, PackageFile
 from harvestry_common import wording
 from harvestry_common.amounts import Size
-from harvestry_common.errors import Conflict, Forbidden, Invalid, NoSpace, NotFound, Unavailable
+from harvestry_common.errors import (
+    Conflict,
+    Forbidden,
+    HarvestryError,
+    Invalid,
+    NoSpace,
+    NotFound,
+    Unavailable,
+)
 from harvestry_common.files import (
     make_folder,
     minding_space,
@@ -24,9 +33,11 @@ from harvestry_common.files import (
     sync_folder,
     write_versioned,
 )
+from harvestry_common.service_status import Disk, disk_at
 from wsdl.mtom import Attachment
 
 FORMAT = 1
+_MOUNT_NOTE = "archive-mount.json"
 
 
 class _Options(BaseModel):
@@ -76,19 +87,33 @@ class FileSystemArchive:
         self._require_mounted(self._folder.resolve())
         return file_in(self._folder / str(package), path)
 
-    def _require_mounted(self, folder: Path) -> None:
-        """A bare mount point would take bags on the wrong disk, and the next mount would hide them."""
-        note = self._store / "archive-mount.json"
+    def disk(self) -> Disk:
+        folder = self._folder.resolve()
+        try:
+            self._known_mount(folder)
+        except HarvestryError as error:
+            return Disk(name="archive", folder=str(folder), trouble=str(error))
+        # The first deposit makes the folder.
+        nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+        return replace(disk_at("archive", nearest, self._options.min_free), folder=str(folder))
+
+    def _known_mount(self, folder: Path) -> dict[str, Any]:
+        note = self._store / _MOUNT_NOTE
         known = read_versioned(note, FORMAT) if note.exists() else {}
         if known.get("folder") == str(folder) and not os.path.ismount(known["mount"]):
             raise Unavailable(
                 f"The archive's disk is not mounted at {known['mount']}. Mount it. "
                 f"If {folder} has moved to another disk for good, remove {note}."
             )
+        return known
+
+    def _require_mounted(self, folder: Path) -> None:
+        """A bare mount point would take bags on the wrong disk, and the next mount would hide them."""
+        known = self._known_mount(folder)
         mount = next(each for each in (folder, *folder.parents) if os.path.ismount(each))
         found = {"folder": str(folder), "mount": str(mount)}
         if found != known and not self._store.resolve().is_relative_to(mount):
-            write_versioned(note, FORMAT, found)
+            write_versioned(self._store / _MOUNT_NOTE, FORMAT, found)
 
     def _write(self, bag: Path, package: Package) -> None:
         make_folder(bag.parent)

@@ -68,7 +68,16 @@ def serve(settings: StoreSettings, *, alone: bool = False) -> None:
         batches = Batches(settings.batch, settings.url, settings.tls_authority)
         viewers = _viewers(settings)
         store = Store(
-            folder, secret, intake, jobs, archive, viewers, replicas, replica_watch=watch, batches=batches
+            folder,
+            secret,
+            intake,
+            jobs,
+            archive,
+            viewers,
+            replicas,
+            replica_watch=watch,
+            batches=batches,
+            settings=settings,
         )
         endpoint = SoapEndpoint(
             ASSET_STORE, settings.url, store.serve, installation=settings.installation, for_outsiders=True
