@@ -1,5 +1,6 @@
 """Comparing two results: one pass over both catalogues, whose differences are kept in a SQLite file."""
 
+import os
 import re
 import sqlite3
 from collections import Counter
@@ -33,6 +34,9 @@ class ComparingCalls(Call):
     def compare_results(self, result: UUID, other: UUID) -> Comparison:
         ours, theirs = self._kept(result), self._kept(other)
         path = ours.comparison_with(other)
+        # It is kept for as long as it is asked for.
+        with suppress(OSError):
+            os.utime(path)
         if not path.exists():
             if _captures_of(ours) + _captures_of(theirs) > MOST_AT_ONCE:
                 self._see_to_job(ours, theirs)

@@ -28,9 +28,11 @@ class Rebuilder:
         self._store = store
         self._jobs = jobs
         self._stop = stop
-        self._failed: set[tuple[UUID, int]] = set()
-        self._sound: dict[UUID, dict[Path, int | None]] = {}
-        """The files of each catalogue that has opened, with when they last changed."""
+        self._failed: dict[UUID, int] = {}
+        self._sound: dict[int, int] = {}
+        """When the files of each catalogue that has opened last changed. Numbers, to save memory."""
+        self._layers: dict[int, list[Path]] = {}
+        """The files of those that have several."""
 
     def keep_up(self) -> None:
         while not self._stop.is_set():
@@ -45,30 +47,41 @@ class Rebuilder:
         for result in self._results():
             if self._stop.is_set():
                 return
-            if result.purged or not result.sealed or self._is_catalogued(result):
+            if result.purged or not result.sealed:
+                self._forget(result.id)
+                continue
+            if self._is_catalogued(result):
                 continue
             # A result that failed is tried again once its manifest has been restored.
-            edition = result.id, result.manifest_path.stat().st_ctime_ns
-            if edition in self._failed or not _is_whole(result):
+            edition = result.manifest_path.stat().st_ctime_ns
+            if self._failed.get(result.id) == edition or not _is_whole(result):
                 continue
             if (job := self._index(result)).status is JobStatus.FAILED:
-                self._failed.add(edition)
+                self._failed[result.id] = edition
                 log.warning("The catalogue of the result %s cannot be rebuilt. %s", result.id, job.message)
+
+    def _forget(self, result: UUID) -> None:
+        self._failed.pop(result, None)
+        self._sound.pop(result.int, None)
+        self._layers.pop(result.int, None)
 
     def _results(self) -> Iterator[Result]:
         for folder in (self._store / "results").iterdir():
             try:
-                yield Result(self._store, UUID(folder.name))
+                yield Result(self._store, UUID(folder.name.removesuffix(".purged")))
             except ValueError:
                 continue
 
     def _is_catalogued(self, result: Result) -> bool:
         """A derived result's catalogue is no use without those of its ancestors, purged or not."""
-        known = self._sound.get(result.id)
-        if not known or any(_changed_at(path) != then for path, then in known.items()):
+        key = result.id.int
+        if self._sound.get(key) != _stamp(self._layers.get(key, [result.catalogue])):
             try:
                 with closing(Catalogue(result.catalogue)) as catalogue:
-                    self._sound[result.id] = {it.path: _changed_at(it.path) for it in catalogue.layers}
+                    layers = [it.path for it in catalogue.layers]
+                    self._sound[key] = _stamp(layers)
+                    if len(layers) > 1:
+                        self._layers[key] = layers
             except HarvestryError as error:
                 return isinstance(error, FormatTooNew)
         return True
@@ -79,6 +92,10 @@ class Rebuilder:
         while job.status is JobStatus.RUNNING and not self._stop.wait(0.05):
             job = self._jobs.get(key)
         return job
+
+
+def _stamp(layers: list[Path]) -> int:
+    return hash(tuple(map(_changed_at, layers)))
 
 
 def _changed_at(path: Path) -> int | None:

@@ -3,8 +3,8 @@
 import logging
 import shutil
 import threading
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from uuid import UUID, uuid4
@@ -27,11 +27,13 @@ from harvest_agent.turns import Lender
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Malformed, NotFound, Unavailable
 from harvestry_common.files import make_folder, minding_space, read_versioned, write_versioned
+from harvestry_common.leavings import remove_drafts
 from harvestry_common.processes import STOP_SECONDS
 from wsdl.coordinator import Coordinator, Lack
 from wsdl.jobs import AgentStatus, JobReport, Order
 
 REMEMBER_SECONDS = 30 * 86400
+SWEEP_SECONDS = 3600
 LONGEST_PAUSE_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
@@ -77,8 +79,22 @@ class Agent:
                 continue
             if not record.acknowledged:
                 self._take_up(folder, record)
-            elif time.time() - path.stat().st_mtime > REMEMBER_SECONDS:
-                shutil.rmtree(folder.path)
+        self.sweep()
+
+    def keep_sweeping(self) -> None:
+        while not self.closing.wait(SWEEP_SECONDS):
+            self.sweep()
+
+    def sweep(self) -> None:
+        """Removes the jobs that ended long ago, and the drafts of killed processes."""
+        remove_drafts(self.settings.folder, deep=False)
+        for path in self._folder.glob("*"):
+            # With the lock, as a late order may bring the job back.
+            with self._lock, suppress(HarvestryError, OSError):
+                if JobFolder(path, self._reserve).is_spent(REMEMBER_SECONDS):
+                    shutil.rmtree(path)
+            remove_drafts(path, deep=False)
+            remove_drafts(path / "out", deep=False)
 
     def obey(self, order: Order) -> JobReport:
         if order.plan:

@@ -14,6 +14,7 @@ from harvest_agent.reserve import PIECE_BYTES, Reserve
 from harvestry_common import restrictions_file
 from harvestry_common.errors import Malformed
 from harvestry_common.files import make_folder, read_versioned, write_durably, write_versioned
+from harvestry_common.leavings import is_older
 from harvestry_common.restrictions import Restrictions
 from wsdl.asset_store import StoredFile
 from wsdl.jobs import AmendedSettings, Destination, Digests, JobEnding, JobPlan, Wanted
@@ -85,6 +86,12 @@ class JobFolder:
         else:
             # The reserve is for ending jobs, not for beginning them.
             _write(self.record_path, record)
+
+    def is_spent(self, seconds: float) -> bool:
+        """The store and the core have had all of it for this long, or it never held anything."""
+        if self.record_path.exists():
+            return is_older(self.record_path, seconds) and self.read_record().acknowledged
+        return is_older(self.path, seconds) and not self.out.exists()
 
     def set_record_aside(self) -> Path:
         return self.record_path.rename(self.path / f"job.damaged-{time.time_ns()}.json")

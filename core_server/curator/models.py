@@ -8,7 +8,7 @@ from core_server.columns import Base, now
 
 
 class CallKey(Base):
-    """What a call made, so that repeating the call makes nothing more. It outlives that record."""
+    """What a call made, so that repeating the call makes nothing more. It may outlive that record."""
 
     __tablename__ = "call_keys"
 
@@ -16,4 +16,4 @@ class CallKey(Base):
     uuid: Mapped[UUID] = mapped_column(primary_key=True)
     fingerprint: Mapped[str] = mapped_column(String(64))
     made_id: Mapped[int] = mapped_column(BigInteger, default=0)
-    made_at: Mapped[datetime] = mapped_column(default=now)
+    made_at: Mapped[datetime] = mapped_column(default=now, index=True)

@@ -55,7 +55,7 @@ class Parameters(BaseModel):
         ge=1,
         le=3650,
         title="Days to keep read notifications",
-        description="Counted from when each was read. Unread ones stay.",
+        description="Counted from when each was read. Unread ones stay a year longer.",
     )
     audit_every_days: int = Field(
         90,

@@ -9,7 +9,7 @@ from uuid import UUID
 from digital_asset_store.batch.disk import Disk
 from digital_asset_store.batch.installed import check_order, installed_jobs, is_named
 from digital_asset_store.batch.ledger import NO_SPACE, File, Ledger
-from digital_asset_store.batch.runs import Terms, ledger_of, remove_forgotten, stored_path
+from digital_asset_store.batch.runs import Terms, ledger_of, stored_path
 from digital_asset_store.batch.worker import unreadable
 from digital_asset_store.calls import Call
 from harvestry_common.errors import Busy, Conflict, Forbidden, HarvestryError, Invalid, NotFound, Unavailable
@@ -58,7 +58,6 @@ class BatchCalls(Call):
         ledger = self._ledger(run)
         if not ledger.path.exists():
             check_order(order)
-            remove_forgotten(self.store.folder)
             self._batch_disk.require_room()
             ledger.create(order)
         return ledger.progress()

@@ -129,6 +129,7 @@ class Batches:
     def stop(self, run: UUID) -> None:
         with self._lock:
             self._resting.pop(run, None)
+            self._crashes.pop(run, None)
             running = self._running.pop(run, None)
         if running:
             stop_all([running[0]], 8)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -26,7 +25,6 @@ from wsdl.exporting import Export, ExportContent, ExportDescription, ExportState
 from wsdl.mtom import Attachment
 
 KEEP_SECONDS = 3 * 24 * 3600
-SWEEP_SECONDS = 3600
 
 # A job that ended waiting ran out of space. No robot tries it again, so whoever asked must.
 _STATES = {
@@ -144,9 +142,3 @@ def remove_stale(store: Path) -> None:
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > KEEP_SECONDS:
                 path.unlink()
-
-
-def keep_removing_stale(store: Path, stop: threading.Event) -> None:
-    while not stop.is_set():
-        remove_stale(store)
-        stop.wait(SWEEP_SECONDS)

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import tarfile
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from zlib import error as ZlibError
@@ -16,6 +15,7 @@ from urllib3.exceptions import HTTPError
 from harvest_agent.heritrix.program import environments_home, find_java, usual_home, version_in
 from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, Malformed, TooLarge, Unavailable
 from harvestry_common.files import BLOCK, make_folder, sha256_of
+from harvestry_common.leavings import scratch_folder
 
 TESTED = "3.13.0"
 CHECKSUMS = {TESTED: "512ffc5123b20d632104bbf8665ea55f86a49075edb40b3a7e228ec657711b84"}
@@ -49,8 +49,8 @@ def install(version: str = "", into: Path | None = None, source: str = "") -> In
     is_new = bool(source) or version_in(home) != version
     if is_new:
         make_folder(home.parent)
-        with tempfile.TemporaryDirectory(dir=home.parent, prefix=".heritrix-") as name:
-            _replace(home, Path(name), version, source)
+        with scratch_folder(".heritrix-", home.parent) as scratch:
+            _replace(home, scratch, version, source)
     if home != environments_home().resolve() and home != usual_home().resolve():
         _link(home)
     return Installed(home, version_in(home), receipt.read_text().strip(), is_new)

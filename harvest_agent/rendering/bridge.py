@@ -7,6 +7,7 @@ request that follows a redirect go by.
 import asyncio
 import base64
 import os
+import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -14,6 +15,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from playwright.async_api import Browser, CDPSession, Error, async_playwright
+
+from harvest_agent.rendering.family import SCRATCH
+from harvestry_common.leavings import scratch_folder
 
 MOST_REQUESTS = 1000
 MOST_BYTES = 100 * 10**6
@@ -187,8 +191,20 @@ def why_not_started(error: Error) -> str:
 
 
 @asynccontextmanager
+async def _own_temporary_folder() -> AsyncIterator[None]:
+    """For Playwright and Chromium, which leave a whole profile behind if they are killed."""
+    usual = tempfile.gettempdir()
+    with scratch_folder(SCRATCH) as folder:
+        os.environ["TMPDIR"] = str(folder)
+        try:
+            yield
+        finally:
+            os.environ["TMPDIR"] = usual
+
+
+@asynccontextmanager
 async def open_bridge(program: str, *, sandbox: bool) -> AsyncIterator[Bridge]:
-    async with async_playwright() as playwright:
+    async with _own_temporary_folder(), async_playwright() as playwright:
         browser = await playwright.chromium.launch(
             executable_path=program,
             args=_NO_WAY_OUT,

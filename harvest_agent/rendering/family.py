@@ -8,7 +8,11 @@ from multiprocessing.connection import Connection
 
 import psutil
 
+from harvestry_common.leavings import remove_unheld
 from harvestry_common.processes import Child, Descriptor
+
+# Short, since Chromium puts a socket there, whose path may have only 107 bytes.
+SCRATCH = "hvy-"
 
 
 class BrowserProcess:
@@ -48,6 +52,7 @@ class BrowserProcess:
         for member in reversed(family):
             with suppress(psutil.Error):
                 member.kill()
+        remove_unheld(SCRATCH)
 
 
 def _alive(process: psutil.Process) -> bool:

@@ -51,4 +51,5 @@ def serve(settings: AgentSettings, *, alone: bool = False) -> None:
             if alone:
                 announce(f"The agent {settings.name}", settings)
             threading.Thread(target=keep_in_touch, args=(agent, core, stop), daemon=True).start()
+            threading.Thread(target=agent.keep_sweeping, daemon=True).start()
             supervise(stop)

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from harvestry_common import wording
 from harvestry_common.amounts import Seconds
 from harvestry_common.errors import Invalid
 from harvestry_common.files import blocks_of, replacing
+from harvestry_common.leavings import scratch_folder
 from wsdl.batch import Argument, BatchFailure, BatchOrder, InstalledJob
 
 _SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
@@ -76,8 +76,8 @@ def run(
         print(f"{wording.counted(len(files), 'file')}, {wording.size(sum(each.size for each in files))}.")
         return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix=".harvestry-batch-", dir=out and out.parent) as folder:
-        ledger = Ledger(Path(folder).absolute())
+    with scratch_folder(".harvestry-batch-", out.parent if out else None) as folder:
+        ledger = Ledger(folder.absolute())
         ledger.create(order)
         ledger.add(files)
         disk = Disk(ledger.scratch, called=f"The disk of {ledger.folder.parent}")

@@ -1,7 +1,6 @@
 """`harvestry replay`: serve the captures in some files, on this machine only."""
 
 import sys
-import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from digital_asset_store.viewers.authority import Authority
 from digital_asset_store.viewers.proxy import Proxy, proxying
 from harvestry.commands.archive_files import checked, counted, progress_over
 from harvestry_common.errors import NotFound
+from harvestry_common.leavings import scratch_folder
 from harvestry_common.serving import check_port_free, listening, wait_for_stop
 
 HOST = "127.0.0.1"
@@ -44,7 +44,7 @@ def run(files: list[Path], port: int, proxy_port: int | None = None) -> None:
 
 def _catalogue_of(files: list[Path]) -> Catalogue:
     # The open catalogue outlives its name, so nothing is left behind however the command ends.
-    with tempfile.TemporaryDirectory(prefix="harvestry-replay-") as folder:
+    with scratch_folder("harvestry-replay-") as folder:
         path = Path(folder, "catalogue.sqlite")
         with progress_over(files, "Indexing") as progress:
             build_catalogue(path, files, progress=progress)

@@ -19,8 +19,8 @@ from digital_asset_store.replicas.watching import ReplicaWatch
 from digital_asset_store.results import open_store
 from digital_asset_store.settings import StoreSettings
 from digital_asset_store.soap import Store
+from digital_asset_store.sweeping import keep_sweeping
 from digital_asset_store.viewers.authority import Authority
-from digital_asset_store.viewers.exports import keep_removing_stale
 from digital_asset_store.viewers.replayweb import check_installed
 from digital_asset_store.volumes import open_volumes, refuse_empty_mount_point
 from harvestry.announcing import announce
@@ -89,7 +89,7 @@ def serve(settings: StoreSettings, *, alone: bool = False) -> None:
             if alone:
                 announce("The store", settings, f", with replay on port {settings.replay_port}")
             threading.Thread(target=Rebuilder(folder, jobs, stop).keep_up, daemon=True).start()
-            threading.Thread(target=keep_removing_stale, args=(folder, stop), daemon=True).start()
+            threading.Thread(target=keep_sweeping, args=(folder, jobs, stop), daemon=True).start()
             threading.Thread(target=keep_relieving, args=(folder, intake, jobs, stop), daemon=True).start()
             supervise(stop, Supervised("replay process", lambda: Child(serve_replay, settings)))
 

@@ -1,7 +1,6 @@
 """`harvestry wacz`: pack WARC files as a WACZ."""
 
 import sys
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from digital_asset_store.viewers.wacz import Contents, require_warc, write_wacz
 from harvestry.commands.archive_files import checked, counted, progress_over
 from harvestry_common.errors import Conflict, Invalid, Malformed, NotFound
 from harvestry_common.files import minding_space, replacing
+from harvestry_common.leavings import scratch_folder
 
 
 def run(files: list[Path], out: Path, title: str | None) -> None:
@@ -24,14 +24,14 @@ def run(files: list[Path], out: Path, title: str | None) -> None:
         require_warc(path)
     with (
         minding_space(f"There is no room for {out}. Free some space, or choose another disk."),
-        tempfile.TemporaryDirectory(prefix="harvestry-wacz-") as folder,
+        scratch_folder("harvestry-wacz-") as folder,
         progress_over(files * 3, "Packing") as progress,
     ):
         path = Path(folder, "catalogue.sqlite")
         if not (captures := build_catalogue(path, files, progress=progress).captures):
             raise NotFound("There is nothing to pack: these files hold no readable captures of web URLs.")
         with closing(Catalogue(path)) as catalogue, replacing(out) as file:
-            damage = write_wacz(file, Contents(title or out.stem, files, catalogue), Path(folder), progress)
+            damage = write_wacz(file, Contents(title or out.stem, files, catalogue), folder, progress)
             lacking = sum(1 for _ in catalogue.unresolved())
     print(f"Packed {counted(captures, 'capture')} in {out}.", file=sys.stderr)
     if lacking:

@@ -19,6 +19,7 @@ from harvest_agent.settings import AgentSettings
 from harvestry_common.errors import FormatTooNew, NotFound
 from harvestry_common.findings import MOST_MOVES, Findings, Move
 from harvestry_common.restrictions import Ban, Restrictions
+from tests.harvestry_common.test_leavings import aged
 from tests.sites import Site, closed_port
 from tests.waiting import eventually
 from wsdl.client import connect
@@ -197,3 +198,21 @@ def test_seeds_that_lead_to_long_addresses_leave_room_in_the_heartbeat(start, or
 
     assert 0 < len(str(findings)) < MAX_ENVELOPE_BYTES / 40
     assert findings.moves == moves[: MOST_MOVES + 5 - findings.more_moves] != []
+
+
+def test_a_running_agent_removes_old_finished_jobs_and_none_that_may_hold_captures(start, order, tmp_path):
+    with start() as agent:
+        folders = {}
+        for name, acknowledged, days in (("old", True, 31), ("recent", True, 29), ("undelivered", False, 99)):
+            folder = folders[name] = job_folder.JobFolder(tmp_path / "jobs" / name, agent._reserve)
+            given = {key: getattr(order, key) for key in ("attempt", "plan", "destination", "sequence")}
+            folder.write_record(job_folder.JobRecord(wanted=Wanted.RUN, acknowledged=acknowledged, **given))
+            aged(folder.record_path, days)
+        draft = aged(folders["undelivered"].path / ".a.cdxj.0123abcd.tmp", 2)
+        for name in ("damaged/job.json", "unrecorded/out/a.warc.gz", "unrecorded", "cut/crash.txt", "cut"):
+            aged(tmp_path / "jobs" / name, 99)
+
+        agent.sweep()
+
+    kept = {each.name for each in (tmp_path / "jobs").iterdir()}
+    assert kept == {"recent", "undelivered", "damaged", "unrecorded"} and not draft.exists()

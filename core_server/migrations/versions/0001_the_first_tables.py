@@ -144,6 +144,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("user_id", "uuid", name=op.f("pk_call_keys")),
         sqlite_autoincrement=True,
     )
+    with op.batch_alter_table("call_keys", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_call_keys_made_at"), ["made_at"], unique=False)
+
     op.create_table(
         "channels",
         sa.Column("id", sa.Integer(), nullable=False),
