@@ -18,6 +18,8 @@ from digital_asset_store.replicas import Replica
 from digital_asset_store.volumes import changeable_folders
 from harvestry_common.errors import Busy, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import minding_space
+from harvestry_common.log_context import about_harvest, current_harvest, harvest_named_in
+from harvestry_common.log_secrets import hide_secrets_of
 from harvestry_common.processes import describe_exit, stop_all
 from wsdl.asset_store import JobStatus, StoreJob
 
@@ -39,6 +41,8 @@ class _Job:
     child: Forked
     in_background: bool
     apart: bool
+    name: str
+    harvest: int | None
     answer: StoreJob | None = None
     ended: float = 0.0
 
@@ -68,8 +72,12 @@ class Jobs:
             is_full = not apart and alike >= (MAX_IN_BACKGROUND if in_background else MAX_RUNNING)
             if is_full or any(job.subject == subject for job in running):
                 return StoreJob(JobStatus.WAITING, "The store is busy with other jobs.")
-            child = Forked(_perform, work, self._folder / str(key), in_background, standing_by(self._store))
-            self._jobs[key] = _Job(subject, child, in_background, apart)
+            harvest = current_harvest() or harvest_named_in(self._store, str(subject))
+            with about_harvest(harvest):
+                child = Forked(
+                    _perform, work, self._folder / str(key), in_background, standing_by(self._store)
+                )
+            self._jobs[key] = _Job(subject, child, in_background, apart, _name_of(work), harvest)
             return StoreJob(JobStatus.RUNNING)
 
     def get(self, key: UUID) -> StoreJob:
@@ -110,9 +118,24 @@ class Jobs:
                 else:
                     job.answer = StoreJob(JobStatus.FAILED, f"The job's process {describe_exit(code)}.")
                 job.ended = now
+                _log_end(job, job.answer)
                 path.unlink(missing_ok=True)
             elif job.answer and now - job.ended > KEEP_SECONDS:
                 del self._jobs[key]
+
+
+def _name_of(work: Work) -> str:
+    return str(getattr(getattr(work, "func", work), "__name__", "")).strip("_")
+
+
+def _log_end(job: _Job, answer: StoreJob) -> None:
+    # Whoever happens to ask collects the ends of all jobs, whatever harvest it is working for.
+    with about_harvest(job.harvest):
+        if answer.status is not JobStatus.DONE:
+            outcome = "failed" if answer.status is JobStatus.FAILED else "has to wait"
+            log.warning("The job %s %s. %s", job.name, outcome, answer.message)
+        elif job.harvest:
+            log.info("The job %s is done. %s", job.name, answer.message)
 
 
 def _clear_leavings(store: Path) -> None:
@@ -126,6 +149,7 @@ def _clear_leavings(store: Path) -> None:
 
 
 def _perform(work: Work, answer_path: Path, in_background: bool, replicas: list[Replica]) -> None:
+    hide_secrets_of(work, replicas)
     stand_by(answer_path.parents[1], replicas)
     if in_background:
         os.nice(10)

@@ -1,6 +1,7 @@
 """The `asset_store` contract, and who may call what."""
 
 import hmac
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -36,9 +37,11 @@ from digital_asset_store.search.calls import SearchingCalls
 from digital_asset_store.space import SpaceCalls
 from digital_asset_store.status import StatusCalls
 from digital_asset_store.viewers.exports import ExportingCalls
+from harvestry_common import wording
 from harvestry_common.errors import ChecksumMismatch, Invalid, NotAuthenticated, NotFound
 from harvestry_common.files import blocks_of, sha256_of
 from harvestry_common.grants import read_batch_ticket, read_ticket
+from harvestry_common.log_context import note_harvest_of
 from harvestry_common.log_search import LogPage, LogQuery, search_log
 from wsdl.asset_store import (
     FILES_PER_PAGE,
@@ -59,6 +62,8 @@ from wsdl.mtom import Attachment
 from wsdl.packages import PackageDescription
 from wsdl.pulling import ARCHIVE_CALLER
 from wsdl.server import Credentials
+
+log = logging.getLogger(__name__)
 
 
 class Store(Premises):
@@ -100,16 +105,23 @@ class _Operations(
         return self.store.intake.offer(self._writable(result), file)
 
     def save_file(self, result: UUID, file: StoredFile, offset: int, content: Attachment) -> Holding:
-        return self.store.intake.save(self._writable(result), file, offset, content.blocks)
+        holding = self.store.intake.save(self._writable(result), file, offset, content.blocks)
+        if holding.stored:
+            note_harvest_of(self.store.folder, result)
+            log.info("Stored %s (%s) for the result %s.", file.name, wording.size(file.size), result)
+        return holding
 
     def seal_result(self, result: UUID, files: list[StoredFile]) -> ResultSummary:
         crawled = self._writable(result)
         summary = self.store.intake.seal(crawled, files)
         release(crawled, self.store.intake)
+        log.info("Sealed the result %s.", summary.result)
         return summary
 
     def seal_partial_result(self, result: UUID) -> ResultSummary:
-        return self.store.intake.seal_partial(self._for_core(result))
+        summary = self.store.intake.seal_partial(self._for_core(result))
+        log.info("Sealed the result %s with what has arrived.", result)
+        return summary
 
     def describe_result(self, result: UUID) -> ResultSummary:
         return self._for_core(result).summary()
@@ -176,7 +188,10 @@ class _Operations(
         release(crawled, self.store.intake)
 
     def start_indexing(self, key: UUID, result: UUID) -> StoreJob:
-        return self.store.jobs.start(key, result, partial(tasks.index, self._kept(result).readable()))
+        held = self._kept(result).readable()
+        # Every result is indexed, however it came.
+        note_harvest_of(self.store.folder, result)
+        return self.store.jobs.start(key, result, partial(tasks.index, held))
 
     def start_checking(self, key: UUID, result: UUID) -> StoreJob:
         return self.store.jobs.start(key, result, partial(tasks.check, self._kept(result)))

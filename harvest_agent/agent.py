@@ -28,6 +28,7 @@ from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Malformed, NotFound, Unavailable
 from harvestry_common.files import make_folder, minding_space, read_versioned, write_versioned
 from harvestry_common.leavings import remove_drafts
+from harvestry_common.log_context import about_harvest, for_harvest
 from harvestry_common.processes import STOP_SECONDS
 from wsdl.coordinator import Coordinator, Lack
 from wsdl.jobs import AgentStatus, JobReport, Order
@@ -99,7 +100,7 @@ class Agent:
     def obey(self, order: Order) -> JobReport:
         if order.plan:
             self.lists.bring_to(order.plan.restrictions)
-        with self._lock, minding_space(DISK_FULL):
+        with about_harvest(order.destination.harvest), self._lock, minding_space(DISK_FULL):
             if self.closing.is_set():
                 raise Unavailable("The agent is shutting down.")
             job = self._jobs.get(order.attempt)
@@ -195,10 +196,12 @@ class Agent:
                 job.delivery_trouble = self._attempt(delivery.advance, job.delivery_trouble, record)
                 pause = min(max(pause * 2, 0.5), LONGEST_PAUSE_SECONDS) if job.delivery_trouble else 0.1
 
-        thread = threading.Thread(target=crawl, daemon=True)
+        harvest = record.destination.harvest
+        log.info("Took up the job %s.", record.attempt, extra={"harvest": harvest})
+        thread = threading.Thread(target=for_harvest(harvest, crawl), daemon=True)
         self._crawl_threads = [each for each in self._crawl_threads if each.is_alive()] + [thread]
         thread.start()
-        threading.Thread(target=deliver, daemon=True).start()
+        threading.Thread(target=for_harvest(harvest, deliver), daemon=True).start()
         return job
 
     def _bandwidth_uses(self) -> dict[UUID, int | None]:
@@ -222,6 +225,6 @@ class Agent:
             expected = isinstance(error, HarvestryError | OSError)
             trouble = str(error) if expected else f"The agent met an unexpected error: {error!r}."
             if trouble[:40] != known_trouble[:40] and not self.closing.is_set():
-                log.warning("%s is waiting. %s", record.plan.name, trouble, exc_info=not expected)
+                log.warning("The job %s is waiting. %s", record.attempt, trouble, exc_info=not expected)
             return trouble
         return ""

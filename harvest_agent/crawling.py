@@ -1,5 +1,6 @@
 """Keeping a job's harvest process in step with what the core wants, and starting it again after a crash."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from harvest_agent.harvester import Chromium, Crawl, Directions, Wish
 from harvest_agent.job import DISK_FULL, Job
 from harvest_agent.settings import AgentSettings
 from harvest_agent.turns import Lender
+from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Invalid
 from harvestry_common.files import minding_space
 from harvestry_common.processes import Child, describe_exit, stop_all
@@ -23,6 +25,8 @@ CRASHES_ALLOWED = 3
 
 _SECRET_CHANGED = "the agent's secret changed after the harvest began. Harvest again."
 _WISHES = {Wanted.RUN: Wish.RUN, Wanted.PAUSE: Wish.SUSPEND, Wanted.STOP: Wish.STOP}
+
+log = logging.getLogger(__name__)
 
 
 def crawl_for(
@@ -72,6 +76,7 @@ class Crawling:
             job.update(
                 ending=JobEnding(outcome.ending), explanation=outcome.explanation, totals=outcome.progress
             )
+            self._log_ending()
         elif wanted is Wanted.PAUSE and not self._has_amendment_to_take_in():
             job.closing.wait(0.1)
         elif wanted is Wanted.RUN and (job.record.digests is Digests.PREPARING or job.record.login_lapse):
@@ -112,6 +117,7 @@ class Crawling:
                 wish=_WISHES[wanted],
                 turns=turns,
             )
+        log.info("The harvester %s has started, to %s.", crawl.profile.harvester, _WISHES[wanted])
         job.crawling, job.crawl_trouble = wanted is not Wanted.PAUSE, ""
         try:
             while (code := child.exit_code) is None:
@@ -155,6 +161,7 @@ class Crawling:
         cause = (
             f"it stopped with: {note.read_text()}" if note.exists() else f"its process {describe_exit(code)}"
         )
+        log.warning("The harvester crashed: %s.", cause.rstrip("."))
         if self._crashes < CRASHES_ALLOWED:
             job.crawl_trouble = f"The harvester crashed ({cause}), and is starting again."
             job.closing.wait(0.5)
@@ -167,3 +174,10 @@ class Crawling:
 
     def _end(self, ending: JobEnding, explanation: str) -> None:
         self._job.update(ending=ending, explanation=explanation, totals=self._job.folder.read_progress())
+        self._log_ending()
+
+    def _log_ending(self) -> None:
+        report = self._job.report()
+        level = logging.WARNING if report.ending is JobEnding.CRASHED else logging.INFO
+        figures = f"{report.downloaded:,} downloaded, {report.failed:,} failed, {wording.size(report.bytes)}"
+        log.log(level, "The crawl has ended (%s): %s. %s", report.ending, figures, report.explanation)

@@ -1,5 +1,6 @@
 """Indexing a job's files and sending them to the store. A file is removed only after its acknowledgement."""
 
+import logging
 import re
 import shutil
 from dataclasses import replace
@@ -17,6 +18,8 @@ from wsdl.coordinator import Coordinator
 from wsdl.jobs import JobEnding, Wanted
 
 LOST_NAMED = 10
+
+log = logging.getLogger(__name__)
 
 
 class Delivery:
@@ -50,6 +53,7 @@ class Delivery:
             # Before the record is written, which may need the space.
             shutil.rmtree(job.folder.out, ignore_errors=True)
             job.update(acknowledged=True, plan=replace(job.record.plan, logins=[]))
+            log.info("The job is over, and the core has been told. Its result is %s.", job.record.sealed)
 
     def _send_warc(self, warc: Path) -> None:
         self._send(warc, "warcs")
@@ -109,6 +113,7 @@ class Delivery:
         if name not in self._described:
             self._described[name] = transfers.describe(path, name)
         transfers.upload(self._store(), job.record.destination.result, self._described[name], path)
+        log.info("Delivered %s (%s).", name, wording.size(self._described[name].size))
         job.update(delivered=[*job.record.delivered, self._described.pop(name)])
         job.delivery_trouble = ""
 

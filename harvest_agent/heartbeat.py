@@ -77,11 +77,12 @@ def _beat(agent: Agent, core: Coordinator) -> None:
     with suppress(Unavailable):
         agent.lists.bring_to(instructions.restrictions)
     for order in instructions.orders:
+        about = {"harvest": order.destination.harvest}
         try:
             agent.obey(order)
         except NotFound:
             pass  # The next heartbeat shows the job missing, and its plan is sent.
         except HarvestryError as error:
-            log.warning("An order for the job %s has to wait. %s", order.attempt, error)
+            log.warning("An order for the job %s has to wait. %s", order.attempt, error, extra=about)
         except Exception:
-            log.exception("An order for the job %s failed, and has to wait.", order.attempt)
+            log.exception("An order for the job %s failed, and has to wait.", order.attempt, extra=about)

@@ -2,12 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, ByteSize, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from harvestry_common.amounts import Size
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import check_format
 from harvestry_common.installations import installation_name
@@ -57,6 +58,11 @@ class ServiceSettings(BaseSettings):
     tls_certificate: Path | None = None
     tls_key: Path | None = None
     tls_authority: Path | None = None
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["info", "warning", "error"] | None = None
+    log_file: Path | None = None
+    log_file_size: Size = Field(ByteSize(20 * 10**6), ge=10**5)
+    log_old_files: int = Field(4, ge=0, le=100)
 
     @property
     def tls(self) -> tuple[Path, Path] | None:

@@ -16,8 +16,9 @@ from lxml import etree
 from zeep.wsdl import Document
 
 from harvestry_common.errors import Malformed, TooLarge, Unavailable
+from harvestry_common.log_context import current_harvest
 from wsdl import mtom
-from wsdl.contract import INSTALLATION_HEADER, Contract, Operation, from_wire, to_wire
+from wsdl.contract import HARVEST_HEADER, INSTALLATION_HEADER, Contract, Operation, from_wire, to_wire
 from wsdl.faults import SOAP, error_in
 
 T = TypeVar("T")
@@ -83,6 +84,8 @@ class _Transport(zeep.Transport):
     def post_xml(self, address: str, envelope: etree._Element, headers: dict[str, str]) -> requests.Response:
         expected = f"{{{SOAP}}}Body/{envelope.findall(f'{{{SOAP}}}Body/*')[0].tag}Response"
         body = mtom.encode(mtom.Message(envelope, self.attachment))
+        if harvest := current_harvest():
+            headers = {**headers, HARVEST_HEADER: str(harvest)}
         with self._minding_the_line():
             response = self.session.post(
                 self._url,

@@ -19,6 +19,8 @@ from wsdl.mtom import PLACEHOLDER, Attachment
 
 INSTALLATION_HEADER = "Harvestry-Installation"
 """`name=`, and the caller's installation, percent-encoded."""
+HARVEST_HEADER = "Harvestry-Harvest"
+"""The number of the harvest that a call is made for. It is optional, and only logged."""
 
 T = TypeVar("T")
 

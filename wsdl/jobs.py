@@ -76,6 +76,8 @@ class Destination:
     store_url: str
     result: UUID
     ticket: str
+    harvest: int | None = None
+    """Its number, for the logs."""
 
 
 @dataclass(frozen=True, kw_only=True)

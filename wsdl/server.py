@@ -14,10 +14,11 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from harvestry_common.errors import Busy, HarvestryError, Malformed, NotAuthenticated, WrongInstallation
 from harvestry_common.installations import NAME_LENGTH, check_installation
+from harvestry_common.log_context import about_harvest, harvest_in
 from harvestry_common.serving import THREADS, answer
 from wsdl import mtom
 from wsdl.binding import Binding
-from wsdl.contract import INSTALLATION_HEADER, Contract
+from wsdl.contract import HARVEST_HEADER, INSTALLATION_HEADER, Contract
 from wsdl.faults import fault_envelope
 from wsdl.publishing import document
 
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 # Well under the number of threads, so that slow transfers cannot starve other calls.
 MAX_TRANSFERS = THREADS // 2
+_HARVEST_KEY = f"HTTP_{HARVEST_HEADER.upper().replace('-', '_')}"
 _INSTALLATION_KEY = f"HTTP_{INSTALLATION_HEADER.upper().replace('-', '_')}"
 
 log = logging.getLogger(__name__)
@@ -81,7 +83,8 @@ class SoapEndpoint(Generic[T]):
             if method in ("GET", "HEAD") and environ["QUERY_STRING"].lower() == "wsdl":
                 body = answer(start_response, HTTPStatus.OK, self._wsdl, mtom.XML)
             else:
-                body = self._answer(environ, start_response, held)
+                with about_harvest(harvest_in(environ.get(_HARVEST_KEY))):
+                    body = self._answer(environ, start_response, held)
             if method != "HEAD":
                 yield from body
 

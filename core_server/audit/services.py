@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -6,8 +7,11 @@ from sqlalchemy.orm import Session
 
 from core_server.audit.models import AuditEntry
 from core_server.authority import Actor, Privilege
+from core_server.committed_lines import log_on_commit
 
 HISTORY_LENGTH = 500
+
+log = logging.getLogger(__name__)
 
 
 def audit(
@@ -31,6 +35,14 @@ def audit(
             changes={name: [plain(each) for each in pair] for name, pair in (changes or {}).items()},
         )
     )
+    if subject.__tablename__ == "harvests":
+        _log(session, actor, action, subject, message)
+
+
+def _log(session: Session, actor: Actor, action: str, harvest: Any, message: str) -> None:
+    level = logging.WARNING if action == "fail" else logging.INFO
+    what = f"{action.replace('_', ' ').capitalize()}, by {actor.name}. The harvest is {harvest.state}."
+    log_on_commit(session, log, level, harvest.id, f"{what} {message}".strip())
 
 
 def plain(value: object) -> object:

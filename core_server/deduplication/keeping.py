@@ -20,6 +20,7 @@ from core_server.harvests.transitions import lock_result
 from core_server.replication.orders import order_removal
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Unavailable
+from harvestry_common.log_context import about_harvest
 from wsdl.asset_store import AssetStore, Dependant
 
 RETENTION = Actor.system("Retention")
@@ -75,14 +76,22 @@ def finish_purges(database: Database, store: AssetStore) -> None:
             .limit(100)
         ).all()
         results = [fetch(session, Result, each) for each in due]
-        orders = [(each.id, is_remembered(each), may_need(session, each)) for each in results]
-    for result_id, remember, needed_by in orders:
+        orders = [
+            (each.id, each.harvest_id, is_remembered(each), may_need(session, each)) for each in results
+        ]
+    for result_id, harvest_id, remember, needed_by in orders:
         try:
-            dependants = store.purge_result(result_id, remember, needed_by)
+            with about_harvest(harvest_id):
+                dependants = store.purge_result(result_id, remember, needed_by)
         except Unavailable:
             return
         except HarvestryError as error:
-            log.warning("The purge of the result %s could not be finished. %s", result_id, error)
+            log.warning(
+                "The purge of the result %s could not be finished. %s",
+                result_id,
+                error,
+                extra={"harvest": harvest_id},
+            )
             continue
         with database.writing() as session:
             _record_again(session, result_id, dependants)

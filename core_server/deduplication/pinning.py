@@ -18,6 +18,7 @@ from core_server.harvests.models import Attempt, Result
 from core_server.harvests.transitions import lock_result
 from core_server.workflow.robots import Assignment, Completed, Underway
 from harvestry_common.errors import HarvestryError, NotFound, Unavailable
+from harvestry_common.log_context import about_harvest
 from wsdl.asset_store import AssetStore, JobStatus, StoreJob
 from wsdl.jobs import Digests, Wanted
 
@@ -74,18 +75,24 @@ class Pinning:
         with self.database.reading() as session:
             pinning = select(Attempt).where(Attempt.pinned == true(), Attempt.digests != Digests.PREPARING)
             over = [
-                (attempt.id, attempt.result.id)
+                (attempt.id, attempt.result.id, attempt.harvest_id)
                 for attempt in session.scalars(pinning.where(or_(Attempt.closed, lost)).limit(100))
                 # What did arrive is sealed first, which finds its dependencies among the pins.
                 if attempt.closed or attempt.result.files is not None
             ]
-        for attempt_id, result_id in over:
+        for attempt_id, result_id, harvest_id in over:
             try:
-                self.store.release_pins(result_id)
+                with about_harvest(harvest_id):
+                    self.store.release_pins(result_id)
             except Unavailable:
                 return
             except HarvestryError as error:
-                log.warning("The pins of the result %s could not be released. %s", result_id, error)
+                log.warning(
+                    "The pins of the result %s could not be released. %s",
+                    result_id,
+                    error,
+                    extra={"harvest": harvest_id},
+                )
                 continue
             with self.database.writing() as session:
                 session.execute(update(Attempt).where(Attempt.id == attempt_id).values(pinned=False))

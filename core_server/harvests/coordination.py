@@ -85,7 +85,9 @@ def order_for(attempt: Attempt, settings: CoreSettings, *, with_plan: bool) -> O
         attempt=attempt.id,
         sequence=attempt.sequence,
         wanted=attempt.wanted,
-        destination=Destination(store_url=settings.store_url, result=result, ticket=ticket),
+        destination=Destination(
+            store_url=settings.store_url, result=result, ticket=ticket, harvest=attempt.harvest_id
+        ),
         plan=_plan_for(attempt, settings) if with_plan else None,
         excluded_since=attempt.excluded_since,
         digests=attempt.digests,

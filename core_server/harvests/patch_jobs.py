@@ -58,7 +58,9 @@ def patch_order(session: Session, settings: CoreSettings, job: PatchJob, *, with
         attempt=job.id,
         sequence=job.sequence,
         wanted=job.wanted,
-        destination=Destination(store_url=settings.store_url, result=job.files, ticket=ticket),
+        destination=Destination(
+            store_url=settings.store_url, result=job.files, ticket=ticket, harvest=job.harvest_id
+        ),
         plan=_plan_for(session, settings, job) if with_plan else None,
         excluded_since=job.excluded_since,
     )

@@ -145,7 +145,7 @@ class Copying:
         settings = self.core.settings
         with self.core.database.reading() as session:
             result = fetch(session, Result, source)
-            base = replay_links(settings, ROBOT, result).base
+            base, harvest_id = replay_links(settings, ROBOT, result).base, result.harvest_id
             identity = identity_of(session, settings, result.harvest.target, result.harvest.owner)
         ticket = make_ticket(settings.store_secret.get_secret_value(), holder)
         return RenderPlan(
@@ -159,7 +159,9 @@ class Copying:
                 for it in pages
             ],
             replay=f"{base}/",
-            destination=Destination(store_url=settings.store_url, result=holder, ticket=ticket),
+            destination=Destination(
+                store_url=settings.store_url, result=holder, ticket=ticket, harvest=harvest_id
+            ),
             identity=identity,
             for_copies=True,
         )

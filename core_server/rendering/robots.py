@@ -140,7 +140,9 @@ class Rendering:
         plan = RenderPlan(
             pages=pages_for(review, circumstances.brief),
             replay=f"{review.replay.base}/",
-            destination=Destination(store_url=settings.store_url, result=review.result, ticket=ticket),
+            destination=Destination(
+                store_url=settings.store_url, result=review.result, ticket=ticket, harvest=harvest_id
+            ),
             awaited=bool(circumstances.brief.url),
             terms=circumstances.terms,
         )

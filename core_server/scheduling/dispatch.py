@@ -25,6 +25,7 @@ from core_server.scheduling.deferring import RECHECK, SCHEDULER, Rechecks, defer
 from core_server.scheduling.patches import give_out_patches
 from core_server.scheduling.sharing import admission
 from core_server.site_logins.sealing import needs_browser
+from harvestry_common.log_context import about_harvest
 
 DUE_PER_TURN = 100
 
@@ -71,7 +72,7 @@ def _give_out_kind(database: Database, silence: timedelta, kind: Kind) -> None:
     with database.reading() as session:
         harvest_ids = _next_due(session, silence, kind)
     for harvest_id in harvest_ids:
-        with database.reading() as session:
+        with about_harvest(harvest_id), database.reading() as session:
             harvest = session.get(Harvest, harvest_id)
             if not (free := free_agents(session, silence, kind)):
                 return
@@ -88,7 +89,7 @@ def _give_out_kind(database: Database, silence: timedelta, kind: Kind) -> None:
                 harvest.channel,
                 browser=needs_browser(session, harvest.target),
             ).agent
-        with database.writing() as session:
+        with about_harvest(harvest_id), database.writing() as session:
             if agent:
                 claim(session, harvest_id, agent.id)
             else:
@@ -152,7 +153,7 @@ def _take_back_unstarted(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
         harvest_ids = session.scalars(unstarted).all()
     for harvest_id in harvest_ids:
-        with database.writing() as session:
+        with about_harvest(harvest_id), database.writing() as session:
             harvest = lock_harvest(session, harvest_id)
             if session.scalar(unstarted.where(Harvest.id == harvest_id)):
                 requeue(session, SCHEDULER, harvest, "fell silent before starting it")

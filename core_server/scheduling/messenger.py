@@ -12,6 +12,7 @@ from core_server.harvests.models import Attempt
 from core_server.harvests.patch_jobs import patch_order
 from core_server.harvests.patch_models import PatchJob
 from harvestry_common.errors import HarvestryError
+from harvestry_common.log_context import about_harvest
 from wsdl.jobs import Order
 
 
@@ -37,7 +38,7 @@ class Messenger:
             ]
             self._sent = {(each.id, each.sequence) for each in jobs}
         for name, url, order in calls:
-            with suppress(HarvestryError):
+            with suppress(HarvestryError), about_harvest(order.destination.harvest):
                 reply = core.agent(name, url).give_order(order)
                 with core.database.writing() as session:
                     take_reply(session, order.attempt, reply.phase)

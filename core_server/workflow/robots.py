@@ -11,10 +11,12 @@ from uuid import UUID, uuid4
 from sqlalchemy import ColumnElement, Select, bindparam, exists, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
-from core_server.columns import now
+from core_server.columns import Base, now
+from core_server.committed_lines import log_on_commit
 from core_server.database import Database, fetch
 from core_server.workflow.models import OPEN, SETTLED, Step, StepStatus, step_prerequisites
 from harvestry_common.errors import HarvestryError, Unavailable
+from harvestry_common.log_context import about_harvest, harvest_in
 
 MAX_ATTEMPTS = 3
 LEASE = timedelta(seconds=30)
@@ -33,6 +35,8 @@ class Assignment:
     job_key: UUID
     underway: bool
     """An earlier turn began the work, and this one should ask how it is going."""
+    harvest: int | None = None
+    """The one that it is for, if any."""
 
 
 @dataclass(frozen=True)
@@ -99,10 +103,21 @@ def take_step(database: Database, names: list[str]) -> Assignment | None:
             elif step.lease_token == token:
                 step.started_at = step.started_at or now()
                 underway = step.status is StepStatus.RUNNING
+                about = _harvest_of(session, step)
                 return Assignment(
-                    step.id, token, step.name, step.subject_id, step.parameters, step.job_key, underway
+                    step.id, token, step.name, step.subject_id, step.parameters, step.job_key, underway, about
                 )
     return None
+
+
+def _harvest_of(session: Session, step: Step) -> int | None:
+    """By the table, since the models of harvests lie in a higher layer."""
+    table = Base.metadata.tables.get(step.subject_type)
+    if table is None or "harvest_id" not in table.c:
+        return harvest_in(str(step.parameters.get("harvest")))
+    key = table.c.uuid if "uuid" in table.c else table.c.id
+    harvest: int | None = session.scalar(select(table.c.harvest_id).where(key == step.subject_id))
+    return harvest
 
 
 def work_once(database: Database, robots: Mapping[str, Robot], on_failure: OnFailure | None = None) -> bool:
@@ -110,6 +125,14 @@ def work_once(database: Database, robots: Mapping[str, Robot], on_failure: OnFai
     assignment = take_step(database, list(robots))
     if assignment is None:
         return False
+    with about_harvest(assignment.harvest):
+        _take_turn(database, robots, assignment, on_failure)
+    return True
+
+
+def _take_turn(
+    database: Database, robots: Mapping[str, Robot], assignment: Assignment, on_failure: OnFailure | None
+) -> None:
     try:
         report(database, assignment, robots[assignment.name](assignment))
     except HarvestryError as error:
@@ -118,7 +141,6 @@ def work_once(database: Database, robots: Mapping[str, Robot], on_failure: OnFai
         log.exception("The step %s of %s failed.", assignment.name, assignment.subject)
         unexpected = HarvestryError(f"An unexpected error: {error!r}. The core's log has more.")
         report(database, assignment, unexpected, on_failure)
-    return True
 
 
 def report(
@@ -140,6 +162,7 @@ def report(
             session.rollback()
             return
         step.lease_token = step.lease_until = None
+        before = step.message
         step.message = (str(outcome) if isinstance(outcome, HarvestryError) else outcome.message)[
             :MAX_MESSAGE
         ]
@@ -160,6 +183,25 @@ def report(
                 step.status, step.finished_at = StepStatus.EXCEPTION, now()
                 if on_failure:
                     on_failure(session, step)
+        if news := _news_of(step, outcome, before):
+            log_on_commit(
+                session, log, news[0], assignment.harvest, f"The step {step.name} {news[1]}. {step.message}"
+            )
+
+
+def _news_of(
+    step: Step, outcome: Completed | Underway | HarvestryError, before: str
+) -> tuple[int, str] | None:
+    if isinstance(outcome, Completed):
+        return logging.INFO, f"is {step.status}"
+    if isinstance(outcome, Underway):
+        return None
+    if isinstance(outcome, Unavailable):
+        # Figures in the reason may change at every turn.
+        return (logging.INFO, "waits") if step.message[:40] != before[:40] else None
+    if step.status is StepStatus.EXCEPTION:
+        return logging.ERROR, f"failed {MAX_ATTEMPTS} times, and waits for someone to retry it"
+    return logging.WARNING, "failed, and is tried again"
 
 
 def _postpone(step: Step, status: StepStatus, seconds: float) -> None:

@@ -19,6 +19,7 @@ from harvest_agent.rendering.visits import Loading, Outfit, Visit
 from harvest_agent.settings import AgentSettings
 from harvestry_common import wording
 from harvestry_common.errors import Busy, HarvestryError, Invalid, NotFound, Unavailable
+from harvestry_common.log_context import for_harvest
 from harvestry_common.rulebook import Rulebook
 from harvestry_common.urls import host_of
 from wsdl.asset_store import ASSET_STORE
@@ -65,7 +66,7 @@ class _Render:
             authority=settings.tls_authority,
             patience=30,
         )
-        self.thread = threading.Thread(target=self._work, daemon=True)
+        self.thread = threading.Thread(target=for_harvest(where.harvest, self._work), daemon=True)
         self.thread.start()
 
     def unwanted(self) -> bool:

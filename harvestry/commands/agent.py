@@ -10,7 +10,7 @@ from harvest_agent.settings import AgentSettings
 from harvest_agent.soap import AgentOperations
 from harvestry.announcing import announce
 from harvestry_common.files import lock, make_folder
-from harvestry_common.logs import log_as
+from harvestry_common.logs import keeping_warnings, log_as
 from harvestry_common.processes import stop_event, supervise
 from harvestry_common.serving import listening, routing
 from wsdl.client import connect
@@ -24,7 +24,7 @@ def run(config: Path) -> None:
 
 
 def serve(settings: AgentSettings, *, alone: bool = False) -> None:
-    log_as("agent")
+    log_as("agent", settings, alone=alone)
     stop = stop_event()
     secret = settings.secret.get_secret_value()
     core = connect(
@@ -39,6 +39,7 @@ def serve(settings: AgentSettings, *, alone: bool = False) -> None:
     make_folder(settings.folder)
     with (
         lock(settings.folder / "agent.lock", f"Another agent is using {settings.folder}."),
+        keeping_warnings(settings.folder),
         closing(Agent(settings, core)) as agent,
     ):
         endpoint = SoapEndpoint(

@@ -14,7 +14,7 @@ from harvestry.announcing import announce
 from harvestry.commands.core_worker import work
 from harvestry.first_run import prepare_database
 from harvestry_common.files import lock, make_folder
-from harvestry_common.logs import log_as
+from harvestry_common.logs import keeping_warnings, log_as
 from harvestry_common.processes import Child, Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from webapp.api.app import with_api
@@ -29,13 +29,16 @@ def run(config: Path) -> None:
 
 
 def serve(settings: CoreSettings, *, alone: bool = False) -> None:
-    log_as("core")
+    log_as("core", settings, alone=alone)
     # SQLite gives up the interpreter's lock at every row, and would wait 5 ms each time to get it back.
     sys.setswitchinterval(0.0005)
     stop = stop_event()
     check_port_free(settings.host, settings.port)
     make_folder(settings.folder)
-    with lock(settings.folder / "core.lock", f"Another core is using {settings.folder}."):
+    with (
+        lock(settings.folder / "core.lock", f"Another core is using {settings.folder}."),
+        keeping_warnings(settings.folder),
+    ):
         prepare_database(settings)
         core = Core(settings)
         coordinator = SoapEndpoint(

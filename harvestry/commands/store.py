@@ -28,7 +28,7 @@ from harvestry.commands.store_replay import serve_replay
 from harvestry.commands.store_replica import replica_endpoint, serve_as_replica
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock
-from harvestry_common.logs import log_as
+from harvestry_common.logs import keeping_warnings, log_as
 from harvestry_common.processes import Child, Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from wsdl.asset_store import ASSET_STORE
@@ -42,7 +42,7 @@ def run(config: Path) -> None:
 
 
 def serve(settings: StoreSettings, *, alone: bool = False) -> None:
-    log_as("store")
+    log_as("store", settings, alone=alone)
     if is_replica(settings):
         serve_as_replica(settings)
         return
@@ -55,6 +55,7 @@ def serve(settings: StoreSettings, *, alone: bool = False) -> None:
     open_store(folder)
     with (
         lock(folder / "store.lock", f"Another store is using {folder}."),
+        keeping_warnings(folder),
         closing(Jobs(folder)) as jobs,
         closing(ReplicaWatch(replicas)) as watch,
     ):
