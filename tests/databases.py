@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -14,6 +14,7 @@ from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import OperationalError
 
 from tests.conftest import program
+from tests.database_copies import MariadbCopy, PostgresqlCopy
 from tests.waiting import eventually
 
 # Neither server will run as root.
@@ -23,51 +24,50 @@ UNPRIVILEGED = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}
 class Server:
     def __init__(self, engine, url_of):
         self._engine, self._url_of = engine, url_of
-        self._model = self._copy = None
+        self._copy_type = PostgresqlCopy if engine.name == "postgresql" else MariadbCopy
+        self._spare, self._lent, self._in_turn = [], {}, None
 
     def empty(self):
-        return self._url_of(self._create())
-
-    def set_up(self, by):
-        """A database as `by` leaves an empty one. Making the tables anew for each test would take seconds."""
-        if not self._model:
-            self._model = self._create(by)
-        if self._engine.name == "postgresql":
-            return self._url_of(self._create(how=f"TEMPLATE {self._model}"))
-        # MariaDB has no templates, so its tests take turns in one database.
-        self._copy = self._copy or self._create(by)
-        self._reset_copy()
-        return self._url_of(self._copy)
-
-    def _create(self, by=None, how=""):
         name = f"test_{uuid4().hex}"
         with self._engine.connect() as connection:
-            connection.exec_driver_sql(f"CREATE DATABASE {name} {how}")
-        if by:
-            by(self._url_of(name))
-        return name
+            connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        return self._url_of(name)
 
-    def _reset_copy(self):
-        model, copy = self._model, self._copy
-        with self._engine.connect() as connection:
-            run = connection.exec_driver_sql
-            for (left_open,) in run(
-                f"SELECT id FROM information_schema.processlist WHERE db = '{copy}'"
-            ).all():
-                with suppress(OperationalError):
-                    run(f"KILL {left_open}")
-            run("SET foreign_key_checks = 0")
-            for table in run(f"SHOW TABLE STATUS FROM {copy}").all():
-                used, fresh = f"{copy}.`{table.Name}`", f"{model}.`{table.Name}`"
-                has_rows = f"SELECT EXISTS (SELECT * FROM {used}) OR EXISTS (SELECT * FROM {fresh})"
-                if (table.Auto_increment or 1) > 1 or run(has_rows).scalar():
-                    run(f"TRUNCATE {used}")
-                    run(f"INSERT INTO {used} SELECT * FROM {fresh}")
+    def set_up(self, by):
+        """As `lend`, until the next call."""
+        self.take_back(self._in_turn)
+        self._in_turn = self.lend(by)
+        return self._in_turn
+
+    def lend(self, by):
+        """A database as `by` leaves an empty one. Making the tables anew for each test would take seconds."""
+        while self._spare:
+            if (copy := self._spare.pop()).reset():
+                break
+            copy.close()
+        else:
+            by(url := self.empty())
+            copy = self._copy_type(url)
+        self._lent[copy.url] = copy
+        return copy.url
+
+    def take_back(self, url):
+        if url in self._lent:
+            self._spare.append(self._lent.pop(url))
+
+    def close(self):
+        for copy in (*self._spare, *self._lent.values()):
+            copy.close()
+
+
+def _fastest_place():
+    has_room = Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 4 * 2**30
+    return "/dev/shm" if has_room else None
 
 
 @contextmanager
 def _server(commands, url, stop_signal):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=_fastest_place()) as folder:
         if UNPRIVILEGED:
             shutil.chown(folder, **UNPRIVILEGED)
         initialise, serve, first_database = commands(folder)
@@ -89,7 +89,8 @@ def _server(commands, url, stop_signal):
 
         try:
             eventually(answers, showing=log.read_text)
-            yield Server(engine, lambda name: url.format(name=name, folder=folder))
+            with closing(Server(engine, lambda name: url.format(name=name, folder=folder))) as server:
+                yield server
         finally:
             process.send_signal(stop_signal)
             process.wait()
@@ -101,9 +102,12 @@ def postgresql():
     initdb = Path(max(installed) if installed else program("initdb", "postgresql"))
 
     def commands(folder):
+        # Sorted as on most servers, where case and punctuation count last.
+        language = ["--locale=C.UTF-8", "--locale-provider=icu", "--icu-locale=en-US-u-ka-shifted"]
+        hasty = ["-F", "--full-page-writes=off", "--synchronous-commit=off", "--max-wal-size=128MB"]
         return (
-            [initdb, "-D", "data", "-U", "tests", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "-N"],
-            [initdb.with_name("postgres"), "-D", "data", "-k", folder, "-h", "", "-F"],
+            [initdb, "-D", "data", "-U", "tests", "-A", "trust", "-E", "UTF8", *language, "-N"],
+            [initdb.with_name("postgres"), "-D", "data", "-k", folder, "-h", "", *hasty],
             "postgres",
         )
 
@@ -117,6 +121,11 @@ def mariadb():
     def commands(folder):
         # With no defaults, the character set is Latin-1: the schema must not rely on the server's.
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-flush-method=nosync"]
+        common += [
+            "--innodb-flush-log-at-trx-commit=0",
+            "--innodb-doublewrite=0",
+            "--innodb-stats-persistent=0",
+        ]
         return (
             [install, *common, "--auth-root-authentication-method=normal", "--skip-test-db"],
             [serve, *common, f"--socket={folder}/socket", "--skip-networking"],

@@ -29,6 +29,7 @@ from core_server.settings import CoreSettings
 from core_server.workflow.models import StepStatus
 from core_server.workflow.steps import steps_of
 from tests.curator import PASSWORD
+from tests.each_database import chosen_server
 from tests.sites import closed_port
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.coordinator import Registration
@@ -52,6 +53,9 @@ def _new_sqlite():
 
 class Library:
     def __init__(self, folder, database_url=None, **settings):
+        self._server = None if database_url else chosen_server()
+        if self._server:
+            database_url = self._server.lend(by=set_up_at)
         absent = f"http://127.0.0.1:{closed_port()}"
         self.settings = CoreSettings(
             **{"folder": folder, "database": database_url, "store_secret": "s" * 24, "store_url": absent}
@@ -68,6 +72,9 @@ class Library:
 
     def close(self):
         self.database.close()
+        if server := self._server:
+            self._server = None
+            server.take_back(self.settings.database_url)
 
     def do(self, service, *arguments, by=None, **options):
         with self.database.writing() as session:

@@ -59,6 +59,7 @@ def test_names_that_differ_by_an_accent_or_a_picture_are_different_names(any_lib
     assert [any_library.look(each, lambda it: it.target.name) for each in harvests] == names
 
 
+@pytest.mark.sqlite_only
 def test_no_table_gives_a_deleted_rows_number_to_another(library):
     """It would inherit the deleted row's history and annotations."""
     with library.database.engine.connect() as connection:

@@ -1,0 +1,76 @@
+"""The option --database, which puts every Library that names no database of its own on a server."""
+
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+KINDS = ["sqlite", "postgresql", "mariadb"]
+CORE_TESTS = Path(__file__).parent / "core_server"
+
+_servers = []
+_endings = []
+
+
+def chosen_server():
+    """None for SQLite."""
+    return _servers[-1] if _servers else None
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database",
+        choices=[*KINDS, "each"],
+        help="run the in-process core on this database; with `each`, run tests/core_server on all three",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite_only: it is about SQLite itself, so no server runs it")
+
+
+def pytest_generate_tests(metafunc):
+    needs = metafunc.fixturenames
+    # A Library needs a folder. Some tests choose their databases themselves.
+    may_use_one = "tmp_path_factory" in needs and not {"database_server", *KINDS} & set(needs)
+    is_of_the_core = metafunc.definition.path.is_relative_to(CORE_TESTS)
+    if metafunc.config.getoption("--database") == "each" and is_of_the_core and may_use_one:
+        metafunc.parametrize("database_kind", KINDS, indirect=True, scope="module")
+    elif metafunc.config.getoption("--database") == "each":
+        # Or it would inherit the server of the test before it.
+        metafunc.parametrize(
+            "database_kind", ["sqlite"], ids=[pytest.HIDDEN_PARAM], indirect=True, scope="module"
+        )
+
+
+def pytest_collection_modifyitems(config, items):
+    if option := config.getoption("--database"):
+        unwanted = {item for item in items if not _is_wanted(item, option)}
+        config.hook.pytest_deselected(items=list(unwanted))
+        items[:] = [item for item in items if item not in unwanted]
+
+
+def _is_wanted(item, option):
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    kind = given.get("database_server") or given.get("database_kind") or option
+    if item.get_closest_marker("sqlite_only") and kind in KINDS[1:]:
+        return False
+    return option in (kind, "each")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def database_kind(request):
+    kind = getattr(request, "param", request.config.getoption("--database"))
+    _servers.append(request.getfixturevalue(kind) if kind in KINDS[1:] else None)
+    yield
+    while _endings:
+        _endings.pop()()
+    _servers.pop()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef, request):
+    """A fixture that a module's tests share must not outlive its kind of database."""
+    is_shared = fixturedef.scope in ("module", "class") and fixturedef.argname != "database_kind"
+    if is_shared and request.config.getoption("--database") == "each":
+        _endings.append(partial(fixturedef.finish, request))
