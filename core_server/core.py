@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from core_server.credentials.services import secrets_of
 from core_server.database import Database
 from core_server.settings import CoreSettings
 from core_server.system.strangers import Strangers
@@ -29,17 +30,23 @@ class Core:
             installation=settings.installation,
         )
         self.strangers = Strangers()
-        self.agent = lru_cache(256)(self._agent)
+        self._client = lru_cache(256)(self._connect)
 
-    def _agent(self, name: str, url: str, patience: float = AGENT_PATIENCE) -> HarvestAgent:
-        secret = self.settings.agent_secrets.get(name)
-        if secret is None:
+    def agent(self, name: str, url: str, patience: float = AGENT_PATIENCE) -> HarvestAgent:
+        with self.database.reading() as session:
+            secrets = secrets_of(session, self.settings, name)
+        if secrets.revoked:
+            raise Unavailable(f"The secret of the agent {name} was revoked.")
+        if not secrets.in_use:
             raise Unavailable(f"The core's settings no longer have a secret for the agent {name}.")
+        return self._client(url, secrets.in_use, patience)
+
+    def _connect(self, url: str, secret: str, patience: float) -> HarvestAgent:
         return connect(
             HARVEST_AGENT,
             url,
             "core",
-            secret.get_secret_value(),
+            secret,
             authority=self.settings.tls_authority,
             patience=patience,
             installation=self.settings.installation,

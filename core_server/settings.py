@@ -18,6 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import SettingsConfigDict
 
+from harvestry_common.keys import accepted
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl, WildcardUrl, url_of
 
 # A password typed without quotes would otherwise be refused, and shown in the refusal.
@@ -88,6 +89,8 @@ class CoreSettings(ServiceSettings):
     readers_host: str = "127.0.0.1"
     agent_secrets: dict[str, Secret] = {}  # noqa: RUF012
     logins_secret: Secret | None = None
+    next_logins_secret: Secret | None = None
+    previous_logins_secret: Secret | None = None
     silent_seconds: float = Field(30, ge=1, le=86400)
     trusted_proxies: list[IPvAnyNetwork] = []  # noqa: RUF012
     rules_max_age: int = Field(3600, ge=10, le=30 * 86400)
@@ -113,6 +116,26 @@ class CoreSettings(ServiceSettings):
                 f"readers_host {self.readers_host} is no address to link to, so set readers_url too"
             )
         return self
+
+    @model_validator(mode="after")
+    def _replay_has_an_origin_to_itself(self) -> Self:
+        replay, own = urlsplit(self.replay_url), urlsplit(self.public_url or "")
+        # Archived scripts ask for addresses such as /app.js, which must reach replay too.
+        if replay.path:
+            raise ValueError(
+                f"replay cannot lie under a path, so take {replay.path} off replay_url and give it a "
+                "host name or a port to itself"
+            )
+        if "replay_url" in self.model_fields_set and (replay.scheme, replay.netloc) == own[:2]:
+            raise ValueError(
+                "replay runs harvested scripts, so give replay_url another host name than public_url has"
+            )
+        return self
+
+    @property
+    def logins_secrets(self) -> tuple[str, ...]:
+        """All that what is stored may be encrypted under."""
+        return accepted(self.logins_secret, self.next_logins_secret, self.previous_logins_secret)
 
     @property
     def readers_address(self) -> str:

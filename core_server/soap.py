@@ -1,17 +1,19 @@
 """The `coordinator` contract. An agent speaks only for the name that it logged in with."""
 
-import hmac
 import logging
 from dataclasses import dataclass
 from functools import cache
 from uuid import UUID
 
+from core_server.agents.services import actor_for_agent
 from core_server.core import Core
+from core_server.credentials.services import secrets_of, take_up_next
 from core_server.harvests import coordination
 from core_server.restrictions.editions import current_restrictions, current_version
 from core_server.scheduling.sharing import sharing_for
 from harvestry_common import restrictions_file
 from harvestry_common.errors import Forbidden, NotAuthenticated
+from harvestry_common.keys import is_among
 from wsdl.coordinator import Coordinator, Instructions, Registration
 from wsdl.jobs import AgentStatus, JobReport
 from wsdl.mtom import Attachment
@@ -19,20 +21,30 @@ from wsdl.server import Credentials
 
 
 @cache
-def _warn_of(name: str) -> None:
-    logging.getLogger(__name__).warning(
-        "The agent %s called with another secret than agent_secrets has for it.", name
-    )
+def _warn_of(name: str, trouble: str) -> None:
+    logging.getLogger(__name__).warning("The agent %s called, and was refused: %s", name, trouble)
 
 
 def serve_agent(core: Core, caller: Credentials) -> Coordinator:
-    secret = core.settings.agent_secrets.get(caller.name)
-    if secret and hmac.compare_digest(caller.secret.encode(), secret.get_secret_value().encode()):
+    with core.database.reading() as session:
+        secrets = secrets_of(session, core.settings, caller.name)
+    if secrets.in_use and is_among(caller.secret, secrets.in_use):
         return _Operations(core, caller.name)
-    if secret:
-        _warn_of(caller.name)
+    if secrets.coming and is_among(caller.secret, secrets.coming):
+        with core.database.writing() as session:
+            take_up_next(session, actor_for_agent(caller.name), caller.name)
+        return _Operations(core, caller.name)
+    if secrets.revoked:
+        _warn_of(caller.name, "its secret was revoked. Stop it, or issue it again.")
+    elif secrets.unreadable:
+        _warn_of(
+            caller.name, "its secret is stored under another logins_secret. Put that back, or issue it again."
+        )
+    elif secrets.in_use:
+        _warn_of(caller.name, "it has another secret than the core has for it.")
     raise NotAuthenticated(
-        "The core does not accept this name and secret. List them under agent_secrets in the core's settings."
+        "The core does not accept this name and secret, or has revoked them. Have them issued by "
+        "`harvestry hosts issue agent`, or list them under agent_secrets in the core's settings."
     )
 
 

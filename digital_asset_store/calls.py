@@ -13,13 +13,14 @@ from digital_asset_store.replicas.watching import ReplicaWatch
 from digital_asset_store.results import Result
 from digital_asset_store.settings import StoreSettings
 from harvestry_common.errors import Forbidden
+from harvestry_common.keys import Accepted
 from wsdl.exporting import Viewers
 
 
 @dataclass(frozen=True)
 class Premises:
     folder: Path
-    secret: str
+    secret: Accepted
     intake: Intake
     jobs: Jobs
     batches: Batches = field(default_factory=Batches, kw_only=True)

@@ -12,6 +12,7 @@ from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.misses import Miss, note_miss
 from digital_asset_store.results import Result
 from harvestry_common.grants import read_grant
+from harvestry_common.keys import Accepted
 
 OPEN_CATALOGUES = 16
 
@@ -41,7 +42,7 @@ def catalogue_opener(store: Path) -> Callable[[UUID], Catalogue]:
     return catalogue_of
 
 
-def catalogue_finder(store: Path, secret: str) -> Callable[[str], Catalogue]:
+def catalogue_finder(store: Path, secret: Accepted) -> Callable[[str], Catalogue]:
     catalogue_of = catalogue_opener(store)
     return lambda grant: catalogue_of(read_grant(secret, grant))
 
@@ -51,7 +52,7 @@ class Reviewers:
     """Whoever holds a grant."""
 
     store: Path
-    secret: str
+    secret: Accepted
     core_urls: Sequence[str]
 
     def note(self, grant: str, miss: Miss) -> None:

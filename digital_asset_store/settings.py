@@ -10,6 +10,7 @@ from pydantic_settings import SettingsConfigDict
 from digital_asset_store.batch.settings import BatchSettings
 from harvestry_common.amounts import Size
 from harvestry_common.errors import BadSetting
+from harvestry_common.keys import accepted
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
 
 MAIN = "main"
@@ -76,6 +77,7 @@ class StoreSettings(ServiceSettings):
     proxy_port: Port | None = None
     replayweb_folder: Path | None = None
     secret: Secret
+    previous_secret: Secret | None = None
     core_urls: list[ServiceUrl] = ["http://127.0.0.1:8080"]  # noqa: RUF012
     trusted_proxies: list[IPvAnyNetwork] = []  # noqa: RUF012
     min_free: Size = ByteSize(200 * 10**6)
@@ -86,7 +88,12 @@ class StoreSettings(ServiceSettings):
     replicas: Annotated[dict[str, ReplicaSettings], AfterValidator(_replica_names)] = Field({}, repr=False)
     must_confirm: NonNegativeInt | None = None
     replica_secret: Secret | None = None
+    previous_replica_secret: Secret | None = None
     checksums_only: bool = False
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return accepted(self.secret, self.previous_secret)
 
     def confirmations(self, possible: int) -> int:
         """How many replicas must hold a result's bytes before it is safe."""

@@ -1,6 +1,5 @@
 """The `asset_store` contract, and who may call what."""
 
-import hmac
 import logging
 from collections.abc import Iterator
 from contextlib import closing
@@ -42,6 +41,7 @@ from harvestry_common.errors import ChecksumMismatch, Invalid, NotAuthenticated,
 from harvestry_common.files import blocks_of, sha256_of
 from harvestry_common.grants import read_batch_ticket, read_ticket
 from harvestry_common.log_context import note_harvest_of
+from harvestry_common.keys import is_among
 from harvestry_common.log_search import LogPage, LogQuery, search_log
 from wsdl.asset_store import (
     FILES_PER_PAGE,
@@ -76,7 +76,7 @@ class Store(Premises):
             return cast(AssetStore, PullingCaller.admit(self, caller.secret))
         if caller.name == "ticket":
             return _Operations(self, ticket_for=read_ticket(self.secret, caller.secret))
-        if caller.name == "core" and hmac.compare_digest(caller.secret.encode(), self.secret.encode()):
+        if caller.name == "core" and is_among(caller.secret, self.secret):
             return _Operations(self, ticket_for=None)
         raise NotAuthenticated("The store does not accept this secret. Compare it with the store's settings.")
 

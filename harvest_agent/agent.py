@@ -44,6 +44,8 @@ class Agent:
     def __init__(self, settings: AgentSettings, core: Coordinator) -> None:
         self.settings = settings
         self.closing = threading.Event()
+        self.heard = threading.Event()
+        """Set once the core has answered a heartbeat."""
         self.lists = Lists(settings.folder, core)
         self.probes = Probes(settings, self.closing, self.lists)
         self.renders = Renders(settings, self.lists)

@@ -33,7 +33,6 @@ def crawl_for(
     name: str, seeds: list[str], plan: JobPlan | ProbePlan | RenderPlan, settings: AgentSettings
 ) -> Crawl:
     """Refuses a setting or an exclusion that it cannot read, rather than crawl without it."""
-    secret = settings.secret.get_secret_value()
     return Crawl(
         name=name,
         seeds=tuple(seeds),
@@ -43,7 +42,7 @@ def crawl_for(
         allow_networks=tuple(settings.allow_networks),
         hosts={host.lower(): str(address) for host, address in settings.hosts.items()},
         proxy=settings.outbound_proxy(),
-        logins=tuple(unseal(secret, each, otherwise=_SECRET_CHANGED) for each in plan.logins),
+        logins=tuple(unseal(settings.secrets, each, otherwise=_SECRET_CHANGED) for each in plan.logins),
         min_free_bytes=settings.min_free,
         heritrix=settings.heritrix_setup(),
         browser=Chromium(

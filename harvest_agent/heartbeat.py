@@ -72,6 +72,7 @@ def _wait_for_news(agent: Agent, stop: threading.Event) -> None:
 def _beat(agent: Agent, core: Coordinator) -> None:
     hear_sharing = agent.bandwidth.reporting()
     instructions = core.heartbeat(agent.identity, agent.status())
+    agent.heard.set()
     hear_sharing(instructions.bandwidth)
     # The agent's status says if this fails, and orders to stop must be obeyed all the same.
     with suppress(Unavailable):

@@ -21,6 +21,7 @@ from harvest_agent.heritrix.program import HeritrixSetup, RunningEngine
 from harvestry_common.amounts import Size
 from harvestry_common.channels import MOST_CHANNELS, SELECTIVE, SNAPSHOT, channel_name
 from harvestry_common.errors import BadSetting
+from harvestry_common.keys import accepted
 from harvestry_common.proxies import Proxy, parse_proxy
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
 
@@ -34,6 +35,7 @@ class AgentSettings(ServiceSettings):
     port: Port = 8083
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,59}$")
     secret: Secret
+    previous_secrets: list[Secret] = []  # noqa: RUF012
     core_url: ServiceUrl = "http://127.0.0.1:8080"
     slots: int = Field(5, ge=1, le=100)
     snapshot_slots: int | None = Field(None, ge=1, le=100)
@@ -58,6 +60,10 @@ class AgentSettings(ServiceSettings):
     monitor: str = "psutil"
     monitor_options: dict[str, Any] = {}  # noqa: RUF012
     heartbeat_seconds: float = Field(2.0, ge=0.1, le=10)
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return accepted(self.secret, *self.previous_secrets)
 
     def outbound_proxy(self) -> Proxy | None:
         url = self.proxy.get_secret_value()

@@ -1,6 +1,5 @@
 """The `harvest_agent` contract. Only the core may call it."""
 
-import hmac
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -18,6 +17,7 @@ from harvestry_common.crawl_views import (
 )
 from harvestry_common.errors import NotAuthenticated
 from harvestry_common.expressions import check_expression
+from harvestry_common.keys import is_among
 from harvestry_common.log_search import LogName, LogPage, LogQuery, search_log
 from harvestry_common.service_status import Program, ServiceStatus, disk_at, one_look_at_a_time, own_status
 from wsdl.harvest_agent import HarvestAgent
@@ -33,8 +33,9 @@ class AgentOperations:
     agent: Agent
 
     def serve(self, caller: Credentials) -> HarvestAgent:
-        secret = self.agent.settings.secret.get_secret_value()
-        if caller.name == "core" and hmac.compare_digest(caller.secret.encode(), secret.encode()):
+        # The core calls with the previous secret until it has heard the new one.
+        secrets = self.agent.settings.secrets[: 1 if self.agent.heard.is_set() else 2]
+        if caller.name == "core" and is_among(caller.secret, secrets):
             return self
         raise NotAuthenticated("The agent does not accept this secret. Compare it with the agent's settings.")
 

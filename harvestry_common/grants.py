@@ -9,6 +9,7 @@ import time
 from uuid import UUID
 
 from harvestry_common.errors import Forbidden, NotAuthenticated
+from harvestry_common.keys import Accepted, each_of, is_among
 
 
 def _signed(secret: str, purpose: str, claim: str) -> str:
@@ -16,9 +17,13 @@ def _signed(secret: str, purpose: str, claim: str) -> str:
     return f"{claim}.{base64.urlsafe_b64encode(digest[:18]).decode()}"
 
 
-def _claim_in(secret: str, purpose: str, token: str) -> str | None:
+def _claim_in(secret: Accepted, purpose: str, token: str) -> str | None:
     claim = token.rpartition(".")[0]
-    return claim if token.isascii() and hmac.compare_digest(_signed(secret, purpose, claim), token) else None
+    if not token.isascii():
+        return None
+    return (
+        claim if is_among(token, tuple(_signed(each, purpose, claim) for each in each_of(secret))) else None
+    )
 
 
 def make_ticket(secret: str, result: UUID) -> str:
@@ -26,17 +31,17 @@ def make_ticket(secret: str, result: UUID) -> str:
     return _signed(secret, "ticket", result.hex)
 
 
-def read_ticket(secret: str, ticket: str) -> UUID:
+def read_ticket(secret: Accepted, ticket: str) -> UUID:
     if claim := _claim_in(secret, "ticket", ticket):
         return UUID(claim)
     raise NotAuthenticated("The ticket was not signed with this store's secret.")
 
 
-def make_batch_ticket(secret: str, run: UUID) -> str:
-    return _signed(secret, "batch", run.hex)
+def make_batch_ticket(secret: Accepted, run: UUID) -> str:
+    return _signed(each_of(secret)[0], "batch", run.hex)
 
 
-def read_batch_ticket(secret: str, ticket: str) -> UUID:
+def read_batch_ticket(secret: Accepted, ticket: str) -> UUID:
     if claim := _claim_in(secret, "batch", ticket):
         return UUID(claim)
     raise NotAuthenticated("The ticket was not signed with this store's secret.")
@@ -46,7 +51,7 @@ def make_grant(secret: str, result: UUID, expires: int) -> str:
     return _signed(secret, "grant", f"{result.hex}.{expires}")
 
 
-def read_grant(secret: str, grant: str) -> UUID:
+def read_grant(secret: Accepted, grant: str) -> UUID:
     claim = _claim_in(secret, "grant", grant)
     if claim is None:
         raise Forbidden("This replay link is not valid. Open the replay from the harvest's page.")

@@ -1,13 +1,13 @@
 """A login to a harvested site, and the encryption under which it is stored and sent."""
 
 import base64
-import hmac
 import json
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from harvestry_common.errors import Invalid
+from harvestry_common.keys import Accepted, decrypt, encrypt
 from harvestry_common.login_cookies import Cookie, Stored, read_cookies, read_storage
 from harvestry_common.login_steps import Step, Verb, parse_steps
 from harvestry_common.urls import origin_of, parse_seed
@@ -137,21 +137,16 @@ class SealedLogin:
 
 
 def seal(secret: str, login: Login) -> SealedLogin:
-    from cryptography.fernet import Fernet
-
     # Without the parts that it lacks, so that an agent of an older release can read the kinds that it knows.
     parts = {name: value for name, value in asdict(login).items() if value != ()}
-    return SealedLogin(login.site, Fernet(_key(secret)).encrypt(json.dumps(parts).encode()).decode())
+    return SealedLogin(login.site, encrypt(secret, json.dumps(parts)))
 
 
-def unseal(secret: str, login: SealedLogin, *, otherwise: str) -> Login:
+def unseal(secret: Accepted, login: SealedLogin, *, otherwise: str) -> Login:
     """If the secret is wrong or it was altered, it comes back empty, with `otherwise` as its trouble."""
-    from cryptography.fernet import Fernet, InvalidToken
-
-    try:
-        return _from_parts(json.loads(Fernet(_key(secret)).decrypt(login.sealed.encode())))
-    except InvalidToken:
+    if (text := decrypt(secret, login.sealed)) is None:
         return Login(site=login.site, username="", password="", trouble=otherwise)
+    return _from_parts(json.loads(text))
 
 
 def _from_parts(parts: dict[str, Any]) -> Login:
@@ -159,8 +154,3 @@ def _from_parts(parts: dict[str, Any]) -> Login:
     parts["cookies"] = tuple(Cookie(**each) for each in parts.get("cookies", ()))
     parts["storage"] = tuple(map(tuple, parts.get("storage", ())))
     return Login(**parts)
-
-
-def _key(secret: str) -> bytes:
-    # The secrets are long and random, so they need no stretching.
-    return base64.urlsafe_b64encode(hmac.digest(secret.encode(), b"site logins", "sha256"))

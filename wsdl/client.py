@@ -17,6 +17,7 @@ from zeep.wsdl import Document
 
 from harvestry_common.errors import Malformed, TooLarge, Unavailable
 from harvestry_common.log_context import current_harvest
+from harvestry_common.tls_faults import tls_fault
 from wsdl import mtom
 from wsdl.contract import HARVEST_HEADER, INSTALLATION_HEADER, Contract, Operation, from_wire, to_wire
 from wsdl.faults import SOAP, error_in
@@ -74,6 +75,7 @@ class _Transport(zeep.Transport):
         # A proxy in the environment is meant for the web, not for calls between services.
         self.session.trust_env = False
         self._patience = patience
+        self._authority = authority if base_url.startswith("https:") else None
         self._where = f"{contract.served_by.capitalize()} at {base_url}"
         self._url = base_url + contract.path
         self.attachment: mtom.Attachment | None = None
@@ -111,6 +113,11 @@ class _Transport(zeep.Transport):
 
     def _not_the_service(self, response: requests.Response) -> Unavailable:
         response.close()
+        if response.status_code in (502, 504):
+            return Unavailable(
+                f"{self._where} does not answer (HTTP {response.status_code}). The log of the proxy in front "
+                "of it says why."
+            )
         return Unavailable(
             f"{self._where} answered HTTP {response.status_code} instead of SOAP. Check the address."
         )
@@ -125,7 +132,9 @@ class _Transport(zeep.Transport):
             yield
         except _Unreadable as unreadable:
             raise unreadable.args[0] from None
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            if fault := tls_fault(error, self._authority):
+                raise Unavailable(f"{self._where} cannot be called: {fault}") from None
             raise Unavailable(f"{self._where} does not answer ({_root_cause(error)}).") from None
 
 

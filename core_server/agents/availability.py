@@ -11,6 +11,8 @@ from harvestry_common import wording
 
 def out_of_service(agent: Agent, silence: timedelta, zone: tzinfo = UTC) -> str:
     """Why it takes neither harvests nor checks, if so."""
+    if agent.revocation:
+        return agent.revocation
     if agent.drained_at:
         return agent.drain_notice(zone).removeprefix("The agent ")
     return f"{agent.name} is silent." if agent.is_silent(silence) else ""

@@ -99,6 +99,8 @@ class Agent(Revised, Base):
     emptied: Mapped[bool] = mapped_column(default=False)
     """Its managers have been told that the draining is complete."""
     forgotten: Mapped[bool] = mapped_column(default=False)
+    revocation: Mapped[str] = mapped_column(default="")
+    """That its secret was revoked, and why."""
 
     agencies: Mapped[list[Agency]] = relationship(secondary=_ALLOWED, order_by=Agency.id)
     """Those that it works for. With none, it works for all."""
@@ -111,7 +113,7 @@ class Agent(Revised, Base):
         return (self.snapshot_slots if kind is Kind.SNAPSHOT else None) or self.most_harvests
 
     def is_silent(self, after: timedelta) -> bool:
-        return self.heard_at < now() - after
+        return bool(self.revocation) or self.heard_at < now() - after
 
     def allows(self, agency_id: int) -> bool:
         return not self.agencies or any(each.id == agency_id for each in self.agencies)

@@ -73,7 +73,9 @@ def _plan_for(attempt: Attempt, settings: CoreSettings) -> JobPlan:
         template=session.get_one(TemplateVersion, template_id).text if template_id else "",
         domains=[DomainPlan(**each) for each in harvest.domains],
         identity=identity_of(session, settings, harvest.target, harvest.owner),
-        logins=sealed_for(settings, attempt.agent_name, logins_to_use(session, settings, harvest.target)),
+        logins=sealed_for(
+            session, settings, attempt.agent_name, logins_to_use(session, settings, harvest.target)
+        ),
         restrictions=current_version(session),
     )
 

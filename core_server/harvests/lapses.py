@@ -35,4 +35,6 @@ def renewed_logins(attempt: Attempt, settings: CoreSettings) -> RenewedLogins | 
     session = Session.object_session(attempt)
     assert session
     logins = logins_to_use(session, settings, attempt.harvest.target)
-    return RenewedLogins(number=attempt.resumed_in, logins=sealed_for(settings, attempt.agent_name, logins))
+    return RenewedLogins(
+        number=attempt.resumed_in, logins=sealed_for(session, settings, attempt.agent_name, logins)
+    )

@@ -77,7 +77,9 @@ def _plan_for(session: Session, settings: CoreSettings, job: PatchJob) -> JobPla
         settings=[Setting(*each) for each in make_profile(plan["settings"]).assignments()],
         exclusions=job.exclusions,
         identity=identity_of(session, settings, harvest.target, harvest.owner),
-        logins=sealed_for(settings, job.agent.name, logins_to_use(session, settings, harvest.target)),
+        logins=sealed_for(
+            session, settings, job.agent.name, logins_to_use(session, settings, harvest.target)
+        ),
         restrictions=current_version(session),
         patch=PatchPlan(
             urls=[NamedUrl(**each) for each in plan["urls"]],

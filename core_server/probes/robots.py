@@ -129,7 +129,10 @@ class Probing:
         """From the first agent that answers."""
         trouble = Unavailable(errand.obstacle)
         for name, url in errand.agents:
-            plan = replace(errand.plan, logins=sealed_for(self.core.settings, name, errand.logins))
+            with self.core.database.reading() as session:
+                plan = replace(
+                    errand.plan, logins=sealed_for(session, self.core.settings, name, errand.logins)
+                )
             try:
                 return name, self._ask(name, url, errand.key, plan)
             except Unavailable as error:

@@ -164,7 +164,9 @@ class Rendering:
                 trust_seeds=harvest.trust_seeds,
                 settings=[Setting(*each) for each in profile_now(result).assignments()],
                 exclusions=exclusions_now(session, result, live),
-                logins=sealed_for(settings, agent_name, logins_to_use(session, settings, harvest.target)),
+                logins=sealed_for(
+                    session, settings, agent_name, logins_to_use(session, settings, harvest.target)
+                ),
                 restrictions=current_version(session),
             )
 

@@ -33,6 +33,7 @@ GUARDED = {
     "flags": Privilege.MANAGE_FLAGS,
     "thresholds": Privilege.MANAGE_INDICATORS,
     "agents": Privilege.MANAGE_AGENTS,
+    "credentials": Privilege.MANAGE_AGENTS,
     "halts": Privilege.MANAGE_AGENTS,
     "bandwidth_rules": Privilege.MANAGE_AGENTS,
     "restrictions": Privilege.MANAGE_RESTRICTIONS,

@@ -105,6 +105,12 @@ def _in_the_queue(session: Session, harvest: Harvest, silence: timedelta) -> Sit
 def _on_its_agent(harvest: Harvest, attempt: Attempt, silence: timedelta) -> Situation | None:
     if not (agent := attempt.agent):
         return None
+    if agent.revocation and is_stranded(harvest, silence):
+        return Situation(
+            f"{agent.revocation} The harvest continues if the operator issues it a new one. Or you can move "
+            "it to another agent, or keep what has been delivered.",
+            trouble=True,
+        )
     if is_stranded(harvest, silence):
         return Situation(
             f"The agent {agent.name} has been silent for "

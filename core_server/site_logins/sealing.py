@@ -1,10 +1,11 @@
 """Decrypting a target's logins, and encrypting them again for the one agent that needs them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from core_server.credentials.services import secrets_of
 from core_server.groups.members import members_to_harvest
 from core_server.settings import CoreSettings
 from core_server.site_logins.models import SiteLogin
@@ -15,8 +16,7 @@ UNREADABLE = "it cannot be decrypted, as the core's logins_secret has changed. E
 
 
 def opened(settings: CoreSettings, stored: SiteLogin) -> Login:
-    secret = settings.logins_secret.get_secret_value() if settings.logins_secret else ""
-    return unseal(secret, SealedLogin(stored.site, stored.sealed), otherwise=UNREADABLE)
+    return unseal(settings.logins_secrets, SealedLogin(stored.site, stored.sealed), otherwise=UNREADABLE)
 
 
 def logins_to_use(session: Session, settings: CoreSettings, target: Target) -> list[Login]:
@@ -42,7 +42,9 @@ def needs_browser(session: Session, target: Target) -> bool:
     return any(each.id in stepping and each.agency_id == target.agency_id for each in members)
 
 
-def sealed_for(settings: CoreSettings, agent_name: str, logins: Iterable[Login]) -> list[SealedLogin]:
-    secret = settings.agent_secrets.get(agent_name)
+def sealed_for(
+    session: Session, settings: CoreSettings, agent_name: str, logins: Sequence[Login]
+) -> list[SealedLogin]:
+    secret = secrets_of(session, settings, agent_name).in_use if logins else ""
     # An agent whose secret has been withdrawn cannot be called anyway.
-    return [seal(secret.get_secret_value(), each) for each in logins] if secret else []
+    return [seal(secret, each) for each in logins] if secret else []

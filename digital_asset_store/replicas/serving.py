@@ -1,6 +1,5 @@
 """The `replica_store` contract: a store that keeps copies for a primary."""
 
-import hmac
 import threading
 import time
 from bisect import bisect_right
@@ -15,6 +14,7 @@ from digital_asset_store.replicas.disk import DiskReplica
 from digital_asset_store.replicas.labels import PRIMARY_LABEL, read_label
 from digital_asset_store.settings import StoreSettings
 from harvestry_common.errors import Busy, Invalid, NotAuthenticated, Unavailable
+from harvestry_common.keys import accepted, is_among
 from wsdl.asset_store import StoredFile
 from wsdl.auditing import SetAside
 from wsdl.mtom import Attachment
@@ -37,8 +37,8 @@ FORGET_SECONDS = 600
 
 
 def serve_primary(settings: StoreSettings, operations: ReplicaStore, caller: Credentials) -> ReplicaStore:
-    secret = settings.replica_secret.get_secret_value() if settings.replica_secret else ""
-    if secret and caller.name == "primary" and hmac.compare_digest(caller.secret.encode(), secret.encode()):
+    secrets = accepted(settings.replica_secret, settings.previous_replica_secret)
+    if caller.name == "primary" and is_among(caller.secret, secrets):
         return operations
     raise NotAuthenticated("The store does not accept this secret. Compare it with its replica_secret.")
 

@@ -23,6 +23,7 @@ from digital_asset_store.viewers.records import Records
 from harvestry_common.errors import Forbidden, HarvestryError, NotFound
 from harvestry_common.files import blocks_of
 from harvestry_common.grants import read_grant
+from harvestry_common.keys import Accepted
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ def open_viewers(
 class GrantedViewers:
     replay: WSGIApplication
     store: Path
-    secret: str
+    secret: Accepted
     catalogue_for: Callable[[str], Catalogue]
     authority: Authority | None = None
     replayweb_folder: Path | None = None

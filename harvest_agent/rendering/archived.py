@@ -11,6 +11,7 @@ from urllib3.exceptions import HTTPError
 from harvest_agent.builtin.codings import decoded
 from harvest_agent.rendering.bridge import MOST_FILE_BYTES, Answer, Refusal, Request
 from harvestry_common.errors import Unavailable
+from harvestry_common.tls_faults import tls_fault
 from harvestry_common.urls import origin_of, resolve
 
 PATIENCE = 20
@@ -37,6 +38,7 @@ class Archived:
         self._grant = resolve(grant, grant) or grant
         self._origin = f"{origin_of(self._grant)}/"
         self._page = ""
+        self._authority = authority
         self._pool = ThreadPoolExecutor(CONNECTIONS)
         self._session = requests.Session()
         self._session.trust_env = False
@@ -86,10 +88,8 @@ class Archived:
         try:
             response = self._session.send(prepared, stream=True, allow_redirects=False, timeout=PATIENCE)
         except requests.ConnectionError as error:
-            cause = (
-                "its certificate is not trusted" if "SSL" in type(error).__name__ else "it does not answer"
-            )
-            raise Unavailable(f"It cannot reach replay at {self._origin}: {cause}.") from None
+            cause = tls_fault(error, self._authority) or "it does not answer."
+            raise Unavailable(f"It cannot reach replay at {self._origin}: {cause}") from None
         except requests.RequestException:
             return Refusal("replay gave no answer in time.")
         body = bytearray()

@@ -62,10 +62,7 @@ def serve(settings: StoreSettings, *, alone: bool = False) -> None:
         check_port_free(settings.host, settings.replay_port)
         open_volumes(folder, settings.volumes)
         watch.start()
-        secret, intake = (
-            settings.secret.get_secret_value(),
-            Intake(folder, settings.min_free, settings.warn_free),
-        )
+        secret, intake = settings.secrets, Intake(folder, settings.min_free, settings.warn_free)
         batches = Batches(settings.batch, settings.url, settings.tls_authority)
         viewers = _viewers(settings)
         store = Store(

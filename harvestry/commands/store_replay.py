@@ -15,7 +15,7 @@ from harvestry_common.serving import listening, wait_for_stop
 
 
 def serve_replay(settings: StoreSettings) -> None:
-    folder, secret = settings.folder, settings.secret.get_secret_value()
+    folder, secret = settings.folder, settings.secrets
     stand_by(folder, Replicas.of(settings).with_bytes())
     finder, reviewers = catalogue_finder(folder, secret), Reviewers(folder, secret, settings.core_urls)
     authority = Authority.kept_in(folder) if settings.proxy_port else None

@@ -142,7 +142,8 @@ def test_a_target_is_deleted_with_its_logins(library):
 def test_only_the_agent_that_it_is_for_can_open_a_login(library, logins):
     library.settings.agent_secrets = {"one": SecretStr("1" * 24)}
 
-    (sealed,) = sealed_for(library.settings, "one", logins())
+    with library.database.reading() as session:
+        (sealed,) = sealed_for(session, library.settings, "one", logins())
 
     assert unseal("1" * 24, sealed, otherwise="no") == Login(**TYPED)
     assert unseal("2" * 24, sealed, otherwise="no").trouble == "no"

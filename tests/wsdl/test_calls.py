@@ -158,5 +158,5 @@ def test_calls_files_and_refusals_travel_over_tls_to_a_trusted_service_only(mirr
         assert b"".join(connect(*where, SECRET, authority=trusted).echo_file(zeros(2)).blocks) == bytes(2**21)
         with pytest.raises(NotAuthenticated):
             connect(*where, "wrong", authority=trusted).digest(zeros(16))
-        with pytest.raises(Unavailable, match="certificate verify failed"):
+        with pytest.raises(Unavailable, match="certificate is not trusted"):
             connect(*where, SECRET).character(65)

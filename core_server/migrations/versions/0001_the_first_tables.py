@@ -69,6 +69,7 @@ def upgrade() -> None:
         sa.Column("drain_reason", sa.Text(), nullable=False),
         sa.Column("emptied", sa.Boolean(), nullable=False),
         sa.Column("forgotten", sa.Boolean(), nullable=False),
+        sa.Column("revocation", sa.Text(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_agents")),
         sa.UniqueConstraint("name", name=op.f("uq_agents_name")),
@@ -167,6 +168,19 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_crawler_templates")),
         sa.UniqueConstraint("name", name=op.f("uq_crawler_templates_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "credentials",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("holder", sa.String(length=40), nullable=False),
+        sa.Column("name", sa.String(length=60), nullable=False),
+        sa.Column("revoked_at", PRECISE_TIME, nullable=True),
+        sa.Column("made_at", PRECISE_TIME, nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.Column("next_sealed", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
+        sa.UniqueConstraint("holder", "name", name=op.f("uq_credentials_holder_name")),
         sqlite_autoincrement=True,
     )
     op.create_table(
