@@ -13,11 +13,11 @@ from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.failover.standby import stand_by, standing_by
-from digital_asset_store.forking import Forked
 from digital_asset_store.replicas import Replica
 from digital_asset_store.volumes import changeable_folders
 from harvestry_common.errors import Busy, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import minding_space
+from harvestry_common.forking import Forked, Starter
 from harvestry_common.log_context import about_harvest, current_harvest, harvest_named_in
 from harvestry_common.log_secrets import hide_secrets_of
 from harvestry_common.processes import describe_exit, stop_all
@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 _NO_SPACE = "The store's disk is full. Free some space on it."
 _EXIT_NO_SPACE = 75
+
+STARTER = Starter("the store's processes", "digital_asset_store.soap")  # and with it the code of every job
 
 
 @dataclass
@@ -74,7 +76,7 @@ class Jobs:
                 return StoreJob(JobStatus.WAITING, "The store is busy with other jobs.")
             harvest = current_harvest() or harvest_named_in(self._store, str(subject))
             with about_harvest(harvest):
-                child = Forked(
+                child = STARTER.start(
                     _perform, work, self._folder / str(key), in_background, standing_by(self._store)
                 )
             self._jobs[key] = _Job(subject, child, in_background, apart, _name_of(work), harvest)

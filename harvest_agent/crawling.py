@@ -7,13 +7,13 @@ from dataclasses import replace
 from harvest_agent import harvest_process
 from harvest_agent.earlier import digest_file_for
 from harvest_agent.harvester import Chromium, Crawl, Directions, Wish
-from harvest_agent.job import DISK_FULL, Job
+from harvest_agent.job import DISK_FULL, STARTER, Job
 from harvest_agent.settings import AgentSettings
 from harvest_agent.turns import Lender
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Invalid
 from harvestry_common.files import minding_space
-from harvestry_common.processes import Child, describe_exit, stop_all
+from harvestry_common.processes import describe_exit, stop_all
 from harvestry_common.profile import from_assignments
 from harvestry_common.site_logins import unseal
 from harvestry_common.url_patterns import Pattern
@@ -108,7 +108,7 @@ class Crawling:
         job.folder.crash_note.unlink(missing_ok=True)
         self._direct(wanted)
         with self._lender.line() as turns:
-            child = Child(
+            child = STARTER.start(
                 harvest_process.harvest,
                 job.folder,
                 crawl,
@@ -164,7 +164,10 @@ class Crawling:
         if self._crashes < CRASHES_ALLOWED:
             job.crawl_trouble = f"The harvester crashed ({cause}), and is starting again."
             job.closing.wait(0.5)
-        elif job.wait_for(Child(harvest_process.salvage, job.folder, crawl.profile.harvester)) is not None:
+        elif (
+            job.wait_for(STARTER.start(harvest_process.salvage, job.folder, crawl.profile.harvester))
+            is not None
+        ):
             self._end(
                 JobEnding.CRASHED,
                 f"The harvester crashed {CRASHES_ALLOWED} times without getting further; the last time, "

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from harvest_agent import harvest_process
-from harvest_agent.job import Job
+from harvest_agent.job import STARTER, Job
 from harvestry_common import wording
 from harvestry_common.errors import Conflict, NoSpace
-from harvestry_common.processes import Child
 from wsdl import transfers
 from wsdl.asset_store import ASSET_STORE, AssetStore, Purged, StoredFile
 from wsdl.client import connect
@@ -58,7 +57,7 @@ class Delivery:
     def _send_warc(self, warc: Path) -> None:
         self._send(warc, "warcs")
         cdxj = self._job.folder.path / f"{warc.name}.cdxj"
-        if not cdxj.exists() and self._job.wait_for(Child(harvest_process.index, warc, cdxj)) is None:
+        if not cdxj.exists() and self._job.wait_for(STARTER.start(harvest_process.index, warc, cdxj)) is None:
             raise InterruptedError
         # If indexing failed, the store indexes what it can read and its check names the fault.
         if cdxj.exists():

@@ -10,9 +10,12 @@ from harvest_agent.harvester import Directions
 from harvest_agent.job_folder import JobFolder, JobRecord
 from harvestry_common.files import minding_space
 from harvestry_common.findings import Findings
-from harvestry_common.processes import Child, stop_all
+from harvestry_common.forking import Starter
+from harvestry_common.processes import Stoppable, stop_all
 from harvestry_common.profile import Profile, from_assignments
 from wsdl.jobs import Digests, JobReport, Order, Phase, Wanted
+
+STARTER = Starter("the agent's processes", "harvest_agent.harvest_process", "harvest_agent.builtin.run")
 
 DISK_FULL = "The agent's disk is full. Free some space on it."
 FULL_BELOW_BYTES = 2**20
@@ -76,7 +79,7 @@ class Job:
             self._profile = (amended.number, profile)
         return replace(directions, amendment=amended.number, profile=self._profile[1])
 
-    def wait_for(self, child: Child) -> int | None:
+    def wait_for(self, child: Stoppable) -> int | None:
         """The child's exit code, or None if the agent is closing."""
         while child.exit_code is None:
             if self.closing.wait(0.02):

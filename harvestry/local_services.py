@@ -11,17 +11,22 @@ from typing import IO
 from harvestry.installation import Installation
 from harvestry_common.errors import Busy, HarvestryError
 from harvestry_common.files import lock, make_folder
-from harvestry_common.processes import Child, Supervised, collect_garbage_seldom, describe_exit, stop_all
+from harvestry_common.forking import Starter
+from harvestry_common.processes import Supervised, collect_garbage_seldom, describe_exit, stop_all
 from harvestry_common.serving import check_port_free
 from harvestry_common.settings import ServiceSettings
 
 
 class LocalServices:
     def __init__(self, installation: Installation) -> None:
+        """Make it before any thread starts or any database opens."""
         self._installation = installation
         self._settings = {"store": installation.store, "core": installation.core, "agent": installation.agent}
         self._supervised: dict[str, Supervised] = {}
         self._lock: IO[bytes] | None = None
+        self._starter = Starter("the services", "wsdl.asset_store", "wsdl.client", "wsdl.server")
+        self._forked = ExitStack()
+        self._forked.enter_context(self._starter.forked())
 
     @property
     def ours(self) -> bool:
@@ -66,7 +71,8 @@ class LocalServices:
         """Returns when all are listening. The agent starts last, so that it finds the others there."""
         for names in (("store", "core"), ("agent",) if with_agent else ()):
             for name in names:
-                self._supervised[name] = Supervised(name, partial(Child, _SERVE[name], self._settings[name]))
+                start = partial(self._starter.start, _SERVE[name], self._settings[name])
+                self._supervised[name] = Supervised(name, start)
             for name in names:
                 while not _listening(self._settings[name]) and not stop.wait(0.03):
                     if (code := self._supervised[name].child.exit_code) is not None:
@@ -80,6 +86,7 @@ class LocalServices:
         # The agent goes first, so that it never finds the others gone.
         for names in (("agent",), ("core", "store")):
             stop_all(self._supervised.pop(name).child for name in names if name in self._supervised)
+        self._forked.close()
         if self._lock:
             self._lock.close()
 

@@ -119,7 +119,7 @@ def describe_exit(code: int) -> str:
 class Supervised:
     """A child that is started again whenever it ends, more slowly if it keeps ending."""
 
-    def __init__(self, name: str, start: Callable[[], Child]) -> None:
+    def __init__(self, name: str, start: Callable[[], Stoppable]) -> None:
         self.name = name
         self._start = start
         self._pause = 0.5
@@ -151,9 +151,10 @@ def supervise(stop: threading.Event, *supervised: Supervised) -> None:
         stop_all(each.child for each in supervised)
 
 
-def _end_with_parent() -> None:
-    while os.read(0, 1):
-        pass
+def end_when_closed(lifeline: int) -> None:
+    with suppress(ConnectionError):
+        while os.read(lifeline, 1):
+            pass
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(STOP_SECONDS)
     os._exit(1)
@@ -166,7 +167,7 @@ def _run_as_child() -> None:
     function, args, kwargs = pickle.load(sys.stdin.buffer)
     gc.enable()
     atexit.register(gc.freeze)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=end_when_closed, args=(0,), daemon=True).start()
     try:
         function(*args, **kwargs)
     except HarvestryError as error:

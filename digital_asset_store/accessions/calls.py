@@ -1,4 +1,4 @@
-from functools import partial
+from functools import cache, partial
 from uuid import UUID, uuid4
 
 from digital_asset_store.accessions.arrivals import arrival_for, drop_arrivals, find_arrival
@@ -12,7 +12,11 @@ from wsdl.accessions import FINDINGS_AT_A_TIME, BroughtFile, FileFindings, Impor
 from wsdl.mtom import Attachment
 from wsdl.store_jobs import StoreJob
 
-_RUN = uuid4().hex
+
+@cache
+def _run() -> str:
+    """Differs each time that the store starts."""
+    return uuid4().hex
 
 
 class AccessionCalls(Call):
@@ -27,7 +31,7 @@ class AccessionCalls(Call):
                 drop_arrivals(held)
 
     def start_examining(self, key: UUID, result: UUID, earlier: list[UUID]) -> StoreJob:
-        work = partial(examine_arrivals, self._kept(result), earlier, self.store.intake.min_free, _RUN)
+        work = partial(examine_arrivals, self._kept(result), earlier, self.store.intake.min_free, _run())
         return self.store.jobs.start(key, result, work)
 
     def list_findings(self, result: UUID, numbers: list[int]) -> list[FileFindings]:

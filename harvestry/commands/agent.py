@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harvest_agent.agent import Agent
 from harvest_agent.heartbeat import keep_in_touch
+from harvest_agent.job import STARTER
 from harvest_agent.settings import AgentSettings
 from harvest_agent.soap import AgentOperations
 from harvestry.announcing import announce
@@ -38,6 +39,7 @@ def serve(settings: AgentSettings, *, alone: bool = False) -> None:
     )
     make_folder(settings.folder)
     with (
+        STARTER.forked(),
         lock(settings.folder / "agent.lock", f"Another agent is using {settings.folder}."),
         keeping_warnings(settings.folder),
         closing(Agent(settings, core)) as agent,

@@ -6,6 +6,8 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from sqlalchemy.orm import configure_mappers
+
 from core_server.core import Core
 from core_server.reading.counting import tally_of
 from core_server.settings import CoreSettings
@@ -14,8 +16,9 @@ from harvestry.announcing import announce
 from harvestry.commands.core_worker import work
 from harvestry.first_run import prepare_database
 from harvestry_common.files import lock, make_folder
+from harvestry_common.forking import Starter
 from harvestry_common.logs import keeping_warnings, log_as
-from harvestry_common.processes import Child, Supervised, stop_event, supervise
+from harvestry_common.processes import Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from webapp.api.app import with_api
 from webapp.app import pages
@@ -35,7 +38,10 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
     stop = stop_event()
     check_port_free(settings.host, settings.port)
     make_folder(settings.folder)
+    configure_mappers()  # once, for both processes
+    starter = Starter("the core's scheduler")
     with (
+        starter.forked(),
         lock(settings.folder / "core.lock", f"Another core is using {settings.folder}."),
         keeping_warnings(settings.folder),
     ):
@@ -60,4 +66,4 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
             serving.enter_context(listening(app, settings.host, settings.port, tls=settings.tls))
             if alone:
                 announce("The core", settings)
-            supervise(stop, Supervised("scheduler process", lambda: Child(work, settings)))
+            supervise(stop, Supervised("scheduler process", lambda: starter.start(work, settings)))

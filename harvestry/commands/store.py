@@ -9,7 +9,7 @@ from digital_asset_store.archives import open_archive
 from digital_asset_store.batch.runs import Batches
 from digital_asset_store.failover.standby import stand_by
 from digital_asset_store.intake import Intake
-from digital_asset_store.jobs import Jobs
+from digital_asset_store.jobs import STARTER, Jobs
 from digital_asset_store.rebuilding import Rebuilder
 from digital_asset_store.relieving import keep_relieving
 from digital_asset_store.replicas.configured import Replicas
@@ -29,7 +29,7 @@ from harvestry.commands.store_replica import replica_endpoint, serve_as_replica
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock
 from harvestry_common.logs import keeping_warnings, log_as
-from harvestry_common.processes import Child, Supervised, stop_event, supervise
+from harvestry_common.processes import Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from wsdl.asset_store import ASSET_STORE
 from wsdl.exporting import Viewers
@@ -46,6 +46,11 @@ def serve(settings: StoreSettings, *, alone: bool = False) -> None:
     if is_replica(settings):
         serve_as_replica(settings)
         return
+    with STARTER.forked():
+        _serve(settings, alone)
+
+
+def _serve(settings: StoreSettings, alone: bool) -> None:
     stop = stop_event()
     folder = settings.folder
     archive = open_archive(settings.archive.adapter, settings.archive.options, folder)
@@ -89,7 +94,7 @@ def serve(settings: StoreSettings, *, alone: bool = False) -> None:
             threading.Thread(target=Rebuilder(folder, jobs, stop).keep_up, daemon=True).start()
             threading.Thread(target=keep_sweeping, args=(folder, jobs, stop), daemon=True).start()
             threading.Thread(target=keep_relieving, args=(folder, intake, jobs, stop), daemon=True).start()
-            supervise(stop, Supervised("replay process", lambda: Child(serve_replay, settings)))
+            supervise(stop, Supervised("replay process", lambda: STARTER.start(serve_replay, settings)))
 
 
 def _viewers(settings: StoreSettings) -> Viewers:

@@ -29,7 +29,7 @@ class _AtOnce:
 
 
 def do_jobs_at_once(monkeypatch):
-    monkeypatch.setattr(jobs, "Forked", _AtOnce)
+    monkeypatch.setattr(jobs.STARTER, "start", _AtOnce)
     monkeypatch.setattr(jobs, "stop_all", list)
 
 

@@ -93,7 +93,9 @@ def described(name, content):
 
 
 def job_starter():
-    (starter,) = [it for it in psutil.Process().children() if "".join(it.cmdline()).endswith("_start_jobs")]
+    (starter,) = [
+        it for it in psutil.Process().children() if "starter of the store" in " ".join(it.cmdline())
+    ]
     return starter
 
 

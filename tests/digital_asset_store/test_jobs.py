@@ -165,11 +165,16 @@ def have_ended(processes):
     return not any(map(alive, processes))
 
 
-def test_jobs_end_and_fail_with_the_process_that_started_them_and_another_takes_its_place(jobs):
+def test_jobs_outlive_the_process_that_started_them_and_another_takes_its_place(jobs):
     keys, processes = sleeping(jobs, 3)
 
-    job_starter().kill()
+    starter = job_starter()
+    starter.kill()
 
+    eventually(lambda: have_ended([starter]))
+    assert all(jobs.get(key).status is JobStatus.RUNNING for key in keys)
+    for process in processes:
+        process.kill()
     eventually(lambda: all(jobs.get(key).status is JobStatus.FAILED for key in keys))
     eventually(lambda: have_ended(processes))
     jobs.start(keys[0], keys[0], partial(StoreJob, JobStatus.DONE, "Again"))

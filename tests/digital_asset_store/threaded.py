@@ -17,5 +17,5 @@ class _Thread(threading.Thread):
 
 
 def run_jobs_in_threads(monkeypatch):
-    monkeypatch.setattr(jobs, "Forked", _Thread)
+    monkeypatch.setattr(jobs.STARTER, "start", _Thread)
     monkeypatch.setattr(jobs, "stop_all", lambda threads: [each.join() for each in threads])

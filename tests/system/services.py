@@ -158,6 +158,6 @@ class Services:
 
 def _runs(process, function):
     try:
-        return " ".join(process.cmdline()).endswith(function)
+        return " ".join(process.cmdline()).strip().endswith(function)
     except psutil.Error:
         return False

@@ -122,7 +122,7 @@ def test_a_bad_setting_is_named_in_one_line(services, service, change, words):
 def test_each_service_stops_cleanly_on_control_c(services, service):
     services.start(service)
     command = services.running[service]
-    eventually(lambda: service == "one" or command.family())
+    eventually(lambda: service == "one" or len(command.family()) > 1)  # a starter, and its child
     family = command.family()
 
     assert command.press_control_c() == 0
