@@ -93,6 +93,9 @@ class CoreSettings(ServiceSettings):
     previous_logins_secret: Secret | None = None
     silent_seconds: float = Field(30, ge=1, le=86400)
     trusted_proxies: list[IPvAnyNetwork] = []  # noqa: RUF012
+    reader_requests_per_minute: int = Field(3000, ge=0)
+    api_requests_per_minute: int = Field(6000, ge=0)
+    max_downloads: int = Field(16, ge=1, le=200)
     rules_max_age: int = Field(3600, ge=10, le=30 * 86400)
     authenticator: str = "ldap"
     authenticator_options: dict[str, Any] = {}  # noqa: RUF012

@@ -11,6 +11,7 @@ from digital_asset_store.batch.settings import BatchSettings
 from harvestry_common.amounts import Size
 from harvestry_common.errors import BadSetting
 from harvestry_common.keys import accepted
+from harvestry_common.limits import MAX_TRANSFERS
 from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
 
 MAIN = "main"
@@ -80,6 +81,8 @@ class StoreSettings(ServiceSettings):
     previous_secret: Secret | None = None
     core_urls: list[ServiceUrl] = ["http://127.0.0.1:8080"]  # noqa: RUF012
     trusted_proxies: list[IPvAnyNetwork] = []  # noqa: RUF012
+    reader_requests_per_minute: NonNegativeInt = 30_000
+    max_transfers: int = Field(MAX_TRANSFERS, ge=1, le=200)
     min_free: Size = ByteSize(200 * 10**6)
     warn_free: Size = ByteSize(2 * 10**9)
     volumes: Annotated[dict[str, VolumeSettings], AfterValidator(_usable)] = Field({})

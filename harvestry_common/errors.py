@@ -89,6 +89,20 @@ class Busy(Unavailable):
     code = "busy"
 
 
+class TooManyRequests(Busy):
+    code = "too_many_requests"
+    status = HTTPStatus.TOO_MANY_REQUESTS
+
+    def __init__(self, message: str, *, seconds: int = 1) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class TooSlow(Unavailable):
+    code = "too_slow"
+    status = HTTPStatus.REQUEST_TIMEOUT
+
+
 class NoSpace(Unavailable):
     code = "no_space"
 

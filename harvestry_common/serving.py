@@ -1,108 +1,33 @@
-"""Serving WSGI applications on cheroot, the same way in every service."""
+"""Serving WSGI applications, the same way in every service. docs/limits.md says how slow clients fare."""
 
-import logging
 import os
+import resource
 import socket
 import ssl
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from cheroot import wsgi
-from cheroot.errors import FatalSSLAlert
-from cheroot.server import HTTPConnection
-from cheroot.ssl.builtin import BuiltinSSLAdapter
-
 from harvestry_common.errors import BadSetting
+from harvestry_common.forwarding import Networks
+from harvestry_common.listener import heads
+from harvestry_common.listener.exchange import Exchanges
+from harvestry_common.listener.lanes import Lane
+from harvestry_common.listener.reception import Reception
+from harvestry_common.listener.wire import Wire
 from harvestry_common.processes import wait_for_stop
-from harvestry_common.request_body import RequestBody
 
 __all__ = ["answer", "check_port_free", "listening", "routing", "wait_for_stop"]
 
-THREADS = 32
-STALL_SECONDS = 60
-LINGER_SECONDS = 20
-MAX_HEADER_BYTES = 64 * 1024
-
-log = logging.getLogger(__name__)
-
-
-class _Gateway(wsgi.Gateway_10):
-    """Answers before an unread body, then discards that body in blocks.
-
-    Left alone, cheroot would read the rest of a refused upload into memory in one piece. Closing at once
-    would reset the connection under a client that is still sending, and it would never see the refusal.
-    """
-
-    def __init__(self, request: Any) -> None:
-        length = None if request.chunked_read else max(request.rfile.remaining, 0)
-        self._request = request
-        self._body = request.rfile = RequestBody(request.conn, length)
-        self._unsent = 0
-        super().__init__(request)
-
-    def start_response(self, status: str, headers: Any, exc_info: Any = None) -> Any:
-        if not self._body.finished:
-            self._request.close_connection = True
-        write = super().start_response(status, headers, exc_info)
-        self._unsent = self.remaining_bytes_out or 0
-        return write
-
-    def write(self, chunk: bytes) -> None:
-        self._unsent -= len(chunk)
-        super().write(chunk)
-
-    def respond(self) -> None:
-        try:
-            super().respond()
-        except Exception:
-            if self.started_response:
-                raise
-            log.exception("A request failed.")
-            self._request.sent_headers = False  # cheroot notes them as sent even when there were none.
-            failure = b"Something went wrong. The service's log has the details.\n"
-            self.write(*answer(self.start_response, HTTPStatus.INTERNAL_SERVER_ERROR, failure))
-        if self._unsent > 0 and self._request.method != b"HEAD":
-            # Or the client would wait for the rest of a reply that has ended.
-            self._request.close_connection = True
-        if not self._body.finished:
-            self._body.discard(LINGER_SECONDS)
-
-
-class _Tls(BuiltinSSLAdapter):
-    """Leaves the handshake to a worker.
-
-    cheroot shakes hands in the one thread that accepts, where a silent client would hold up everyone.
-    """
-
-    def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
-        try:
-            wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
-        except OSError as error:
-            raise FatalSSLAlert(*error.args) from error
-        return wrapped, {"wsgi.url_scheme": "https", "HTTPS": "on"}
-
-
-class _Connection(HTTPConnection):
-    def communicate(self) -> bool:
-        if isinstance(self.socket, ssl.SSLSocket):
-            try:
-                self.socket.do_handshake()
-            except OSError:
-                return False
-        return bool(super().communicate())  # type: ignore[no-untyped-call]
-
-
-class _Server(wsgi.Server):
-    ConnectionClass = _Connection
-
-    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
-        # Below ERROR, cheroot reports only clients that hung up or failed a TLS handshake.
-        log.log(level if level >= logging.ERROR else logging.DEBUG, msg, exc_info=traceback)
+OPEN_FILES = 8192
+"""Enough for two full listeners. Many systems start a process with 1,024, and let it ask for more."""
+BACKLOG = 1024
+STOPPING_SECONDS = 1
 
 
 def check_port_free(host: str, port: int) -> None:
@@ -119,34 +44,76 @@ def check_port_free(host: str, port: int) -> None:
 
 @contextmanager
 def listening(
-    app: WSGIApplication, host: str, port: int, *, tls: tuple[Path, Path] | None = None
+    app: WSGIApplication,
+    host: str,
+    port: int,
+    *,
+    tls: tuple[Path, Path] | None = None,
+    proxies: Networks = (),
 ) -> Iterator[int]:
     """Serve from background threads, and yield the port. `tls` is a certificate and its key."""
     check_port_free(host, port)
-    server: Any = _Server(
-        (host, port),
-        app,
-        numthreads=THREADS,
-        server_name="Harvestry",
-        request_queue_size=128,
-        timeout=STALL_SECONDS,
-        shutdown_timeout=1,
-    )
-    server.gateway = _Gateway
-    server.max_request_header_size = MAX_HEADER_BYTES
-    server.expiration_interval = 0.1
-    if tls:
-        try:
-            server.ssl_adapter = _Tls(str(tls[0]), str(tls[1]))
-        except OSError as error:
-            raise BadSetting(f"Cannot use the certificate {tls[0]} with the key {tls[1]}: {error}.") from None
-    server.prepare()
-    thread = threading.Thread(target=server.serve, name=f"port {port}", daemon=True)
+    context = _tls_context(*tls) if tls else None
+    _allow_open_files()
+    listener = _listener(host, port)
+    address = listener.getsockname()[:2]
+    exchanges = Exchanges(app, address, is_secure=context is not None)
+
+    def serve(wire: Wire) -> Callable[[Wire], None]:
+        stage = exchanges.serve(wire)
+        return partial(reception.take_back, stage=stage) if stage else Wire.close
+
+    def admit(wire: Wire) -> None:
+        lane = for_services if heads.is_between_services(wire.head) else for_others
+        lane.admit(wire, heads.source_of(wire.head, wire.peer[0], proxies))
+
+    for_services, for_others = Lane(serve), Lane(serve)
+    reception = Reception(listener, context, admit)
+    thread = threading.Thread(target=reception.run, name=f"port {address[1]}", daemon=True)
     thread.start()
     try:
-        yield server.bind_addr[1]
+        yield address[1]
     finally:
-        server.stop()
+        reception.stop()
+        thread.join()
+        _finish(for_services, for_others)
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
+    both = host == "::" and socket.has_dualstack_ipv6()
+    listener = socket.create_server((host, port), family=family, backlog=BACKLOG, dualstack_ipv6=both)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _tls_context(certificate: Path, key: Path) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key)
+    except OSError as error:
+        raise BadSetting(f"Cannot use the certificate {certificate} with the key {key}: {error}.") from None
+    return context
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (OPEN_FILES if hard < 0 else min(OPEN_FILES, hard), hard)
+            )
+
+
+def _finish(*lanes: Lane[Wire]) -> None:
+    """Work that has begun is finished, but its clients are not waited for long."""
+    threads = [thread for lane in lanes for thread in lane.close()]
+    deadline = time.monotonic() + STOPPING_SECONDS
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
+    for lane in lanes:
+        lane.give_up()
+    for thread in threads:
         thread.join()
 
 

@@ -2,8 +2,9 @@
 
 import hmac
 import logging
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -17,8 +18,10 @@ from core_server.accounts.authenticators import open_authenticator
 from core_server.core import Core
 from core_server.system.parameters import parameters
 from harvestry_common.errors import Forbidden, HarvestryError, NotFound, Unavailable
+from harvestry_common.limits import retry_headers
 from harvestry_common.open_routes import OPEN_ROUTES
 from webapp.cookies import LOGIN, Cookies
+from webapp.limits import limits_of
 from webapp.pages import ROUTES
 from webapp.readers import frame as readers
 from webapp.reading_forms import read_form
@@ -29,6 +32,7 @@ from webapp.visit import Fields, Visit
 
 # What is left to someone who must choose a new password.
 _BEFORE_A_NEW_PASSWORD = ("/account/password", "/logout", "/help/{chapter}")
+_FOR_THE_PUBLIC = ("/about/", "/ark:")
 _READERS_ROUTES = [each for each in ROUTES if readers.is_readers(each.path) and str(each) in OPEN_ROUTES]
 
 log = logging.getLogger(__name__)
@@ -57,11 +61,12 @@ def pages(core: Core, *, readers_only: bool = False) -> WSGIApplication:
     cherrypy.log.screen = False
     cherrypy.log.access_log.propagate = False
 
-    def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
         # CherryPy refuses a request with an odd cookie, and any archived page can set one.
         environ["harvestry.cookies"] = environ.pop("HTTP_COOKIE", "")
-        body: Iterable[bytes] = application(environ, start_response)
-        return body
+        with ExitStack() as held:
+            environ["harvestry.held"] = held
+            yield from held.enter_context(closing(application(environ, start_response)))
 
     return app
 
@@ -81,13 +86,24 @@ def _answer(core: Core, request: Any, readers_only: bool) -> bytes | Iterable[by
         if readers_only or not core.settings.readers_port:
             visit.site = core.settings.readers_address
     try:
+        if answer is _for_readers or visit.path.startswith(_FOR_THE_PUBLIC):
+            limits_of(core).count_reader(request.wsgi_environ)
         reply = answer(visit, request)
+        if _is_download(reply):
+            request.wsgi_environ["harvestry.held"].enter_context(limits_of(core).downloads.place())
     except HarvestryError as error:
-        reply = refusal(visit, error)
+        page = refusal(visit, error)
+        reply = replace(page, headers={**page.headers, **retry_headers(error)})
     except Exception:
         log.exception("The page %r failed.", visit.path)
         reply = refusal(visit, HarvestryError("The core's log has the details, for its operator."))
     return _send(visit, reply)
+
+
+def _is_download(reply: Reply) -> bool:
+    if isinstance(reply, Redirect) or isinstance(reply.body, bytes):
+        return False
+    return "Content-Disposition" in reply.headers
 
 
 def _for_readers(visit: Visit, request: Any) -> Reply:

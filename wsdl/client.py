@@ -15,7 +15,7 @@ import zeep
 from lxml import etree
 from zeep.wsdl import Document
 
-from harvestry_common.errors import Malformed, TooLarge, Unavailable
+from harvestry_common.errors import Busy, Malformed, TooLarge, Unavailable
 from harvestry_common.log_context import current_harvest
 from harvestry_common.tls_faults import tls_fault
 from wsdl import mtom
@@ -97,6 +97,9 @@ class _Transport(zeep.Transport):
                 allow_redirects=False,
                 stream=True,
             )
+        if response.status_code in (429, 503) and "Retry-After" in response.headers:
+            response.close()
+            raise Busy(f"{self._where} has as many requests as it takes at one time. Try again shortly.")
         try:
             with self._minding_the_line():
                 reply = mtom.decode(response.headers.get("Content-Type", ""), response.raw.read)

@@ -17,6 +17,7 @@ from multipart import MultipartError, MultipartSegment, PushMultipartParser, par
 
 from harvestry_common.errors import Malformed, TooLarge
 from harvestry_common.files import BLOCK, blocks_of
+from harvestry_common.limits import MAX_NESTING, too_deep
 
 MAX_ENVELOPE_BYTES = 4 * 2**20
 MAX_ATTRIBUTES = 100
@@ -205,9 +206,13 @@ def _parse(blocks: Iterable[bytes], charset: str | None) -> etree._Element:
         )
         envelope = etree.fromstring(bytes(xml), parser)
     except (etree.XMLSyntaxError, LookupError, ValueError) as error:
+        if "Excessive depth" in str(error):
+            raise too_deep("An envelope") from None
         raise Malformed(f"The envelope is not well-formed XML: {str(error)[:200]}.") from None
     if envelope.getroottree().docinfo.doctype:  # type: ignore[union-attr]
         raise Malformed("A SOAP envelope may not have a DOCTYPE.")
+    if envelope.xpath(f"boolean({'/*' * (MAX_NESTING + 1)})"):
+        raise too_deep("An envelope")
     if envelope.xpath(f"boolean(//*/@*[{MAX_ATTRIBUTES + 1}])") or _has_too_many_prefixes(envelope):
         raise Malformed(f"An element may have {MAX_ATTRIBUTES} attributes and as many namespaces in scope.")
     return envelope

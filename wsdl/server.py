@@ -4,7 +4,7 @@ import base64
 import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, cached_property
 from http import HTTPStatus
@@ -12,10 +12,11 @@ from typing import Generic, TypeVar
 from urllib.parse import unquote
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from harvestry_common.errors import Busy, HarvestryError, Malformed, NotAuthenticated, WrongInstallation
+from harvestry_common.errors import HarvestryError, Malformed, NotAuthenticated, WrongInstallation
 from harvestry_common.installations import NAME_LENGTH, check_installation
+from harvestry_common.limits import Transfers, retry_headers
 from harvestry_common.log_context import about_harvest, harvest_in
-from harvestry_common.serving import THREADS, answer
+from harvestry_common.serving import answer
 from wsdl import mtom
 from wsdl.binding import Binding
 from wsdl.contract import HARVEST_HEADER, INSTALLATION_HEADER, Contract
@@ -24,8 +25,6 @@ from wsdl.publishing import document
 
 T = TypeVar("T")
 
-# Well under the number of threads, so that slow transfers cannot starve other calls.
-MAX_TRANSFERS = THREADS // 2
 _HARVEST_KEY = f"HTTP_{HARVEST_HEADER.upper().replace('-', '_')}"
 _INSTALLATION_KEY = f"HTTP_{INSTALLATION_HEADER.upper().replace('-', '_')}"
 
@@ -51,6 +50,8 @@ class SoapEndpoint(Generic[T]):
         installation: str = "",
         for_outsiders: bool = False,
         note_stranger: Callable[[str, str, str], None] | None = None,
+        uploads: Transfers | None = None,
+        downloads: Transfers | None = None,
     ) -> None:
         """`serve` gives the implementation that acts for a caller, or raises NotAuthenticated.
 
@@ -63,7 +64,8 @@ class SoapEndpoint(Generic[T]):
         self._contract = contract
         self._serve = serve
         self._base_url = base_url
-        self._transfers = threading.Semaphore(MAX_TRANSFERS)
+        # Apart, so that slow readers cannot keep an agent from delivering.
+        self._uploads, self._downloads = uploads or Transfers("upload"), downloads or Transfers("download")
 
     @cached_property
     def _binding(self) -> Binding:
@@ -132,27 +134,19 @@ class SoapEndpoint(Generic[T]):
         request = mtom.decode(content_type, environ["wsgi.input"].read)
         context, operation, arguments = self._binding.read(request)
         if request.attachment:
-            held.enter_context(self._transfer())
+            held.enter_context(self._uploads.place())
         reply = self._binding.reply(context, getattr(implementation, operation.name)(*arguments))
         if reply.attachment and not request.attachment:
-            held.enter_context(self._transfer())
+            held.enter_context(self._downloads.place())
         return reply
-
-    @contextmanager
-    def _transfer(self) -> Iterator[None]:
-        if not self._transfers.acquire(blocking=False):
-            raise Busy(f"{MAX_TRANSFERS} transfers are under way, the most at one time. Try again shortly.")
-        try:
-            yield
-        finally:
-            self._transfers.release()
 
     def _fault(self, start_response: StartResponse, error: HarvestryError) -> Iterable[bytes]:
         body = b"".join(mtom.encode(mtom.Message(fault_envelope(self._contract.namespace, error))))
         if isinstance(error, NotAuthenticated):
             challenge = [("WWW-Authenticate", 'Basic realm="Harvestry", charset="UTF-8"')]
             return answer(start_response, HTTPStatus.UNAUTHORIZED, body, mtom.XML, challenge)
-        return answer(start_response, HTTPStatus.INTERNAL_SERVER_ERROR, body, mtom.XML)
+        retry = retry_headers(error).items()
+        return answer(start_response, HTTPStatus.INTERNAL_SERVER_ERROR, body, mtom.XML, retry)
 
 
 def _printable(text: str) -> str:

@@ -15,6 +15,7 @@ from core_server.authority import Actor
 from core_server.columns import now
 from core_server.database import Database, fetch
 from harvestry_common.errors import NotAuthenticated, Unavailable
+from harvestry_common.forwarding import source_at
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +92,7 @@ def _source(session: Session, username: str, address: str, marks: Sequence[str])
         .where(Login.token_hash.in_([each for each in marks if each.isalnum()]))
     )
     familiar = marks and plain_name(username) in session.scalars(query).all()
-    return throttle.OWN_BROWSER if familiar else throttle.source_at(address)
+    return throttle.OWN_BROWSER if familiar else source_at(address)
 
 
 def _ask(directory: Authenticator | None, username: str, password: str) -> bool:

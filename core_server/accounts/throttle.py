@@ -1,7 +1,6 @@
 """Limits on guessing passwords. They know names only as typed, so they treat unknown names like any other."""
 
 import hashlib
-import ipaddress
 import math
 from datetime import timedelta
 
@@ -26,17 +25,6 @@ OWN_BROWSER = "own browser"
 
 class Throttled(Busy):
     code = "throttled"
-
-
-def source_at(address: str) -> str:
-    try:
-        parsed = ipaddress.ip_address(address)
-    except ValueError:
-        return "unknown"
-    if isinstance(parsed, ipaddress.IPv4Address):
-        return str(parsed)
-    # One subscriber has a whole /64.
-    return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
 
 
 def _name_hash(username: str) -> str:

@@ -21,7 +21,7 @@ from wsdl.deciding import Item
 from wsdl.searching import Found, Hit, Search
 
 AT_ONCE = 12
-"""Well under a listener's threads, so that a slow store leaves some for the other pages."""
+"""Well under a listener's turns, so that a slow store leaves some for the other pages."""
 MOST_RECORDS = 50
 
 _turns = threading.Semaphore(AT_ONCE)

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -25,11 +26,13 @@ from digital_asset_store.replay.asking import body_of
 from digital_asset_store.replay.policy import Policy
 from digital_asset_store.viewers.app import forget_records, served
 from digital_asset_store.viewers.ranges import Answer
-from harvestry_common.errors import HarvestryError, NotFound
-from harvestry_common.forwarding import Networks, entitling_address
+from harvestry_common.errors import HarvestryError, NotFound, TooManyRequests
+from harvestry_common.forwarding import Networks, entitling_address, source_of_request
+from harvestry_common.limits import Rate, retry_headers
 from wsdl.deciding import Access
 
 WATCH_SECONDS = 5
+LISTING_COUNTS_AS = 10
 
 _FOR_PROGRAMS = re.compile(
     r"/cdx(?:\?(?P<query>.*))?"
@@ -49,8 +52,10 @@ class PublicAccess:
         frame_ancestors: Sequence[str] = (),
         trusted_proxies: Networks = (),
         min_free: int = 0,
+        requests_per_minute: int = 0,
     ) -> None:
         self._granted, self._store, self._proxies = granted, store, trusted_proxies
+        self._rate = Rate(requests_per_minute, "One address", "reader_requests_per_minute")
         self._policy = Policy(frame_ancestors)
         self._index, self._seats = PublicIndex(store, min_free), Seats()
         self._catalogue_of = catalogue_opener(store)
@@ -66,6 +71,15 @@ class PublicAccess:
             return served(_refuse, environ, start_response)
         if not (mount or escaped):
             return self._granted(environ, start_response)
+        is_listing = mount and target.startswith(("/cdx", "/timemap/"), mount.end())
+        try:
+            self._rate.spend(
+                source_of_request(environ, self._proxies), LISTING_COUNTS_AS if is_listing else 1
+            )
+        except TooManyRequests as error:
+            words = Answer.of(f"{error}\n".encode(), "text/plain; charset=utf-8", status=error.status)
+            refusal = replace(words, headers=[*words.headers, *retry_headers(error).items()])
+            return served(lambda files: refusal, environ, start_response, methods=[environ["REQUEST_METHOD"]])
         forwarded = environ.get("HTTP_X_FORWARDED_FOR", "")
         reader = entitling_address(environ.get("REMOTE_ADDR", ""), forwarded, self._proxies)
         if mount and (route := _FOR_PROGRAMS.fullmatch(target, mount.end())):

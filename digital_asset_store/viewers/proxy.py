@@ -7,9 +7,11 @@ import re
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -24,8 +26,11 @@ from digital_asset_store.viewers.notices import notice
 from digital_asset_store.viewers.ranges import Answer
 from digital_asset_store.viewers.tunnel import Tunnel
 from digital_asset_store.viewers.unrewritten import Asked, answer_for
-from harvestry_common.errors import Forbidden, HarvestryError, Invalid
-from harvestry_common.serving import STALL_SECONDS, check_port_free
+from harvestry_common.errors import Busy, Forbidden, HarvestryError, Invalid
+from harvestry_common.listener import heads
+from harvestry_common.listener.reception import HEAD_SECONDS
+from harvestry_common.listener.wire import STALL_SECONDS
+from harvestry_common.serving import check_port_free
 
 log = logging.getLogger(__name__)
 
@@ -64,28 +69,66 @@ class _Server(ThreadingTCPServer):
 
     def __init__(self, proxy: Proxy, host: str, port: int, tls: tuple[Path, Path] | None) -> None:
         self.proxy, self.tls = proxy, None
-        self._room = threading.Semaphore(MOST_CONNECTIONS)
+        self._lock = threading.Lock()
+        self._connected: set[socket.socket] = set()
+        # Those that have shown no password yet, oldest first, with when they came.
+        self._strangers: dict[socket.socket, float] = {}
         if tls:
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self.tls.load_cert_chain(*tls)
         self.address_family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
-        super().__init__((host, port), _Visit)
+        super().__init__((host, port), BaseHTTPRequestHandler)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._room.acquire(blocking=False)
+        with self._lock:
+            if len(self._connected) >= MOST_CONNECTIONS and self._strangers:
+                self._send_away(next(iter(self._strangers)))
+            if len(self._connected) < MOST_CONNECTIONS:
+                self._connected.add(request)
+                self._strangers[request] = time.monotonic()
+                return True
+        if not self.tls:
+            busy = Busy(
+                f"The viewer proxy takes {MOST_CONNECTIONS} connections at a time. Try again shortly."
+            )
+            with suppress(OSError):
+                request.send(heads.refusal(busy), socket.MSG_DONTWAIT)
+        return False
+
+    def service_actions(self) -> None:
+        with self._lock:
+            overdue = time.monotonic() - HEAD_SECONDS
+            for stranger in [each for each, came in self._strangers.items() if came < overdue]:
+                self._send_away(stranger)
+
+    def _send_away(self, stranger: socket.socket) -> None:
+        del self._strangers[stranger]
+        self._connected.remove(stranger)
+        with suppress(OSError):
+            stranger.shutdown(socket.SHUT_RDWR)
+
+    def _welcome(self, request: socket.socket) -> None:
+        with self._lock:
+            self._strangers.pop(request, None)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         try:
-            request.settimeout(STALL_SECONDS)
             # The client hung up, fell silent, or does not trust the certificate.
             with suppress(OSError), ExitStack() as stack:
+                request.settimeout(STALL_SECONDS)
+                line = request
                 if self.tls:
-                    request = stack.enter_context(self.tls.wrap_socket(request, server_side=True))
-                super().finish_request(request, client_address)
+                    # Wrapping detaches a socket, and this one must stay fit to be shut down.
+                    line = stack.enter_context(self.tls.wrap_socket(request.dup(), server_side=True))
+                _Visit(line, client_address, self, partial(self._welcome, request))
         except HarvestryError as error:
             log.warning("The viewer proxy's answer was cut short. %s", error)
-        finally:
-            self._room.release()
+
+    def shutdown_request(self, request: Any) -> None:
+        with self._lock:
+            self._strangers.pop(request, None)
+            self._connected.discard(request)
+        super().shutdown_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         log.exception("A request to the viewer proxy failed.")
@@ -98,6 +141,12 @@ class _Visit(BaseHTTPRequestHandler):
     _origin = ""
     """That of the tunnel, once there is one. Its requests come without a password."""
     _grant = ""
+
+    def __init__(
+        self, line: socket.socket, address: Any, server: _Server, welcome: Callable[[], None]
+    ) -> None:
+        self._welcome = welcome
+        super().__init__(line, address, server)
 
     def do_CONNECT(self) -> None:
         try:
@@ -142,13 +191,15 @@ class _Visit(BaseHTTPRequestHandler):
                 login = base64.b64decode(self.headers.get("Proxy-Authorization", "").partition(" ")[2])
                 self._grant = login.decode().partition(":")[2].strip()
         try:
-            return self.server.proxy.catalogue_for(self._grant)
+            catalogue = self.server.proxy.catalogue_for(self._grant)
         except Forbidden:
             # The browser's next tunnel then asks for a password.
             self.close_connection |= bool(self._origin)
             raise _NoGrant(
                 "The viewer proxy needs a password that has not expired. It is on the harvest's Files tab."
             ) from None
+        self._welcome()
+        return catalogue
 
     def _refusal(self, error: HarvestryError) -> Answer:
         if isinstance(error, _NoGrant) and not self._origin:

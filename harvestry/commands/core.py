@@ -59,11 +59,10 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
         gc.freeze()
         with closing(core.database), ExitStack() as serving:
             serving.callback(tally_of(core).save)
+            listen = partial(listening, tls=settings.tls, proxies=settings.trusted_proxies)
             if port := settings.readers_port:
-                serving.enter_context(
-                    listening(for_readers(core), settings.readers_host, port, tls=settings.tls)
-                )
-            serving.enter_context(listening(app, settings.host, settings.port, tls=settings.tls))
+                serving.enter_context(listen(for_readers(core), settings.readers_host, port))
+            serving.enter_context(listen(app, settings.host, settings.port))
             if alone:
                 announce("The core", settings)
             supervise(stop, Supervised("scheduler process", lambda: starter.start(work, settings)))

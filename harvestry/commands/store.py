@@ -28,6 +28,7 @@ from harvestry.commands.store_replay import serve_replay
 from harvestry.commands.store_replica import replica_endpoint, serve_as_replica
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock
+from harvestry_common.limits import Transfers
 from harvestry_common.logs import keeping_warnings, log_as
 from harvestry_common.processes import Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
@@ -83,7 +84,13 @@ def _serve(settings: StoreSettings, alone: bool) -> None:
             settings=settings,
         )
         endpoint = SoapEndpoint(
-            ASSET_STORE, settings.url, store.serve, installation=settings.installation, for_outsiders=True
+            ASSET_STORE,
+            settings.url,
+            store.serve,
+            installation=settings.installation,
+            for_outsiders=True,
+            uploads=Transfers("upload", settings.max_transfers, "the store's max_transfers"),
+            downloads=Transfers("download", settings.max_transfers, "the store's max_transfers"),
         )
         apps: dict[str, WSGIApplication] = {ASSET_STORE.path: endpoint}
         if settings.replica_secret:

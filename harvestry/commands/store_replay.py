@@ -19,13 +19,18 @@ def serve_replay(settings: StoreSettings) -> None:
     stand_by(folder, Replicas.of(settings).with_bytes())
     finder, reviewers = catalogue_finder(folder, secret), Reviewers(folder, secret, settings.core_urls)
     authority = Authority.kept_in(folder) if settings.proxy_port else None
+    proxies = settings.trusted_proxies
     granted = granted_replay(finder, settings.core_urls, reviewers)
-    replay = PublicAccess(granted, folder, settings.core_urls, settings.trusted_proxies, settings.min_free)
+    replay = PublicAccess(
+        granted, folder, settings.core_urls, proxies, settings.min_free, settings.reader_requests_per_minute
+    )
     app = GrantedViewers(replay, folder, secret, finder, authority, settings.replayweb_folder)
     with ExitStack() as servers:
         servers.enter_context(replay.keeping_up())
         if authority and settings.proxy_port:
             proxy = Proxy(finder, authority, reviewers.note)
             servers.enter_context(proxying(proxy, settings.host, settings.proxy_port, tls=settings.tls))
-        servers.enter_context(listening(app, settings.host, settings.replay_port, tls=settings.tls))
+        servers.enter_context(
+            listening(app, settings.host, settings.replay_port, tls=settings.tls, proxies=proxies)
+        )
         wait_for_stop()

@@ -17,6 +17,7 @@ from core_server.authority import Actor
 from core_server.columns import now
 from core_server.system.models import StoredParameters
 from harvestry_common.errors import Invalid, NotAuthenticated
+from harvestry_common.forwarding import source_at
 from tests.curator import PASSWORD
 from tests.people import member, stored
 
@@ -103,7 +104,7 @@ def test_strangers_cannot_lock_a_user_out_of_their_own_browser(library):
 
 def test_one_address_cannot_try_name_after_name(library):
     for number in range(throttle.FROM_A_SOURCE):
-        guess(library, f"name{number}", throttle.source_at(f"2001:db8::{number}"))
+        guess(library, f"name{number}", source_at(f"2001:db8::{number}"))
 
     assert outcome(library, password=PASSWORD, address="2001:db8::ffff") == "throttled"
     assert outcome(library, password=PASSWORD, address="2001:db8:1::1") == "in"

@@ -7,9 +7,8 @@ from http import HTTPStatus
 import pytest
 import trustme
 
-from harvestry_common import request_body, serving
 from harvestry_common.errors import BadSetting, Malformed
-from harvestry_common.serving import MAX_HEADER_BYTES, answer, listening, routing
+from harvestry_common.serving import answer, listening, routing
 from tests.wsdl import wire
 
 CHUNKED = b"POST /echo HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -122,27 +121,6 @@ def test_a_sender_of_a_large_body_hears_the_answer_that_came_before_its_end(url,
 def test_a_reply_that_stops_short_does_not_leave_its_reader_waiting(url):
     with pytest.raises(http.client.IncompleteRead):
         wire.request("GET", f"{url}/stop_short")
-
-
-def test_a_sender_that_drips_is_refused(port, monkeypatch):
-    monkeypatch.setattr(request_body, "GRACE_SECONDS", 0)
-    monkeypatch.setattr(request_body, "SLOWEST_BYTES_PER_SECOND", 10**12)
-
-    with sending(port, CHUNKED + b"9\r\na") as connection:
-        status, body = response_on(connection)
-
-    assert (status, b"bytes a second" in body) == (400, True)
-
-
-def test_a_sender_that_stalls_is_told_so(monkeypatch):
-    monkeypatch.setattr(serving, "STALL_SECONDS", 1)
-
-    with listening(APP, "127.0.0.1", 0) as port, sending(port, CHUNKED + b"9\r\na") as connection:
-        assert response_on(connection) == (400, b"The request broke off (timed out). Send it again.")
-
-
-def test_oversized_headers_are_refused(url):
-    assert wire.request("GET", f"{url}/health", headers={"Filler": "a" * MAX_HEADER_BYTES}).status == 413
 
 
 def test_a_taken_port_is_named(port):

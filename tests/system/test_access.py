@@ -124,7 +124,7 @@ def test_no_soap_operation_answers_without_the_right_credentials(system, contrac
         (lambda contract: envelope(contract, "cut")[:-20], "malformed"),
         (lambda contract: envelope(contract, "no_such_operation"), "malformed"),
         (lambda contract: '<!DOCTYPE a [<!ENTITY e "e">]>' + envelope(contract, "a", "&e;"), "malformed"),
-        (lambda contract: envelope(contract, "a", "<b>" * 5000 + "</b>" * 5000), "malformed"),
+        (lambda contract: envelope(contract, "a", "<b>" * 5000 + "</b>" * 5000), "too_large"),
         (lambda contract: envelope(contract, "a", "x" * 5 * 2**20), "too_large"),
     ],
     ids=["empty", "cut short", "unknown operation", "DTD", "deep", "oversized"],

@@ -41,7 +41,6 @@ BAD_BODIES = {
     "an undefined entity": echo(text="&secret;"),
     "a control character": echo(text="&#1;"),
     "a reference to no attachment": f"<digest><content>{wire.INCLUDE}</content></digest>",
-    "deep nesting": "<a>" * 100_000 + "</a>" * 100_000,
     "a flood of mistakes": echo("<settings/>" * 300_000),
     "a flood of namespaces": "<echo " + " ".join(f'xmlns:a{n}="u:"' for n in range(200_000)) + "/>",
     "a flood of attributes": "<echo " + " ".join(f'a{number}=""' for number in range(200_000)) + "/>",
@@ -55,6 +54,13 @@ def test_a_request_outside_the_contract_is_malformed(mirror, name):
 
     assert (reply.status, reply.fault) == (500, "malformed")
     assert len(reply.body) < 3000
+
+
+@pytest.mark.parametrize(("levels", "code"), [(62, "malformed"), (63, "too_large"), (100_000, "too_large")])
+def test_nesting_past_the_limit_is_named(mirror, levels, code):
+    reply = mirror.post(mirror.envelope("<a>" * levels + "</a>" * levels))
+
+    assert (reply.fault, b"64 levels" in reply.body) == (code, code == "too_large")
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ import pytest
 import zeep
 
 from harvestry_common.errors import Busy, HarvestryError, Malformed, NotAuthenticated, Unavailable
+from harvestry_common.limits import MAX_TRANSFERS
 from tests.wsdl import wire
 from tests.wsdl.mirror import NAME, SECRET, zeros
 from wsdl import mtom
 from wsdl.client import connect
 from wsdl.mtom import Attachment
-from wsdl.server import MAX_TRANSFERS
 
 AWKWARD = [b"", b"\r", b"\n", b"\r\n", b"\r\n\r\n", b"\r\nmiddle\r\n", b"--", b"\r\n--", b"\r\n--cut-her"]
 AWKWARD += [b"x--cut-here--\r\n", b"\r\n--cut-herE\r\nContent-ID: <a>\r\n\r\n", bytes(range(256))]
@@ -206,6 +206,7 @@ def test_slow_uploads_cannot_starve_other_calls(mirror):
         wire.eventually(lambda: not served())
 
         assert mirror.client.character(65) == "aAb"
+        assert set(b"".join(mirror.client.zeros(1).blocks)) == {0}
 
     wire.eventually(served)
     assert sha256(b"slow") not in mirror.reflection.digested

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
@@ -13,15 +12,17 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from core_server.accounts.tokens import actor_with_token
 from core_server.core import Core
 from core_server.curator.serving import serve_user
-from harvestry_common.errors import Busy, Forbidden, HarvestryError, NotAuthenticated, NotFound, TooLarge
+from harvestry_common.errors import Forbidden, HarvestryError, NotAuthenticated, NotFound, TooLarge
+from harvestry_common.limits import check_json_nesting, retry_headers
 from harvestry_common.serving import answer
 from webapp.api.endpoints import Endpoint, endpoints_of
 from webapp.api.oai.app import OaiPmh
 from webapp.api.openapi import BYTES, JSON, description_of
 from webapp.api.wasapi import WEBDATA, webdata
-from wsdl.curator import CURATOR
+from webapp.limits import limits_of
+from wsdl.curator import CURATOR, Curator
 from wsdl.mtom import Attachment
-from wsdl.server import MAX_TRANSFERS, SoapEndpoint, credentials_in
+from wsdl.server import Credentials, SoapEndpoint, credentials_in
 
 ROOT = "/api/v1"
 MOST_BYTES = 2**20
@@ -46,9 +47,10 @@ def with_api(core: Core, otherwise: WSGIApplication) -> WSGIApplication:
     soap = SoapEndpoint(
         CURATOR,
         core.settings.url,
-        partial(serve_user, core),
+        partial(_serve_counted, core),
         installation=core.settings.installation,
         for_outsiders=True,
+        downloads=limits_of(core).downloads,
     )
     exact: dict[str, WSGIApplication] = {CURATOR.path: soap, OaiPmh.path: OaiPmh(core)}
 
@@ -60,10 +62,15 @@ def with_api(core: Core, otherwise: WSGIApplication) -> WSGIApplication:
     return app
 
 
+def _serve_counted(core: Core, caller: Credentials) -> Curator:
+    implementation = serve_user(core, caller)
+    limits_of(core).count_call(caller)
+    return implementation
+
+
 class JsonApi:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._transfers = threading.Semaphore(MAX_TRANSFERS // 2)
 
     @cached_property
     def _endpoints(self) -> list[Endpoint]:
@@ -96,13 +103,11 @@ class JsonApi:
         path = environ["PATH_INFO"].removeprefix(ROOT).replace("%2F", "/").replace("%2f", "/")
         if (method, path) == ("GET", "/openapi.json"):
             return answer(start_response, HTTPStatus.OK, self._description, JSON)
-        implementation = serve_user(self._core, credentials_in(environ))
+        implementation = _serve_counted(self._core, credentials_in(environ))
         endpoint, in_path = self._find(method, path)
         arguments = endpoint.arguments(in_path, dict(parse_qsl(environ["QUERY_STRING"])), _body_of(environ))
         if endpoint.operation.returns is Attachment:
-            if not self._transfers.acquire(blocking=False):
-                raise Busy("Too many downloads are under way. Try again shortly.")
-            held.callback(self._transfers.release)
+            held.enter_context(limits_of(self._core).downloads.place())
         value = getattr(implementation, endpoint.operation.name)(*arguments)
         if isinstance(value, Attachment):
             about = [("Content-Length", str(value.size)), ("Content-Disposition", "attachment")]
@@ -117,6 +122,7 @@ class JsonApi:
         except NotAuthenticated as error:
             # WASAPI's clients take only 403 to mean a wrong password.
             raise Forbidden(str(error)) from None
+        limits_of(core).count_call(caller)
         if environ["PATH_INFO"].rstrip("/") != WEBDATA:
             raise NotFound(f"Of WASAPI, only {WEBDATA} is offered here.")
         if method != "GET":
@@ -137,16 +143,20 @@ class JsonApi:
 
 
 def _body_of(environ: WSGIEnvironment) -> bytes:
-    body = b""
+    too_large = TooLarge("A request's body may hold 1 MiB. Send less in each call.")
+    if int(environ.get("CONTENT_LENGTH") or 0) > MOST_BYTES:
+        raise too_large
+    body = bytearray()
     while block := environ["wsgi.input"].read(2**16):
         body += block
         if len(body) > MOST_BYTES:
-            raise TooLarge("A request's body may hold 1 MiB.")
-    return body
+            raise too_large
+    check_json_nesting(whole := bytes(body))
+    return whole
 
 
 def _refusal(start_response: StartResponse, error: HarvestryError) -> Iterable[bytes]:
-    headers = list(_HEADERS)
+    headers = [*_HEADERS, *retry_headers(error).items()]
     if isinstance(error, NotAuthenticated):
         headers.append(("WWW-Authenticate", 'Basic realm="Harvestry", charset="UTF-8"'))
     if isinstance(error, MethodNotAllowed):

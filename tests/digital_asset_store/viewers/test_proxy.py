@@ -2,15 +2,17 @@
 
 import base64
 import http.client
+import socket
 import ssl
 import stat
-from contextlib import closing
+from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 
 from digital_asset_store.misses import Miss, misses_of
+from digital_asset_store.viewers import proxy as viewer_proxy
 from digital_asset_store.viewers.authority import Authority
 from digital_asset_store.viewers.proxy import MOST_POSTED, proxying
 from harvestry_common import grants
@@ -161,6 +163,27 @@ def test_with_a_certificate_the_proxy_itself_speaks_tls(shelf, tmp_path):
         client.proxies = {"all": f"https://grant:{shelf.grant(shelf.crawl)}@127.0.0.1:{port}"}
 
         assert client.get(SHOP, timeout=30).text == "Shop"
+
+
+def test_strangers_give_way_to_viewers_and_a_proxy_full_of_viewers_says_so(shelf, monkeypatch):
+    monkeypatch.setattr(viewer_proxy, "MOST_CONNECTIONS", 2)
+    password = login(shelf.grant(shelf.crawl))
+    with proxying(shelf.proxy, "127.0.0.1", 0) as port, ExitStack() as stack:
+        silent = [stack.enter_context(socket.create_connection(("127.0.0.1", port), 30)) for _ in range(2)]
+        for _ in range(2):
+            viewer = stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)))
+            assert exchange(viewer, SITE, **password).body == HOME
+        refused = stack.enter_context(socket.create_connection(("127.0.0.1", port), 30))
+
+        assert [each.recv(1) for each in silent] == [b"", b""]
+        assert refused.recv(12) == b"HTTP/1.1 503"
+
+
+def test_a_connection_that_shows_no_password_in_time_is_closed(shelf, monkeypatch):
+    monkeypatch.setattr(viewer_proxy, "HEAD_SECONDS", 0)
+
+    with socket.create_connection(("127.0.0.1", shelf.proxy_port), 30) as silent:
+        assert silent.recv(1) == b""
 
 
 def test_the_authority_is_private_and_stays_the_same(tmp_path):

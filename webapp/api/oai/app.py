@@ -10,11 +10,12 @@ from lxml import etree
 
 from core_server.columns import now
 from core_server.core import Core
-from harvestry_common.errors import Unavailable
+from harvestry_common.errors import Malformed, TooManyRequests, TooSlow, Unavailable
 from harvestry_common.serving import answer
 from webapp.api.oai.arguments import OaiError, checked
 from webapp.api.oai.verbs import PATH, VERBS, Asking
 from webapp.api.oai.writing import add, envelope
+from webapp.limits import limits_of
 
 MOST_BYTES = 8192
 RETRY_SECONDS = 30
@@ -41,11 +42,14 @@ class OaiPmh:
         method = environ["REQUEST_METHOD"]
         if method not in ("GET", "HEAD", "POST"):
             return refuse(HTTPStatus.METHOD_NOT_ALLOWED, "Use GET or POST.", ("Allow", "GET, HEAD, POST"))
-        query = environ["QUERY_STRING"].encode("latin-1")
-        if method == "POST":
-            query += b"&"
-            while len(query) <= MOST_BYTES and (piece := environ["wsgi.input"].read(MOST_BYTES)):
-                query += piece
+        try:
+            limits_of(self._core).count_reader(environ)
+            query = _arguments_in(environ)
+        except TooManyRequests as error:
+            # The protocol's flow control is 503, and harvesters take 429 for a failure.
+            return refuse(HTTPStatus.SERVICE_UNAVAILABLE, str(error), ("Retry-After", str(error.seconds)))
+        except (Malformed, TooSlow) as error:
+            return refuse(error.status, str(error))
         if len(query) > MOST_BYTES:
             return refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "The arguments may take 8 KiB.")
         try:
@@ -71,3 +75,13 @@ class OaiPmh:
             root = envelope(moment, base_url, given)
             add(root, "error", str(error), code=error.code)
         return etree.tostring(root, encoding="UTF-8", xml_declaration=True)
+
+
+def _arguments_in(environ: WSGIEnvironment) -> bytes:
+    """It stops reading once they are too long."""
+    query: bytes = environ["QUERY_STRING"].encode("latin-1")
+    if environ["REQUEST_METHOD"] == "POST":
+        query += b"&"
+        while len(query) <= MOST_BYTES and (piece := environ["wsgi.input"].read(MOST_BYTES)):
+            query += piece
+    return query

@@ -1,0 +1,1 @@
+"""The parts of a listener. `harvestry_common.serving` puts them together."""
