@@ -21,6 +21,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects import mysql
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+import core_server.oracle  # noqa: F401
+
 # MySQL's plain types would round times to seconds and cut text at 64 kB.
 PRECISE_TIME = DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
 BLOB = LargeBinary().with_variant(mysql.LONGBLOB(), "mysql", "mariadb")
@@ -65,7 +67,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: Text(),
+        str: LONG_TEXT,
         float: Double(),
         datetime: UtcTime(),
         UUID: Uuid(native_uuid=False),

@@ -1,20 +1,29 @@
 """Transactions. A service function takes the session of one, and makes no network call inside it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from datetime import UTC, datetime
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import exc, insert
 from sqlalchemy.orm import Session
 
-from core_server.engines import engine_for
-from harvestry_common.errors import BadSetting, NotFound, Unavailable
+from core_server.engines import BUSY_SECONDS, CONNECTIONS, engine_for
+from harvestry_common.errors import BadSetting, Invalid, NotFound, Unavailable
+from harvestry_common.files import lock
 
 T = TypeVar("T")
 
 # As a standby answers, until the address leads to the new primary.
 _READ_ONLY = "25006"
+_LARGEST_KEY = 2**31 - 1
+_RETRY_SECONDS = 0.5
+_MOST_READERS = CONNECTIONS - 4
+"""The other connections are for changes, and for a reading within another, which would wait for ever."""
 
 
 class Database:
@@ -33,23 +42,83 @@ class Database:
         self.writer = self.engine.execution_options(writing=True)
         """For long work, such as a migration: a server sets no limit on its waits."""
         self._brief_writer = self.writer.execution_options(brief=True)
+        self._readers = threading.Semaphore(_MOST_READERS)
+        self._threads_within: list[int] = []
+        self.troubled_at = datetime.min.replace(tzinfo=UTC)
+        """The last outage that this process met. No agent could be heard during it."""
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with minding_outages(), Session(self.engine) as session:
+        is_free = self.engine.name == "sqlite" or threading.get_ident() in self._threads_within
+        with self._minding(), nullcontext() if is_free else self._turn(), Session(self.engine) as session:
             yield session
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         session = Session(self._brief_writer, expire_on_commit=False)
-        with minding_outages(), session, session.begin() as transaction:
+        with self._minding(), session, session.begin() as transaction:
             yield session
             if transaction.is_active:
                 session.flush()
                 _commit(session)
 
+    def insist(self, change: Callable[[Session], T], seconds: float) -> T:
+        """Records what has happened outside, through a short outage. `change` must be safe to repeat."""
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                with self.writing() as session:
+                    return change(session)
+            except Unavailable as error:
+                if not is_outage(error.__cause__) or time.monotonic() >= deadline:
+                    raise
+            time.sleep(_RETRY_SECONDS)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._readers.acquire(timeout=BUSY_SECONDS):
+            raise exc.TimeoutError
+        try:
+            yield
+        finally:
+            self._readers.release()
+
+    @contextmanager
+    def _minding(self) -> Iterator[None]:
+        self._threads_within.append(thread := threading.get_ident())
+        try:
+            with minding_outages():
+                yield
+        except Unavailable as error:
+            if is_outage(error.__cause__):
+                self.troubled_at = datetime.now(UTC)
+            raise
+        except exc.DataError as error:
+            raise Invalid(
+                f"A text is too long or a number too large for the database ({_reason(error)}). "
+                "Nothing was changed."
+            ) from error
+        finally:
+            self._threads_within.remove(thread)
+
     def close(self) -> None:
         self.engine.dispose()
+
+
+def sole_core(url: str) -> AbstractContextManager[object]:
+    """Cores share only a server: SQLite lets its writers starve, and cannot be shared between machines."""
+    with closing(Database(url)) as database:
+        address = database.engine.url
+    if address.get_backend_name() != "sqlite" or not address.database:
+        return nullcontext()
+    file = Path(address.database).resolve()
+    if not file.parent.is_dir():
+        raise BadSetting(f"The setting database names a file in {file.parent}, and there is no such folder.")
+    return lock(
+        file.with_name(f"{file.name}.lock"),
+        f"Another core is using the SQLite file {file}. Several cores need PostgreSQL: "
+        "move the installation there with `harvestry move-database`.",
+    )
 
 
 def _commit(session: Session) -> None:
@@ -76,7 +145,7 @@ def minding_outages() -> Iterator[None]:
         ) from error
 
 
-def is_outage(error: Exception) -> bool:
+def is_outage(error: BaseException | None) -> bool:
     """Whether the same statement may succeed later. A deadlock counts."""
     if isinstance(error, exc.DBAPIError):
         is_read_only = getattr(error.orig, "sqlstate", None) == _READ_ONLY
@@ -120,7 +189,8 @@ def fetch(session: Session, model: type[T], key: object, *, lock: bool = False) 
     """With `lock`, nobody else changes the row until the transaction ends."""
     if lock:
         session.flush()
-    row = session.get(model, key, with_for_update=lock or None, populate_existing=lock)
+    may_exist = not isinstance(key, int) or abs(key) <= _LARGEST_KEY
+    row = session.get(model, key, with_for_update=lock or None, populate_existing=lock) if may_exist else None
     if row is None:
         raise NotFound(f"There is no {model.__name__.lower()} {key}.")
     return row

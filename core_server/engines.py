@@ -1,6 +1,7 @@
 """Connecting to each kind of database, so that no wait for it is endless."""
 
 import socket
+from functools import cache
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -87,6 +88,8 @@ def _postgresql(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
+        if engine.driver == "psycopg":
+            connection.adapters.register_dumper(str, _text_dumper())
         settings = [f"SET tcp_{name} = {value}" for name, value in watch.items()]
         connection.cursor().execute("; ".join([*settings, f"SET tcp_user_timeout = {CUT_SECONDS * 1000}"]))
         connection.commit()
@@ -100,6 +103,19 @@ def _postgresql(url: URL) -> Engine:
             )
 
     return engine
+
+
+@cache
+def _text_dumper() -> type:
+    from psycopg.types.string import StrDumperUnknown
+
+    class WithoutNul(StrDumperUnknown):
+        """PostgreSQL refuses a NUL, and one in a site's words would hold up its harvest for ever."""
+
+        def dump(self, obj: str) -> Any:
+            return super().dump(obj.replace("\0", "\ufffd"))
+
+    return WithoutNul
 
 
 def _mysql(url: URL) -> Engine:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from core_server.accounts.models import Guess
 from core_server.accounts.services import plain_name
 from core_server.columns import now
+from core_server.locks.services import hold_lock
 from harvestry_common import wording
 from harvestry_common.errors import Busy
 
@@ -50,8 +51,8 @@ def _wait(session: Session, which: ColumnElement[bool], limit: int) -> float:
 
 def count_guess(session: Session, username: str, source: str) -> int:
     """It is counted before it is checked, so that guesses sent all at once are limited too."""
+    hold_lock(session, "guesses")
     check(session, username, source)
-    # Before the insert, or on MariaDB two logins could each wait for the other's new row.
     _drop_old(session)
     guess = Guess(name_hash=_name_hash(username), source=source)
     session.add(guess)

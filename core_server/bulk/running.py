@@ -3,7 +3,6 @@
 import logging
 import time
 
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from core_server.accounts.services import actor_for
@@ -11,7 +10,7 @@ from core_server.authority import Actor, Privilege
 from core_server.bulk.actions import ACTIONS
 from core_server.bulk.models import BulkRefusal, BulkRun
 from core_server.columns import now
-from core_server.database import Database, fetch
+from core_server.database import Database, fetch, is_outage
 from core_server.targets.finding import fetch_target
 from harvestry_common.errors import HarvestryError
 
@@ -54,11 +53,11 @@ def _try(session: Session, actor: Actor, run: BulkRun, target_id: int) -> None:
             actor.require(Privilege.VIEW_RECORDS, over=target)
             name = target.name
             changed = ACTIONS[run.action].apply(session, actor, target, run.details)
-    except OperationalError:
-        raise
     except HarvestryError as error:
         reason = str(error)
-    except Exception:
+    except Exception as error:
+        if is_outage(error):
+            raise
         # One target's fault must not hold up the rest for ever.
         log.exception("The bulk action %s failed on target %s.", run.action, target_id)
         reason = "It failed. The core's log has the details, for its operator."

@@ -42,5 +42,5 @@ def discard_abandoned(database: Database) -> None:
         DomainImport.has_file, DomainImport.state.not_in(AT_WORK), DomainImport.uploaded_at < now() - KEPT_FOR
     )
     with database.writing() as session:
-        for import_id in session.scalars(abandoned.limit(5)).all():
+        for import_id in session.scalars(abandoned.limit(5).with_for_update()).all():
             discard(session, Actor.system("The core"), import_id)

@@ -15,6 +15,7 @@ from core_server.fixity.damage import Case, order_mends
 from core_server.fixity.holdings import held_by, places, vouch_for
 from core_server.fixity.models import AUDIT, Casualty, Damage, FixityAudit, Reading, in_words
 from core_server.harvests.models import Result
+from core_server.locks.services import hold_lock
 from core_server.replication.models import Copy
 from core_server.system.parameters import parameters
 from core_server.workflow.models import Step, StepStatus
@@ -32,6 +33,7 @@ TAKING_TURNS = "It waits for its turn among the store's jobs."
 
 def begin_audit(session: Session, place: str, result: UUID | None = None, by: str = "") -> FixityAudit:
     """One like it that is under way goes on instead."""
+    hold_lock(session, AUDIT)
     alike = select(FixityAudit).where(FixityAudit.place == place, FixityAudit.result_id == result)
     if running := session.scalar(alike.where(FixityAudit.finished_at.is_(None)).limit(1)):
         return running

@@ -15,6 +15,7 @@ from core_server.fixity.damage import Case, open_damage, order_mends
 from core_server.fixity.holdings import held_by, holders_of, is_held, places
 from core_server.fixity.models import AUDIT, MANIFEST, MEND, RESCUE, Casualty, FixityAudit
 from core_server.harvests.models import Attempt, Result
+from core_server.locks.services import hold_lock
 from core_server.system.parameters import parameters
 from core_server.workflow.models import OPEN, SETTLED, Step, StepStatus
 from core_server.workflow.steps import add_step, retry
@@ -38,6 +39,7 @@ def latest_audit(session: Session, place: str, *, complete: bool = False) -> Fix
 
 def keep_schedule(database: Database, core_url: str) -> None:
     with database.writing() as session:
+        hold_lock(session, AUDIT)
         for place in places(session):
             _begin_if_due(session, place)
         _unstick(session)
@@ -100,6 +102,7 @@ def heed_suspicions(database: Database, store: AssetStore) -> None:
     with suppress(Unavailable):
         if noted := store.list_suspicions():
             with database.writing() as session:
+                hold_lock(session, AUDIT)
                 for suspicion in noted:
                     _heed(session, suspicion)
             store.forget_suspicions([each.key for each in noted])

@@ -31,6 +31,8 @@ class Mail(Base):
     """When the mail server first took it, for any recipient."""
     accepted: Mapped[str] = mapped_column(default="")
     """The recipients for whom the server has taken it, one to a line. They are not sent it again."""
+    handed_under: Mapped[UUID | None]
+    """The lease under which the server was about to get it, until the answer is recorded."""
     delay_reported: Mapped[bool] = mapped_column(default=False)
     failure_reported: Mapped[bool] = mapped_column(default=False)
     cancellation_to_report: Mapped[bool] = mapped_column(default=False, index=True)

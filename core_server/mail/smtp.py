@@ -5,7 +5,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +46,11 @@ UNANSWERED = Refusal(0, "no answer")
 
 class _Plain(smtplib.SMTP):
     has_sent_body = False
+    before_body: Callable[[], None]
+
+    def data(self, msg: Any) -> tuple[int, bytes]:
+        self.before_body()
+        return super().data(msg)
 
     def send(self, s: Any) -> None:
         super().send(s)
@@ -58,12 +63,18 @@ class _Secure(_Plain, smtplib.SMTP_SSL):
 
 
 def hand_over(
-    settings: MailSettings, authority: Path | None, sender: str, recipients: Sequence[str], message: bytes
+    settings: MailSettings,
+    authority: Path | None,
+    sender: str,
+    recipients: Sequence[str],
+    message: bytes,
+    before_body: Callable[[], None] = lambda: None,
 ) -> dict[str, Refusal]:
     """Returns the recipients for whom it was not taken. Raises Unavailable if the server cannot be used."""
     server = f"The mail server {settings.host}:{settings.port}"
     try:
         with _connected(settings, authority) as smtp:
+            smtp.before_body = before_body
             return _offer(smtp, sender, recipients, message)
     except smtplib.SMTPAuthenticationError as error:
         answer = Refusal.of(error.smtp_code, error.smtp_error)

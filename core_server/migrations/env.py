@@ -19,10 +19,15 @@ def render_item(kind: str, item: Any, _context: object) -> str | Literal[False]:
 
 
 context.configure(
-    connection=context.config.attributes["connection"],
+    connection=context.config.attributes.get("connection"),
+    dialect_name=context.config.attributes.get("dialect"),
+    literal_binds=context.is_offline_mode(),
     target_metadata=all_tables(),
     render_item=render_item,
     render_as_batch=True,
 )
+if context.is_offline_mode():
+    # Or the script for Oracle would end with a variable that nothing binds.
+    context.get_context().dialect.insert_returning = False
 with context.begin_transaction():
     context.run_migrations()

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from core_server.database import Database, fetch
 from core_server.harvests.models import Attempt, Result, ResultState
+from core_server.locks.services import hold_lock
 from core_server.replication.models import Copy, CopyState, Replica
 
 AT_A_TIME = 500
@@ -57,6 +58,7 @@ def enrol_running(database: Database) -> None:
         if not _unenrolled(session):
             return
     with database.writing() as session:
+        hold_lock(session, "enrolling")
         for result, name in _unenrolled(session):
             session.add(Copy(result_id=result, replica=name, state=CopyState.OPEN))
 

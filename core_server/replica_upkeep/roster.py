@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from core_server.columns import now
 from core_server.database import Database
 from core_server.harvests.transitions import lock_result
+from core_server.locks.services import hold_lock
 from core_server.replication.models import PrimaryStore, Replica
 from core_server.replication.orders import REPLICATE, UNSETTLED, retried_steps, send_again, settle_if_safe
 from core_server.workflow.models import Step
@@ -20,6 +21,8 @@ def take_roll(database: Database, store: AssetStore) -> Replication:
     described = store.describe_replicas(latest)
     if known or described.label:
         with database.writing() as session:
+            # The first time, there are no rows to lock.
+            hold_lock(session, "roll")
             primary = _record_primary(session, described)
             _record_replicas(session, described, primary)
             policy_changed = primary.policy_changed

@@ -33,8 +33,8 @@ DUE_PER_TURN = 100
 def dispatch(
     database: Database, silence: timedelta, *, since: datetime | None = None, rechecks: Rechecks | None = None
 ) -> None:
-    """`since` is when this core started: before that, it could not have heard from anyone."""
-    if since is None or since < now() - silence:
+    """`since` is when this core started: before that, as in an outage, it could hear no agent."""
+    if since is None or max(since, database.troubled_at) < now() - silence:
         _take_back_unstarted(database, silence)
     # Patches are short, and a reviewer is waiting for each.
     give_out_patches(database, silence)

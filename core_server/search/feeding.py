@@ -95,8 +95,9 @@ class Sweep:
             since = session.execute(entries.where(AuditEntry.id > self._entry, AuditEntry.id <= last))
             edited = {subject for kind, subject in since if kind == Target.__tablename__}
             wanted = _editions(session, _results().where(Harvest.target_id.in_(edited), ~Harvest.in_snapshot))
+        editions = {each.result: each.edition for each in wanted}
         for result in self._lacking(wanted):
-            self._order(result, is_edited=True)
+            self._order(result, edited_to=editions[result])
         self._entry = last
 
     def _sweep_on(self) -> None:
@@ -119,15 +120,17 @@ class Sweep:
         parts = (wanted[at : at + EDITIONS_AT_A_TIME] for at in range(0, len(wanted), EDITIONS_AT_A_TIME))
         return [each for part in parts for each in self._core.store.list_unextracted(list(part))]
 
-    def _order(self, result_id: UUID, *, is_edited: bool = False) -> bool:
+    def _order(self, result_id: UUID, *, edited_to: str = "") -> bool:
         """A step that failed or was skipped is left to people."""
         with self._core.database.writing() as session:
             result = lock_result(session, result_id)
             for step in steps_of(session, [result_id], EXTRACT_TEXT)[-1:]:
-                took_old_record = is_edited and step.status is StepStatus.RUNNING
+                # Every core hears of an edit, and one may have ordered this step for it.
+                is_for_another = edited_to not in ("", step.parameters.get("edition"))
+                took_old_record = is_for_another and step.status is StepStatus.RUNNING
                 if not (step.status is StepStatus.COMPLETED or took_old_record):
                     return False
-            add_step(session, result, EXTRACT_TEXT)
+            add_step(session, result, EXTRACT_TEXT, edition=edited_to)
             return True
 
 

@@ -32,7 +32,9 @@ def follow_dates(database: Database) -> None:
         stale = [group.id for group in dated if judge(session, group)[0] is not group.state]
     for group_id in stale:
         with database.writing() as session:
-            if group := session.get(Target, group_id):
+            group = session.get(Target, group_id, with_for_update=True)
+            # Another core may have been here since it was read.
+            if group and judge(session, group)[0] is not group.state:
                 was_pending = group.state is TargetState.PENDING
                 follow_through(session, group)
                 if was_pending and group.state is TargetState.ACTIVE:

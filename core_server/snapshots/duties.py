@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from sqlalchemy import select
@@ -43,11 +43,12 @@ def for_each(
     return busy
 
 
-def supervise(silence: timedelta, since: datetime, session: Session, snapshot: Snapshot) -> bool:
-    """`since` is when this core started: before that, it could not have heard from any agent."""
+def supervise(core: Core, since: datetime, session: Session, snapshot: Snapshot) -> bool:
+    """`since` is when this core started: before that, as in an outage, it could hear no agent."""
+    silence = core.settings.silence
     supervising.hold_if_unpermitted(session, snapshot)
     busy = supervising.steer_jobs(session, snapshot)
-    if since < now() - silence:
+    if max(since, core.database.troubled_at) < now() - silence:
         supervising.rescue_jobs(session, snapshot, silence)
     busy |= snapshot.state is SnapshotState.STOPPING and supervising.cancel_waiting(session, snapshot)
     if snapshot.state not in SUSPENDED:
@@ -69,7 +70,7 @@ def turns(core: Core, since: datetime) -> list[Callable[[], bool]]:
         partial(for_each, database, [SnapshotState.DISCARDING], discard_some),
         partial(queue_jobs, database),
         partial(keep_accounts, database, core.store),
-        partial(for_each, database, CRAWLING, partial(supervise, core.settings.silence, since)),
+        partial(for_each, database, CRAWLING, partial(supervise, core, since)),
         partial(for_each, database, DECIDING, conclude_some),
         partial(accept_some, database),
     ]

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol
 from uuid import UUID, uuid4
 
@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session, aliased
 from core_server.columns import Base, now
 from core_server.committed_lines import log_on_commit
 from core_server.database import Database, fetch
+from core_server.workflow.leases import keeping_lease
 from core_server.workflow.models import OPEN, SETTLED, Step, StepStatus, step_prerequisites
 from harvestry_common.errors import HarvestryError, Unavailable
 from harvestry_common.log_context import about_harvest, harvest_in
@@ -125,7 +126,8 @@ def work_once(database: Database, robots: Mapping[str, Robot], on_failure: OnFai
     assignment = take_step(database, list(robots))
     if assignment is None:
         return False
-    with about_harvest(assignment.harvest):
+    lease = keeping_lease(database, assignment.step_id, assignment.lease_token, LEASE)
+    with about_harvest(assignment.harvest), lease:
         _take_turn(database, robots, assignment, on_failure)
     return True
 
@@ -150,43 +152,49 @@ def report(
     on_failure: OnFailure | None = None,
 ) -> None:
     """A robot whose lease has passed to another changes nothing."""
-    with database.writing() as session:
-        # The subject is locked before its step, as everywhere else.
-        if (
-            isinstance(outcome, Completed)
-            and fetch(session, Step, assignment.step_id).lease_token == assignment.lease_token
-        ):
-            outcome.record(session)
-        step = fetch(session, Step, assignment.step_id, lock=True)
-        if step.lease_token != assignment.lease_token:
-            session.rollback()
-            return
-        step.lease_token = step.lease_until = None
-        before = step.message
-        step.message = (str(outcome) if isinstance(outcome, HarvestryError) else outcome.message)[
-            :MAX_MESSAGE
-        ]
-        # The longer something has taken, the less often it is asked about.
-        patience = (now() - (step.started_at or now())).total_seconds() / 10
-        if isinstance(outcome, Completed):
-            step.status = StepStatus.SKIPPED if isinstance(outcome, Skipped) else StepStatus.COMPLETED
-            step.finished_at = now()
-        elif isinstance(outcome, Underway):
-            _postpone(step, StepStatus.RUNNING, min(max(patience, 0.1), 5))
-        elif isinstance(outcome, Unavailable):
-            _postpone(step, StepStatus.WAITING, min(max(patience, 0.5), 30))
+    database.insist(partial(_report, assignment, outcome, on_failure), LEASE.total_seconds())
+
+
+def _report(
+    assignment: Assignment,
+    outcome: Completed | Underway | HarvestryError,
+    on_failure: OnFailure | None,
+    session: Session,
+) -> None:
+    # The subject is locked before its step, as everywhere else.
+    if (
+        isinstance(outcome, Completed)
+        and fetch(session, Step, assignment.step_id).lease_token == assignment.lease_token
+    ):
+        outcome.record(session)
+    step = fetch(session, Step, assignment.step_id, lock=True)
+    if step.lease_token != assignment.lease_token:
+        session.rollback()
+        return
+    step.lease_token = step.lease_until = None
+    before = step.message
+    step.message = (str(outcome) if isinstance(outcome, HarvestryError) else outcome.message)[:MAX_MESSAGE]
+    # The longer something has taken, the less often it is asked about.
+    patience = (now() - (step.started_at or now())).total_seconds() / 10
+    if isinstance(outcome, Completed):
+        step.status = StepStatus.SKIPPED if isinstance(outcome, Skipped) else StepStatus.COMPLETED
+        step.finished_at = now()
+    elif isinstance(outcome, Underway):
+        _postpone(step, StepStatus.RUNNING, min(max(patience, 0.1), 5))
+    elif isinstance(outcome, Unavailable):
+        _postpone(step, StepStatus.WAITING, min(max(patience, 0.5), 30))
+    else:
+        step.attempts += 1
+        if step.attempts < MAX_ATTEMPTS:
+            _postpone(step, StepStatus.WAITING, 4 ** (step.attempts - 1))
         else:
-            step.attempts += 1
-            if step.attempts < MAX_ATTEMPTS:
-                _postpone(step, StepStatus.WAITING, 4 ** (step.attempts - 1))
-            else:
-                step.status, step.finished_at = StepStatus.EXCEPTION, now()
-                if on_failure:
-                    on_failure(session, step)
-        if news := _news_of(step, outcome, before):
-            log_on_commit(
-                session, log, news[0], assignment.harvest, f"The step {step.name} {news[1]}. {step.message}"
-            )
+            step.status, step.finished_at = StepStatus.EXCEPTION, now()
+            if on_failure:
+                on_failure(session, step)
+    if news := _news_of(step, outcome, before):
+        log_on_commit(
+            session, log, news[0], assignment.harvest, f"The step {step.name} {news[1]}. {step.message}"
+        )
 
 
 def _news_of(

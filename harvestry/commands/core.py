@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy.orm import configure_mappers
 
 from core_server.core import Core
+from core_server.database import sole_core
 from core_server.reading.counting import tally_of
 from core_server.settings import CoreSettings
 from core_server.soap import serve_agent
@@ -43,6 +44,7 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
     with (
         starter.forked(),
         lock(settings.folder / "core.lock", f"Another core is using {settings.folder}."),
+        sole_core(settings.database_url),
         keeping_warnings(settings.folder),
     ):
         prepare_database(settings)

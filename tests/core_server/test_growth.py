@@ -44,6 +44,7 @@ WHY = {
         seed_permissions targets workflows target_workflows custom_steps
     """,
     "One row, or one for each of some other record": """
+        named_locks
         parameters planning_bookmark edition restrictions_edition enforcement primary_store replicas halts
         storage_use plans checks copies fixity_readings listings listing_headings collection_candidates
     """,

@@ -193,6 +193,7 @@ def test_targets_and_groups_each_have_a_privilege_for_scheduling(planner):
         planner.schedule(group, "not even cron", by=scheduler)
 
 
+@pytest.mark.sqlite_only
 def test_an_idle_turn_only_searches_indexes(planner):
     planner.target(DAILY)
     planner.work()

@@ -1,0 +1,1 @@
+"""Locks for work that has no row of its own to lock."""
