@@ -38,7 +38,7 @@ class Event(Base):
     message: Mapped[str]
     actor: Mapped[str] = mapped_column(String(255))
     """Empty for Harvestry itself."""
-    file: Mapped[str] = mapped_column(String(255))
+    file: Mapped[str] = mapped_column("file_name", String(255))
     """Empty for the whole result."""
     replica: Mapped[str] = mapped_column(String(60))
     made_at: Mapped[datetime] = mapped_column(default=now)

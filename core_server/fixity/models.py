@@ -92,7 +92,7 @@ class Damage(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     result_id: Mapped[UUID] = mapped_column(ForeignKey("results.id"), index=True)
     place: Mapped[str] = mapped_column(String(60))
-    file: Mapped[str] = mapped_column(String(255))
+    file: Mapped[str] = mapped_column("file_name", String(255))
     harm: Mapped[Harm]
     state: Mapped[DamageState] = mapped_column(default=DamageState.FOUND)
     message: Mapped[str] = mapped_column(default="")

@@ -23,7 +23,7 @@ RESERVED = """
 # 4,000 bytes is the most in a VARCHAR2, and a character takes up to four.
 TYPES = (
     r"INTEGER|SMALLINT|BOOLEAN|NUMBER\(19\)|DOUBLE PRECISION|DATE|TIMESTAMP\(6\)|[BC]LOB|CHAR\(32\)"
-    r"|VARCHAR2\((\d{1,3}|1000) CHAR\)"
+    r"|VARCHAR2?\((\d{1,3}|1000) CHAR\)"
 )
 LONGEST_KEY = 6398
 
@@ -49,7 +49,8 @@ def script():
 
 def test_the_migration_makes_every_table_and_index_as_the_models_would(tables, script):
     def lines(text):
-        return {line.strip(" ,") for line in text.replace("\t", "").splitlines()}
+        # VARCHAR is a synonym, which the models use for their enumerations.
+        return {line.strip(" ,\t") for line in text.replace("VARCHAR(", "VARCHAR2(").splitlines()}
 
     made = lines(script)
     for table in tables:
@@ -81,7 +82,9 @@ def test_every_type_is_one_of_oracles(tables):
 def test_no_key_holds_a_large_object_or_is_too_long(tables):
     for key in (key for table in tables for key in keys_of(table)):
         assert not any(sql(each.type).endswith("LOB") for each in key.columns), key.name
-        assert sum(4 * getattr(each.type, "length", 8) for each in key.columns) <= LONGEST_KEY, key.name
+        assert sum(4 * (getattr(each.type, "length", 0) or 32) for each in key.columns) <= LONGEST_KEY, (
+            key.name
+        )
 
 
 def test_no_list_of_columns_is_indexed_twice(tables):
