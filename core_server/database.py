@@ -115,7 +115,7 @@ def sole_core(url: str) -> AbstractContextManager[object]:
     if not file.parent.is_dir():
         raise BadSetting(f"The setting database names a file in {file.parent}, and there is no such folder.")
     return lock(
-        file.with_name(f"{file.name}.lock"),
+        file.with_name(f"{file.name}.core-lock"),
         f"Another core is using the SQLite file {file}. Several cores need PostgreSQL: "
         "move the installation there with `harvestry move-database`.",
     )
