@@ -102,7 +102,8 @@ class Soak:
         report("faults", f"{done.total()}: {kinds}", [f"{each} never came" for each in self.trouble.coming])
         minutes = (time.monotonic() - self._began) / 60
         stuck = self.records.unfinished() + self.deaths + self.curating.refusals
-        stuck += ["a harvest never came"] * (self.harvests - len(self.records.rows("SELECT 1 FROM harvests")))
+        if absent := self.harvests - len(self.records.rows("SELECT 1 FROM harvests")):
+            stuck.append(f"{absent} harvests were never made")
         report("archived", f"{self.archived} of {self.harvests} harvests, in {minutes:.1f} minutes", stuck)
         size = sum(size for size, _ in files.values()) / MB
         report("acknowledged", f"{len(files):,} files, {size:.0f} MB", list(self.holdings.losses()))

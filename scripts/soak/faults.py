@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import psutil
@@ -51,7 +51,8 @@ class Fault:
     pick: int
 
     def __str__(self) -> str:
-        return f"{self.kind} on {self.host} for {self.seconds:.0f} s"
+        lasting = "" if self.kind is Kind.KILL_CHILD else f" for {self.seconds:.0f} s"
+        return f"{self.kind} on {self.host}{lasting}"
 
 
 def plan(count: int, seed: int, longest: float) -> list[Fault]:
@@ -88,18 +89,18 @@ class Trouble:
         if not self.is_due(progress) or len(self.under_way) >= AT_ONCE:
             return None
         fault = self.coming[0]
-        if fault.host in self.under_way or not (host := self._victim_of(fault)):
+        host = self._hosts[fault.host]
+        if fault.host in self.under_way or not host.is_running:
             return None
         del self.coming[0]
+        if fault.kind is Kind.KILL_CHILD and not host.family()[1:]:
+            # An agent that has no harvest just now.
+            fault = replace(fault, kind=Kind.CUT)
         _cause(fault, host)
         self.done[fault.kind] += 1
         if fault.kind is not Kind.KILL_CHILD:
             self.under_way[fault.host] = (fault, time.monotonic() + fault.seconds)
         return fault
-
-    def _victim_of(self, fault: Fault) -> Host | None:
-        host = self._hosts[fault.host]
-        return host if host.is_running and (fault.kind is not Kind.KILL_CHILD or host.family()[1:]) else None
 
 
 def _cause(fault: Fault, host: Host) -> None:

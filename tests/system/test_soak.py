@@ -26,5 +26,5 @@ def test_scheduled_harvests_are_deposited_whole_and_once_while_things_break(tmp_
 
     assert soak.returncode == 0, soak.stdout + soak.stderr
     assert "8 of 8 harvests" in soak.stdout
-    for kind in ("kill", "kill a process", "cut the link", "restart", "fill the disk"):
+    for kind in ("kill", "cut the link", "restart", "fill the disk"):
         assert f"  {kind} on " in soak.stderr
