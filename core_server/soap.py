@@ -6,6 +6,7 @@ from functools import cache
 from uuid import UUID
 
 from core_server.agents.services import actor_for_agent
+from core_server.columns import now
 from core_server.core import Core
 from core_server.credentials.services import secrets_of, take_up_next
 from core_server.harvests import coordination
@@ -14,7 +15,8 @@ from core_server.scheduling.sharing import sharing_for
 from harvestry_common import restrictions_file
 from harvestry_common.errors import Forbidden, NotAuthenticated
 from harvestry_common.keys import is_among
-from wsdl.coordinator import Coordinator, Instructions, Registration
+from harvestry_common.service_status import own_version
+from wsdl.coordinator import Coordinator, CoreDescription, Instructions, Registration
 from wsdl.jobs import AgentStatus, JobReport
 from wsdl.mtom import Attachment
 from wsdl.server import Credentials
@@ -31,9 +33,7 @@ def serve_agent(core: Core, caller: Credentials) -> Coordinator:
     if secrets.in_use and is_among(caller.secret, secrets.in_use):
         return _Operations(core, caller.name)
     if secrets.coming and is_among(caller.secret, secrets.coming):
-        with core.database.writing() as session:
-            take_up_next(session, actor_for_agent(caller.name), caller.name)
-        return _Operations(core, caller.name)
+        return _Operations(core, caller.name, has_next_secret=True)
     if secrets.revoked:
         _warn_of(caller.name, "its secret was revoked. Stop it, or issue it again.")
     elif secrets.unreadable:
@@ -52,14 +52,26 @@ def serve_agent(core: Core, caller: Credentials) -> Coordinator:
 class _Operations:
     core: Core
     name: str
+    has_next_secret: bool = False
+
+    def _end_rotation(self) -> None:
+        """Only the running agent ends it. A trial of its new settings must not shut the old secret out."""
+        if self.has_next_secret:
+            with self.core.database.writing() as session:
+                take_up_next(session, actor_for_agent(self.name), self.name)
+
+    def describe_core(self) -> CoreDescription:
+        return CoreDescription(version=own_version(), store_url=self.core.settings.store_url, clock=now())
 
     def register(self, agent: Registration) -> None:
         if agent.name != self.name:
             raise Forbidden(f"These credentials are for the agent {self.name}.")
+        self._end_rotation()
         with self.core.database.writing() as session:
             coordination.register(session, self.core.settings, agent)
 
     def heartbeat(self, identity: UUID, status: AgentStatus) -> Instructions:
+        self._end_rotation()
         with self.core.database.writing() as session:
             orders = coordination.heartbeat(session, self.core.settings, self.name, identity, status)
             sharing = sharing_for(session, self.core.settings, status.bandwidth_table)

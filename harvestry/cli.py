@@ -13,6 +13,7 @@ import typer
 from harvestry import (
     archive_cli,
     batch_cli,
+    doctor_cli,
     fixity_cli,
     heritrix_cli,
     import_cli,
@@ -281,6 +282,7 @@ app.add_typer(import_cli.app)
 app.add_typer(schedule, name="schedule")
 app.add_typer(targets, name="targets")
 app.add_typer(batch_cli.app, name="batch")
+app.command()(doctor_cli.doctor)
 app.command()(fixity_cli.audit)
 app.command()(fixity_cli.attic)
 app.add_typer(heritrix_cli.app, name="heritrix")

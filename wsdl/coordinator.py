@@ -1,6 +1,7 @@
 """Served by the core to its agents, each of which logs in with its name and secret."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Protocol
 from uuid import UUID
 
@@ -47,7 +48,17 @@ class Instructions:
     bandwidth: Sharing | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class CoreDescription:
+    clock: datetime
+    version: str
+    store_url: str
+
+
 class Coordinator(Protocol):
+    def describe_core(self) -> CoreDescription:
+        """Its clock and version, and where agents deliver. It changes nothing, so it can try a secret."""
+
     def register(self, agent: Registration) -> None:
         """Announce an agent. Faults with name_taken while another living agent has the name."""
 

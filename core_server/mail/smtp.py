@@ -71,11 +71,24 @@ def hand_over(
     before_body: Callable[[], None] = lambda: None,
 ) -> dict[str, Refusal]:
     """Returns the recipients for whom it was not taken. Raises Unavailable if the server cannot be used."""
+    with _talking(settings, authority) as smtp:
+        smtp.before_body = before_body
+        return _offer(smtp, sender, recipients, message)
+
+
+def greet(settings: MailSettings, authority: Path | None) -> bytes | None:
+    """Logs in, and sends nothing. Returns the server's certificate in DER, if it showed one."""
+    with _talking(settings, authority) as smtp:
+        return smtp.sock.getpeercert(binary_form=True) if isinstance(smtp.sock, ssl.SSLSocket) else None
+
+
+@contextmanager
+def _talking(settings: MailSettings, authority: Path | None) -> Iterator[_Plain]:
     server = f"The mail server {settings.host}:{settings.port}"
     try:
         with _connected(settings, authority) as smtp:
-            smtp.before_body = before_body
-            return _offer(smtp, sender, recipients, message)
+            yield smtp
+        return
     except smtplib.SMTPAuthenticationError as error:
         answer = Refusal.of(error.smtp_code, error.smtp_error)
         trouble = f"refuses the login ({answer}). The operator must check mail.username and mail.password"

@@ -61,7 +61,7 @@ class DiskReplica:
     def __init__(self, name: str, options: Mapping[str, Any], store: Path | None) -> None:
         """Without a `store`, it is the folder of a store that acts as a replica."""
         given = read_options(_Options, name, options)
-        self.name, self._min_free = name, int(given.min_free)
+        self.name, self.min_free = name, int(given.min_free)
         self.folder = Path(os.path.normpath((store or Path()).absolute() / given.folder))
         if store and self.folder.resolve().is_relative_to(store.resolve()):
             raise BadSetting(f"The replica {name} cannot lie in the store's own folder. Give it another.")
@@ -109,10 +109,10 @@ class DiskReplica:
                 sync_folder(path.parent)
                 return Offer(has_one=True, offset=offset)
             free = disk_usage(self.folder).free
-        if free - (file.size - offset if self.holds_bytes else 0) < self._min_free:
+        if free - (file.size - offset if self.holds_bytes else 0) < self.min_free:
             raise NoSpace(
                 f"The replica {self.name} is out of space: it has {wording.size(free)} free and keeps "
-                f"{wording.size(self._min_free)} in reserve. Free some space on its disk."
+                f"{wording.size(self.min_free)} in reserve. Free some space on its disk."
             )
         return Offer(has_one=False, offset=offset)
 

@@ -1,0 +1,1 @@
+"""`harvestry doctor`. It only reads, and needs no service to be running."""
