@@ -40,8 +40,8 @@ from harvestry_common import wording
 from harvestry_common.errors import ChecksumMismatch, Invalid, NotAuthenticated, NotFound
 from harvestry_common.files import blocks_of, sha256_of
 from harvestry_common.grants import read_batch_ticket, read_ticket
-from harvestry_common.log_context import note_harvest_of
 from harvestry_common.keys import is_among
+from harvestry_common.log_context import note_harvest_of
 from harvestry_common.log_search import LogPage, LogQuery, search_log
 from wsdl.asset_store import (
     FILES_PER_PAGE,

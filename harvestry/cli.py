@@ -16,6 +16,7 @@ from harvestry import (
     doctor_cli,
     fixity_cli,
     heritrix_cli,
+    hosts_cli,
     import_cli,
     replicas_cli,
     snapshot_cli,
@@ -286,6 +287,7 @@ app.command()(doctor_cli.doctor)
 app.command()(fixity_cli.audit)
 app.command()(fixity_cli.attic)
 app.add_typer(heritrix_cli.app, name="heritrix")
+app.add_typer(hosts_cli.app, name="hosts")
 app.add_typer(replicas_cli.app, name="replicas")
 app.add_typer(snapshot_cli.app, name="snapshot")
 app.add_typer(template_cli.template, name="template")

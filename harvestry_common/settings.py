@@ -100,8 +100,12 @@ class ServiceSettings(BaseSettings):
         except ValueError as error:
             raise BadSetting(f"{path} is not valid TOML in UTF-8: {error}.") from None
         check_format(values.get("format"), FORMAT, path)
+        return cls.from_values(values | overrides, path)
+
+    @classmethod
+    def from_values(cls, values: dict[str, Any], path: Path) -> Self:
         try:
-            settings = cls(**values | overrides)
+            settings = cls(**values)
         except ValidationError as errors:
             raise BadSetting(f"{path}: {cls._explain(errors)}.") from None
         except SettingsError as error:

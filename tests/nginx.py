@@ -7,6 +7,7 @@ import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 
@@ -16,6 +17,7 @@ EXAMPLE = Path(__file__).parent.parent / "conf" / "nginx.conf"
 NGINX = shutil.which("nginx", path=f"{os.environ.get('PATH', '')}:/usr/sbin")
 needs_nginx = pytest.mark.skipif(NGINX is None, reason="needs nginx")
 
+_ADDRESS = re.compile(r' (?:href="|src="|action="|formaction="|data-[a-z-]+="(?=/))([^"]*)"')
 _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 
@@ -82,6 +84,19 @@ def running_nginx(folder, *, port, host="127.0.0.1", **options):
             yield f"{'https' if options.get('tls') else 'http'}://{host}:{port}{prefix}"
         finally:
             process.terminate()
+
+
+def strays(response, site):
+    """The addresses in a reply that are on the origin of `site` but lack its prefix, or have it twice."""
+    origin, found = site.removesuffix("/harvestry"), {response.headers.get("Location", "")}
+    found |= set(_ADDRESS.findall(response.text))
+    found |= set(re.findall(rf"{re.escape(origin)}[^\s\"'<]*", response.text))
+    ours = {urljoin(response.url, each) for each in found if each}
+    return {
+        (response.url, each)
+        for each in ours
+        if each.startswith(origin) and (not each.startswith(site) or each.startswith(f"{site}/harvestry/"))
+    }
 
 
 def _with_upstream(text, name, members):
