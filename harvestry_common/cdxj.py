@@ -2,6 +2,7 @@
 
 import heapq
 import json
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -20,6 +21,8 @@ from harvestry_common.warc.streams import Damage
 REVISIT = "warc/revisit"
 RUN_BYTES = 24 * 1024 * 1024
 MOST_OPEN_RUNS = 64
+
+_TIMESTAMP = re.compile(r"[0-9]{14}")
 
 
 class Entry(NamedTuple):
@@ -76,21 +79,22 @@ def read_index(path: Path) -> Iterator[Entry]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
-                key, timestamp, block = line.decode().split(" ", 2)
-                fields = json.loads(block)
-                status = fields.get("status")
-                yield Entry(
-                    key,
-                    f"{int(timestamp[:14]):014}",
-                    fields["url"],
-                    fields.get("mime", ""),
-                    None if status in (None, "-") else int(status),
-                    fields.get("digest", ""),
-                    int(fields["length"]),
-                    int(fields["offset"]),
-                )
-            except (ValueError, KeyError, AttributeError, TypeError):
+                yield _entry_in(line)
+            except (ValueError, KeyError, AttributeError, TypeError, OverflowError, RecursionError):
                 raise Malformed(f"{path}, line {number}: this is not a line of CDXJ.") from None
+
+
+def _entry_in(line: bytes) -> Entry:
+    key, timestamp, block = line.decode().split(" ", 2)
+    fields = json.loads(block)
+    url, mime, digest = fields["url"], fields.get("mime", ""), fields.get("digest", "")
+    status, length, offset = fields.get("status"), int(fields["length"]), int(fields["offset"])
+    if not (_TIMESTAMP.match(timestamp) and type(url) is type(mime) is type(digest) is str):
+        raise ValueError
+    if length < 0 or offset < 0:
+        raise ValueError
+    status = None if status in (None, "-") else int(status)
+    return Entry(key, timestamp[:14], url, mime, status, digest, length, offset)
 
 
 def _describe(record: Record) -> tuple[str, str, str, str, int | None, str] | None:

@@ -193,7 +193,7 @@ def _in_json(text: str, site: str) -> Iterator[Cookie]:
 
 def cookie_from(given: Mapping[str, Any], site: str) -> Cookie:
     """By the names that Chromium, Playwright, Selenium and Firefox's Cookie Quick Manager use."""
-    fields = {name.lower(): value for name, value in given.items() if value is not None}
+    fields = {name.lower(): value for name, value in given.items() if isinstance(value, str | int | float)}
 
     def first(*names: str) -> str:
         return next((str(fields[name]) for name in names if name in fields), "")
@@ -204,7 +204,8 @@ def cookie_from(given: Mapping[str, Any], site: str) -> Cookie:
         domain = urlsplit(domain).hostname or "" if "://" in domain else domain
         domain = (
             domain
-            if domain.isascii()
+            # Punycode takes time with the square of the length.
+            if domain.isascii() or len(domain) > 253
             else "." * domain.startswith(".") + domain.strip(".").encode("idna").decode()
         )
     if not name.strip() or not fields.keys() & {"value", "content raw"} or not _DOMAIN.fullmatch(domain):

@@ -40,7 +40,8 @@ class Step:
     @property
     def line(self) -> str:
         """As it could be typed again."""
-        subject = f'"{self.subject}"' if _unquoted(self.subject) != self.subject else self.subject
+        misread = _unquoted(self.subject).strip() != self.subject or _FILLER.match(self.subject)
+        subject = f'"{self.subject}"' if misread else self.subject
         return (
             f'type "{self.text}" into {subject}'
             if self.verb is Verb.TEXT
@@ -63,6 +64,7 @@ _FORMS = {
         Verb.TRUST: "trust (?P<subject>.+)",
     }.items()
 }
+_FILLER = re.compile("(?:on|the field|the words) ", re.IGNORECASE)
 _NUMBERING = re.compile(r"^(?:\d{1,2}[.)]|[-*•]) ")
 _CHOICES = (
     'go to ADDRESS; type the user name into FIELD; type the password into FIELD; type "TEXT" into FIELD; '
@@ -88,8 +90,7 @@ def parse_steps(text: str) -> tuple[Step, ...]:
 
 
 def _step(number: int, line: str) -> Step:
-    if len(line) > LINE_LENGTH:
-        raise _refusal(f"Line {number} is too long: a step has at most {LINE_LENGTH} characters.")
+    _require_short(number, line)
     if any(unicodedata.category(each) in ("Cc", "Cs") for each in line):
         raise _refusal(f"Line {number} holds a control character. Type it again.")
     for verb, form in _FORMS.items():
@@ -98,8 +99,16 @@ def _step(number: int, line: str) -> Step:
             subject = _unquoted(parts.get("subject", ""))
             if verb in (Verb.GO, Verb.TRUST):
                 subject = _address(number, subject)
-            return Step(verb, subject, parts.get("text", ""))
+            step = Step(verb, subject, parts.get("text", ""))
+            # The form shows it so, and must take it back.
+            _require_short(number, step.line)
+            return step
     raise _refusal(f"Line {number} is not a step. Write one of these: {_CHOICES}.")
+
+
+def _require_short(number: int, line: str) -> None:
+    if len(line) > LINE_LENGTH:
+        raise _refusal(f"Line {number} is too long: a step has at most {LINE_LENGTH} characters.")
 
 
 def _unquoted(words: str) -> str:

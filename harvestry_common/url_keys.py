@@ -18,6 +18,7 @@ _UNESCAPED = bytes(byte for byte in range(0x21, 0x7F) if byte not in b"#%")
 _WWW = re.compile(r"\Awww\d*\.")
 _NUMERIC_HOST = re.compile(r"[0-9]+(?:\.[0-9]+){1,3}")
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
+_LONGEST_NAME = 1024
 _BREAKS = dict.fromkeys(b"\t\r\n")
 
 _PATH_SESSIONS = [re.compile(r"\((?:[a-z]\([0-9a-z]{24}\))+\)"), re.compile(r"\([0-9a-z]{24}\)")]
@@ -49,7 +50,8 @@ def url_key(url: str) -> str:
         authority, _, rest = path.lstrip("/").partition("/")
         path = f"/{rest}"
 
-    host = _host_key(scheme.lower(), authority)
+    host_key = _host_key if len(authority) > _LONGEST_NAME else _remembered_host_key
+    host = host_key(scheme.lower(), authority)
     path = _escaped_once(path)
     if host:
         path = _resolved(path)
@@ -63,7 +65,6 @@ def url_key(url: str) -> str:
     return f"{host}){path}" if host else f"{scheme}:{path}"
 
 
-@lru_cache(maxsize=4096)
 def _host_key(scheme: str, authority: str) -> str:
     place = authority.rpartition("@")[2].rstrip(":")
     if place.startswith("["):
@@ -72,7 +73,8 @@ def _host_key(scheme: str, authority: str) -> str:
     else:
         name, _, port = place.partition(":")
     raw = _unescaped(name)
-    if not raw.isascii():
+    # No real name is so long, and Punycode takes time with the square of the length.
+    if not raw.isascii() and len(raw) <= _LONGEST_NAME:
         with suppress(UnicodeError):
             raw = raw.decode("utf-8", "ignore").encode("idna")
     name = quote_from_bytes(raw.replace(b"..", b".").strip(b"."), _UNESCAPED).lower()
@@ -84,6 +86,9 @@ def _host_key(scheme: str, authority: str) -> str:
     key = ",".join(reversed(_WWW.sub("", name).split(".")))
     port = _escaped_once(port.lstrip("0"))
     return f"{key}:{port}" if key and port and port != _DEFAULT_PORTS.get(scheme) else key
+
+
+_remembered_host_key = lru_cache(maxsize=4096)(_host_key)
 
 
 def _unescaped(text: str) -> bytes:

@@ -23,7 +23,7 @@ def parse_seed(text: str) -> str:
     text = text.strip()
     if not text:
         raise _refusal("A seed cannot be empty. Give a web address, such as https://example.org/.")
-    shown = repr(re.sub(r"[^/]*@", "…@", text, count=1)[:80])
+    shown = repr(re.sub(r"(?<![^/])[^/]*@", "…@", text, count=1)[:80])
     scheme = _SCHEME.match(text)
     if scheme and scheme[1].lower() not in ("http", "https"):
         raise _refusal(f"{shown} is not a web address. Give one that starts with http:// or https://.")

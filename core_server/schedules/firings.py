@@ -16,7 +16,8 @@ _EARLIEST, _LATEST = datetime(1969, 1, 1, tzinfo=UTC), datetime(2201, 1, 1, tzin
 def zone_named(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    # The name is tried as one of tzdata's packages too, which gives the last two.
+    except (ZoneInfoNotFoundError, ValueError, OSError, TypeError, RecursionError):
         raise Invalid(
             f"There is no time zone “{name[:100]}”. Give one such as Pacific/Auckland or UTC.",
             field="time_zone",

@@ -17,6 +17,7 @@ else:
 MOST_INFLATED = 256 * 1024 * 1024
 MOST_LAYERS = 3
 _PIECE = 256 * 1024
+_MOST_UNDECIDED = 32 * 1024 * 1024
 
 Pieces = Iterator[bytes]
 
@@ -29,7 +30,14 @@ def _inflated(pieces: Pieces, window: int) -> Pieces:
                 if window != 31:
                     return
                 inflater = zlib.decompressobj(window)
-            yield inflater.decompress(packed, _PIECE)
+            before = inflater.copy() if window == 31 else None
+            try:
+                yield inflater.decompress(packed, _PIECE)
+            except zlib.error:
+                # zlib drops what it made before the damage, which is all of it if only the checksum is wrong.
+                if before:
+                    yield from (before.decompress(packed[at : at + 1]) for at in range(len(packed)))
+                raise
             packed = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
     yield inflater.flush()
 
@@ -91,8 +99,16 @@ def _undone(decoder: Callable[[bytes, Pieces], Pieces], pieces: Pieces) -> Piece
     if not start:
         return
     size = 0
+    taken = bytearray()
+
+    def noted() -> Pieces:
+        for piece in chain([start], pieces):
+            if not size and len(taken) <= _MOST_UNDECIDED:
+                taken.extend(piece)
+            yield piece
+
     try:
-        for piece in decoder(start, chain([start], pieces)):
+        for piece in decoder(start, noted()):
             size += len(piece)
             if size > MOST_INFLATED:
                 raise TooLarge(f"The capture inflates to more than {MOST_INFLATED >> 20} MiB.")
@@ -100,8 +116,8 @@ def _undone(decoder: Callable[[bytes, Pieces], Pieces], pieces: Pieces) -> Piece
                 yield piece
     except (zlib.error, brotlicffi.error, zstd.ZstdError):
         # Failing at once means that the crawler decoded the body and kept the header.
-        if not size:
-            yield start
+        if not size and len(taken) <= _MOST_UNDECIDED:
+            yield bytes(taken)
             yield from pieces
 
 

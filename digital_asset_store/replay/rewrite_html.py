@@ -4,7 +4,6 @@ A parser would write the page out in its own way, so this finds tags as the HTML
 tags need no change, and one regular expression passes over them without a step in Python.
 """
 
-import copy
 import html
 import re
 from functools import cache
@@ -21,6 +20,7 @@ from harvestry_common.links.scripts import looks_like_requisite
 
 _FLAGS = re.ASCII | re.DOTALL | re.VERBOSE
 _DEEPEST_SHORTCUT = 6
+_DEEPEST_SRCDOC = 5
 
 # A rewritten file fails its integrity check, and a path that escapes the prefix needs its Referer.
 _DROPPED = {"integrity", "referrerpolicy"}
@@ -43,7 +43,7 @@ _TAG_END = re.compile(r"[\s/]*+>", _FLAGS)
 _REST_OF_TAG = rf"(?: [^>=]++ | = \s*+ (?>{_VALUE}) )*+ >"
 _OPENING = re.compile(
     rf"""(?:\xef\xbb\xbf|\ufeff)? (?: \s*+ < (?>
-        !--(?: -?> | .*?--!?> ) | [!?][^>]*+> | (?:html|head|meta)(?=[\s/>]) {_REST_OF_TAG}
+        !--(?: -?> | .*?--!?> ) | (?!!--)[!?][^>]*+> | (?:html|head|meta)(?=[\s/>]) {_REST_OF_TAG}
     )){{0,200}}+""",
     _FLAGS | re.IGNORECASE,
 )
@@ -52,11 +52,11 @@ _XML_OPENING = re.compile(
         <[\w:]++ (?: [^>"']++ | "[^"]*+" | '[^']*+' )*+ >""",
     _FLAGS,
 )
-_CODE = re.compile(r"|module|[\w/.-]*(?:java|ecma|j)script.*")
+_CODE = re.compile(r"|module|[\w/.-]*(?:java|ecma|j)script.*", re.DOTALL)
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|[a-zA-Z]{2,8};)")
 _STRUCTURAL = re.compile(r"[A-Za-z0-9/:.\\]")
 _ASCII_BUT_AMPERSAND = re.compile(r"[ -%'-~]")
-_ELSEWHERE = re.compile(r"(?:https?:)?//\S+")
+_ELSEWHERE = re.compile(r"(?:https?:)?//\S+", re.ASCII)
 _STRUCTURAL_OR_QUOTE = re.compile(r"""[A-Za-z0-9/:.\\"'(),]""")
 
 
@@ -182,12 +182,11 @@ def _rewritten(tag: str, name: str, value: str, quote: str, urls: UrlRewriter, r
             role = Role.SRCSET
         elif _ELSEWHERE.fullmatch(value) and looks_like_requisite(value):
             role = Role.EMBED
-    inline = name == "srcdoc" and bool(quote)
+    inline = name == "srcdoc" and bool(quote) and urls.nesting < _DEEPEST_SRCDOC
     if inline or name == "style" or role is Role.SRCSET or (refresh and name == "content"):
         plain = _unescaped(value, _ASCII_BUT_AMPERSAND if inline else _STRUCTURAL_OR_QUOTE)
         if inline:
-            # A copy, so that its `base` does not become the page's.
-            changed = rewrite_html(plain, copy.copy(urls))
+            changed = rewrite_html(plain, urls.nested())
             if urls.shim:
                 changed = with_shim(changed, urls.shim, xml=False)
         elif name == "style":

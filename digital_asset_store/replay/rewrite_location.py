@@ -49,6 +49,10 @@ def rewrite_location(script: str, *, url: str = "", read_as: str = "") -> str:
     pieces: list[str] = []
     done = 0
     for at, _, _, inserted in sorted(insertions):
+        at = max(at, done)
+        # Past the padding, so that an escape is not split.
+        while read_as[at : at + 1] == " " != script[at]:
+            at += 1
         pieces += script[done:at], inserted
         done = at
     return "".join([*pieces, script[done:]])
@@ -123,7 +127,7 @@ def _is_read(outline: Outline, name: str, start: int, end: int) -> bool:
 
 def _receiver(outline: Outline, end: int) -> Iterator[Wrapping]:
     """Wraps the chain of names, calls and subscripts that ends here, if its start is beyond doubt."""
-    start = _chain_start(outline, end)
+    start = None if outline.is_spent(0) else _chain_start(outline, end)
     if start is None or outline.is_spent(end - start) or outline.word_ending(end) in _NOT_A_RECEIVER:
         return
     chain = outline.code[start:end]

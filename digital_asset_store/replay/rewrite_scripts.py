@@ -17,6 +17,9 @@ _ESCAPE_IN_A_URL = re.compile(rf"{_ESCAPE.pattern}|%[0-9a-fA-F]{{2}}")
 def rewrite_script(script: str, urls: UrlRewriter, own_url: str = "") -> str:
     if "port" in script:
         script = rewrite_spans(script, import_spans(script), lambda specifier: _rewritten(specifier, urls))
+    # Each `import()` is told the script's URL.
+    if own_url and not urls.has_room_for(script.count("import") * len(own_url)):
+        own_url = ""
     return rewrite_location(script, url=own_url)
 
 
@@ -31,9 +34,15 @@ def rewrite_handler(value: str, *, is_url: bool = False) -> str:
 
 def rewrite_import_map(text: str, urls: UrlRewriter) -> str:
     """Its keys too, as one that is a URL must match the import that has been rewritten."""
+
+    def rewrite(string: str) -> str:
+        plain = string.replace("\\/", "/")
+        changed = _rewritten(plain, urls)
+        return string if changed == plain else changed
+
     text = _INTEGRITY.sub('"x-integrity"', text)  # A rewritten module would fail the check.
     spans = (string.span(1) for string in _JSON_STRING.finditer(text))
-    return rewrite_spans(text, spans, lambda string: _rewritten(string.replace("\\/", "/"), urls))
+    return rewrite_spans(text, spans, rewrite)
 
 
 def _rewritten(specifier: str, urls: UrlRewriter) -> str:

@@ -4,11 +4,15 @@ A URL keeps its own bytes and gains a prefix. The browser therefore decodes and 
 on the live site, and nothing here needs to know the document's character set.
 """
 
+import copy
 import re
 from collections.abc import Callable, Iterable
 
 from harvestry_common.links import css
 from harvestry_common.urls import MAX_URL_LENGTH
+
+MOST_ADDED = 64 * 1024 * 1024
+"""Characters, to one document. Each short link repeats its base, which could swell a page 1000-fold."""
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _PATH_END = re.compile(r"\?|(?<!&)#|\Z")
@@ -29,7 +33,19 @@ class UrlRewriter:
         """
         self._prefix = prefix
         self.shim = shim
+        self.nesting = 0
+        self._outermost, self._added = self, 0
         self._set_base(base, in_place)
+
+    def nested(self) -> "UrlRewriter":
+        """For a document inside this one, whose `base` must not become the page's."""
+        inner = copy.copy(self)
+        inner.nesting += 1
+        return inner
+
+    def has_room_for(self, added: int) -> bool:
+        self._outermost._added += added
+        return self._outermost._added <= MOST_ADDED
 
     def _set_base(self, base: str, in_place: bool) -> None:
         self._scheme, _, rest = _split(base)[0].partition("://")
@@ -43,14 +59,16 @@ class UrlRewriter:
         """Take up a `<base href>`, and return it rewritten."""
         target = self._absolute(href.strip(_BLANKS), even_relative=True)
         # Any link may repeat it, so an endless one would make the page grow without bound.
-        if target is None or len(target) > MAX_URL_LENGTH:
+        if target is None or len(target) > MAX_URL_LENGTH or not self.has_room_for(len(target)):
             return href
         self._set_base(target, in_place=True)
         return self._prefix + target
 
     def rewrite(self, url: str) -> str:
+        if not self.has_room_for(0):
+            return url
         target = self._absolute(plain := url.strip(_BLANKS), even_relative=False)
-        if target is None:
+        if target is None or not self.has_room_for(max(len(self._prefix) + len(target) - len(url), 0)):
             return url
         if self.shim and plain[0] == "/":
             return f"{self._prefix}{'././' if plain[:2] == '//' else './'}{target}"

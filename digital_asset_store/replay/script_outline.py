@@ -32,7 +32,7 @@ class Outline:
     def __init__(self, script: str) -> None:
         self._source = script.encode("latin-1", "replace")
         self.code = bytearray(self._source.replace(_BOM, b"   "))
-        # Each search for a bracket draws on this, so that no script costs more than a few readings.
+        # Each search for a bracket or a word draws on this, so that no script costs more than a few readings.
         self._allowance = 20 * len(script) + FARTHEST
         self.is_sound = self._fill() and all(
             self.code.count(opening) == self.code.count(closing) for opening, closing in (b"()", b"[]", b"{}")
@@ -81,14 +81,17 @@ class Outline:
 
     def end_before(self, at: int) -> int:
         """Where the last token before `at` ends."""
-        while at and self.code[at - 1] <= 0x20:
-            at -= 1
-        return at
+        end = at
+        while end and self.code[end - 1] <= 0x20:
+            end -= 1
+        self._allowance -= at - end
+        return end
 
     def word_ending(self, end: int) -> bytes:
         start = end
         while start and self.code[start - 1] in WORD:
             start -= 1
+        self._allowance -= end - start
         return bytes(self.code[start:end])
 
     def follows_a_dot(self, at: int) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice
 from harvestry_common.crawler_beans import placeholders as names
 from harvestry_common.crawler_beans import wiring
 from harvestry_common.crawler_beans.beans import class_of, enclosing
-from harvestry_common.crawler_beans.filling import Filling, fill_marks, traps_astray
+from harvestry_common.crawler_beans.filling import Filling, fill_marks, places_of, traps_astray
 from harvestry_common.crawler_beans.ignoring import PROFILE_SCOPE, ignored_by
 from harvestry_common.crawler_beans.placeholders import PLACEHOLDERS, Kind, Marked, Use
 from harvestry_common.crawler_beans.reading import line_of, tag
@@ -20,6 +20,10 @@ MOST_TRAP_LISTS = 10
 _ACCEPTING = (
     f"The rule that holds {names.TRAPS} does not reject each URL that matches, so the traps get a rule of "
     "their own after it. Give it the decision REJECT if its other patterns are traps too."
+)
+_OVERUSED = (
+    f"The rule that holds {names.TRAPS} is used more than {MOST_TRAP_LISTS} times. "
+    "Give it the decision REJECT."
 )
 
 
@@ -38,7 +42,10 @@ def check(text: str) -> Report:
         *_first(wiring.outside_references(beans)),
     ]
     warnings = _first(_commented_out(beans, uses))
-    warnings += [Finding(use.mark.line, _ACCEPTING) for use in traps_astray(beans)]
+    astray = traps_astray(beans)
+    warnings += [Finding(use.mark.line, _ACCEPTING) for use in astray]
+    if len(places_of({enclosing(use.element, "bean") for use in astray}, beans)) > MOST_TRAP_LISTS:
+        faults.append(Finding(astray[0].mark.line, _OVERUSED))
     stand_ins = _stand_ins(beans)
     ignored, notes = ignored_by(beans, [use for use in uses if use not in misplaced])
     if not faults:

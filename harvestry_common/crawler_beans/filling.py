@@ -95,9 +95,8 @@ def fill_marks(beans: Marked, filling: Filling) -> None:
         element[:0] = added
         if tag(element) == "prop" and not element.get("key"):
             remove(element)
-    for rule in {enclosing(each, "bean") for each in astray}:
-        for item in _places_of(rule, beans):
-            beans.insert_after(item, _rejecting_rule(filling))
+    for item in places_of({enclosing(each, "bean") for each in astray}, beans):
+        beans.insert_after(item, _rejecting_rule(filling))
 
 
 def traps_astray(beans: Marked) -> list[Use]:
@@ -112,9 +111,10 @@ def traps_astray(beans: Marked) -> list[Use]:
     ]
 
 
-def _places_of(rule: Element | None, beans: Beans) -> list[Element]:
+def places_of(rules: set[Element | None], beans: Beans) -> list[Element]:
+    """The items of lists that are these rules, or refer to them."""
     named = beans.by_name()
-    places = [rule, *(element for element, name in beans.references() if named.get(name) is rule)]
+    places = [*rules, *(element for element, name in beans.references() if named.get(name) in rules)]
     return [each for each in places if each is not None and tag(each.getparent()) == "list"]
 
 

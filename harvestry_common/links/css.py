@@ -11,16 +11,18 @@ _STRING = r""" "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? """
 _TOKEN = re.compile(
     rf"""(?=[/"'@ui()])(?:
         /\*.*?(?:\*/|\Z)
-      | (?<![\w-])url\(\s*+(?:(?P<quoted>{_STRING})|(?P<bare>(?:[^\s"'()\\]++|{_ESCAPE})*+)\s*+(?P<end>\))?)
+      | (?<![\w\x80-\U0010ffff-])url\(\s*+
+        (?:(?P<quoted>{_STRING})|(?P<bare>(?:[^\s"'()\\]++|{_ESCAPE})*+)\s*+(?P<end>\))?)
       | @namespace[^;{{]*+
       | @import\s*+(?:/\*[^*]*+\*/\s*+)?(?P<imported>{_STRING})
       | (?P<string>{_STRING})
       | (?P<open>(?:image-set)?\()
       | (?P<close>\))
     )""",
-    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+    # Replay reads a byte as a character, and the second of "à" would be a no-break space.
+    re.ASCII | re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
-_ESCAPED = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\n|(.))")
+_ESCAPED = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\n|(.))", re.ASCII)
 
 
 def url_spans(css: str) -> Iterator[tuple[int, int]]:

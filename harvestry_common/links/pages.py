@@ -18,6 +18,7 @@ from harvestry_common.links.html import (
     role_of_link_element,
     srcset_spans,
 )
+from harvestry_common.urls import MAX_URL_LENGTH
 
 Kind = Literal[
     "links", "embeds", "styled", "frames", "refreshes", "feeds", "icons", "guesses",
@@ -26,6 +27,7 @@ Kind = Literal[
 Found = tuple[Kind, str]
 
 _DEEPEST = 3
+_MOST_ARCHIVES = 200
 _SHORT, _LONG = 500, 30_000
 _KINDS: Mapping[Role, Kind] = {Role.LINK: "links", Role.EMBED: "embeds", Role.FRAME: "frames"}
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json")
@@ -148,11 +150,11 @@ def _by_name(tag: markup.Tag, guess: bool, depth: int) -> Iterator[Found]:
     elif name == "param" and attributes.get("name", "").lower() in _MEDIA_PARAMETERS:
         yield "frames", attributes.get("value", "")
     elif name == "applet":
-        folder = attributes.get("codebase", ".").rstrip("/")
+        folder = attributes.get("codebase", ".").rstrip("/")[: MAX_URL_LENGTH + 1]
         files = [attributes.get("code", ""), *attributes.get("archive", "").replace(",", " ").split()]
         yield from (
             ("embeds", each if each[0] == "/" or ":" in each else f"{folder}/{each}")
-            for each in files
+            for each in files[:_MOST_ARCHIVES]
             if each
         )
 

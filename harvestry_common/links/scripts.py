@@ -40,13 +40,14 @@ _UNQUOTED = [
 _SRCSET = re.compile(r"""srcset"?[=:]\\?["']([^"'\\]{1,10000}+)""")
 _FETCHED = re.compile(r"""fetch\(\s*+["'`]([\w./][^\s"'`$\\]{0,2000}+)["'`]\s*+\)""")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|\\*+(/))")
-_SPECIFIER = r"""["'`]([^\s"'`$\\]{1,2000}+)["'`]"""
-_NAMES = r"(?: \* \s*+ (?:as\s++[\w$]++\s++)? | \{ [^{}]{0,20000}+ \} \s*+ )"
+# Replay reads a byte as a character, so those beyond ASCII are neither spaces nor signs.
+_SPECIFIER = r"""["'`]((?a:[^\s"'`$\\]{1,2000}+))["'`]"""
+_NAMES = r"(?: \* \s*+ (?:as\s++[\w$\x80-\xff]++\s++)? | \{ [^{}]{0,20000}+ \} \s*+ )"
 # Each starts with a plain word, which is searched for many times faster than a choice of words.
 _IMPORTS = [
     re.compile(rf"{word}(?<![\w$.]{word}) \s*+ {rest}", re.VERBOSE)
     for word, rest in (
-        ("import", rf"(?: (?:[\w$]{{1,200}}+ [\s,]++)? {_NAMES}? from \s*+ )? {_SPECIFIER}"),
+        ("import", rf"(?: (?:[\w$\x80-\xff]{{1,200}}+ [\s,]++)? {_NAMES}? from \s*+ )? {_SPECIFIER}"),
         ("import", rf"\( \s*+ (?:/\*[^*]{{0,200}}+\*/\s*+)? {_SPECIFIER} \s*+ [,)]"),
         ("export", rf"{_NAMES} from \s*+ {_SPECIFIER}"),
     )

@@ -57,7 +57,7 @@ def parse_digest(labelled: str) -> Digest:
 
 def comparable(labelled: str) -> str:
     """One spelling for each digest, so that a revisit finds an original that another tool wrote."""
-    if len(labelled) == 32:  # Older indexes leave out the label of SHA-1.
+    if len(labelled) == 32 and ":" not in labelled:  # Older indexes leave out the label of SHA-1.
         labelled = f"sha1:{labelled}"
     if len(labelled) == 37 and labelled.startswith("sha1:"):
         return f"sha1:{labelled[5:].upper()}"

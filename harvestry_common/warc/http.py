@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from harvestry_common.warc.records import BLANK_LINE, LONGEST_HEADER, Block, Record, unfolded
 
-_STATUS_LINE = re.compile(rb"\s*(?:HTTP/[\d.]+|ICY)[ \t]+(\d{3})", re.IGNORECASE)
-_CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\n]{0,1000})?\r?\n")
+_STATUS_LINE = re.compile(rb"(\s*)(?:HTTP/[\d.]+|ICY)[ \t]+(\d{3})", re.IGNORECASE)
+_CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]{0,64}(?:;[^\n]{0,1000})?\r?\n")
 _NEXT_CHUNK_SIZE = re.compile(rb"(?:\r?\n)?" + _CHUNK_SIZE.pattern)
 _LONGEST_CHUNK_LINE = 1100
 _LOOK_AHEAD = 64 * 1024
@@ -47,8 +47,10 @@ def read_http_head(record: Record) -> HttpHead | None:
     for _ in range(10):
         if not (line := _STATUS_LINE.match(block.peek(64))):
             break
-        raw = _take_head(block)
-        status = int(line[1])
+        # Empty lines before the status line do not end the head.
+        block.skip(len(line[1]))
+        raw = line[1] + _take_head(block)
+        status = int(line[2])
         head = HttpHead(head.raw + raw if head else raw, status, _text(raw))
         if not 100 <= status < 200:
             break

@@ -4,6 +4,7 @@ warcio would do for sound files, but it passes over a cut-off gzip member in sil
 after damage, and reads at a third of the speed.
 """
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,6 +28,11 @@ _PLAIN_START = re.compile(
 _CLOSING = b"\r\n\r\n"
 _LONGEST_START = 4096
 _PROGRESS_STEP = 1024 * 1024
+# After damage, reading goes back to look for records inside what seemed to be one. False starts that each
+# reach far would take time with the square of the file's size, so only so much is read again.
+_MOST_READINGS = 8
+_SPARE_BYTES = 8 * 1024 * 1024
+_READ_AHEAD = 64 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +101,9 @@ def _scan(file: IO[bytes], examine: Callable[[Record], T], requests: bool) -> It
         return
     stream = _stream_at(file, 0)
     gzipped = isinstance(stream, GzipStream)
-    empty, searching = True, False
+    empty, searching, damaged = True, False, False
+    size = os.fstat(file.fileno()).st_size
+    allowance = _MOST_READINGS * size + _SPARE_BYTES
     while (offset := stream.start_record()) is not None:
         try:
             if not (ahead := stream.peek(_LONGEST_START)):
@@ -105,6 +113,8 @@ def _scan(file: IO[bytes], examine: Callable[[Record], T], requests: bool) -> It
                 continue
             record = read_record(stream)
             empty = searching = False
+            if damaged and not gzipped:
+                record.block.require_within(size - stream.tell())
             finding = examine(record)
             record.block.skip(record.block.remaining)
             end = stream.tell()
@@ -130,8 +140,13 @@ def _scan(file: IO[bytes], examine: Callable[[Record], T], requests: bool) -> It
             # What looked like the start of a record while searching, and was not, is no new fault.
             if not searching:
                 yield Fault(offset, str(damage))
-            searching = True
-            resume = find(file, _MEMBER_START if gzipped else _PLAIN_START, offset + 1, _LONGEST_START)
+            searching = damaged = True
+            start, reach = offset + 1, max(file.tell() - offset - _READ_AHEAD, 0)
+            allowance -= reach
+            if reach and allowance < 0:
+                yield Fault(offset, f"there is so much damage that the next {reach} bytes are not searched")
+                start += reach
+            resume = find(file, _MEMBER_START if gzipped else _PLAIN_START, start, _LONGEST_START)
             if resume is None:
                 return
             stream.seek(resume)

@@ -50,6 +50,12 @@ class Block:
             self.remaining -= len(piece)
             yield piece
 
+    def require_within(self, available: int) -> None:
+        """Finds without reading that the block is cut off."""
+        if available < self.remaining:
+            self.remaining -= available
+            raise self._cut_short()
+
     def _cut_short(self) -> Damage:
         found = self.length - self.remaining
         return Damage(f"the record is cut off after {found} of its {self.length} bytes")

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from core_server.schedules.cron import MONTHS, WEEKDAYS, parse
-from core_server.schedules.firings import firings
+from core_server.schedules.firings import firings, zone_named
 from harvestry_common.errors import Invalid
 
 
@@ -182,3 +182,9 @@ def test_random_times_agree_with_watching_the_clock_through_a_change(zone, chang
         found = takewhile(lambda each: each <= moments[-1], firings(parse(cron), place, after))
 
         assert list(found) == sorted(set(expected)), (cron, after)
+
+
+@pytest.mark.parametrize("name", ["", "Europe", "__init__/a", "a/" * 2000 + "a"], ids=range(4))
+def test_what_is_no_time_zone_is_refused(name):
+    with pytest.raises(Invalid, match="no time zone"):
+        zone_named(name)

@@ -6,6 +6,7 @@ import pytest
 
 from harvestry_common.cdxj import entries_in, read_index, write_index
 from harvestry_common.errors import Malformed
+from harvestry_common.warc.digests import comparable
 from tests.warcs import digest, overwrite, record, response, three_pages, write_warc
 
 
@@ -113,3 +114,26 @@ def test_an_index_reads_back_as_the_entries_that_made_it(tmp_path, samples):
     (tmp_path / "a.cdxj").write_bytes(index_of(samples / "pywb/dupes.warc.gz"))
 
     assert list(read_index(tmp_path / "a.cdxj")) == sorted(entries_in(samples / "pywb/dupes.warc.gz"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '20200601120000 {"url": "u", "length": 1e999, "offset": 0}',
+        '20200601120000 {"url": "u", "length": 1, "offset": -1}',
+        '20200601120000 {"url": 1, "length": 1, "offset": 0}',
+        '20200601120000 {"url": "u", "mime": [], "length": 1, "offset": 0}',
+        '-2020 {"url": "u", "length": 1, "offset": 0}',
+        "20200601120000 " + "[" * 100_000,
+    ],
+    ids=range(6),
+)
+def test_a_line_with_values_of_the_wrong_kind_is_refused(tmp_path, line):
+    (tmp_path / "a.cdxj").write_text(f"test,a)/ {line}\n")
+
+    with pytest.raises(Malformed, match="line 1"):
+        list(read_index(tmp_path / "a.cdxj"))
+
+
+def test_a_labelled_digest_of_32_characters_is_not_taken_for_a_bare_one():
+    assert comparable("sha1:2jmj7l5rSw0yVb/vlWAYkK/YBwk") == digest(b"")

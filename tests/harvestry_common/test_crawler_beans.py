@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harvestry_common.crawler_beans import Filling, check, fill, java
-from harvestry_common.crawler_beans.beans import Beans, class_of, value_in
+from harvestry_common.crawler_beans.beans import LIST_RULE, Beans, class_of, value_in
 from harvestry_common.crawler_beans.converting import with_placeholders
 from harvestry_common.crawler_beans.masking import without_secrets
 from harvestry_common.crawler_beans.placeholders import PLACEHOLDERS
@@ -266,3 +266,10 @@ def test_passwords_are_masked_wherever_a_template_keeps_them():
 
     assert "sesame" not in masked
     assert "http://[masked]@a.test/in" in masked
+
+
+def test_a_rule_that_would_need_the_traps_copied_without_end_is_a_fault():
+    beans = f"""<bean id="r" class="{LIST_RULE}"><property name="regexList"><list>{TRAPS}</list></property>
+</bean><bean id="many"><property name="rules"><list>{'<ref bean="r"/>' * 5000}</list></property></bean>"""
+
+    assert "is used more than 10 times" in faults_in(template("", beans))

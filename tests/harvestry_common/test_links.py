@@ -165,3 +165,11 @@ def test_a_great_many_unclosed_pieces_do_not_hang_the_parsers(piece):
     assert list(url_spans(text)) == []
     assert len(list(srcset_spans(text))) <= len(text)
     assert len(list(refresh_spans(f"0;{text}"))) <= 1
+
+
+def test_an_applets_folder_is_not_repeated_without_end():
+    embeds = html_links(
+        f"<applet codebase={'f' * 10**5} archive='{' '.join(map(str, range(10**4)))}'>"
+    ).embeds
+
+    assert 0 < sum(map(len, embeds)) < 10**6

@@ -143,3 +143,25 @@ def test_both_kinds_come_back_whole_from_sealing():
     for login in (cookies, steps):
         assert unseal("key", seal("key", login), otherwise="") == login
         assert "a=b" not in repr(login) and "1234" not in repr(login)
+
+
+@pytest.mark.parametrize(
+    "line", ['click "on sale"', 'wait for "the words of"', 'type "1" into "the field name"', 'click " a"']
+)
+def test_a_subject_that_would_be_misread_keeps_its_quotes(line):
+    assert parse_steps(f"{line}\nwait for Hi")[0].line == line
+
+
+def test_a_step_that_would_be_shown_too_long_to_save_again_is_refused():
+    with pytest.raises(Invalid, match="Line 1 is too long"):
+        parse_steps(f"go to a.test/{'é' * 100}\nwait for Hi")
+
+
+@pytest.mark.parametrize(
+    "spoilt",
+    [{"domain": "".join(map(chr, range(0x4E00, 0x9E00)))}, {"value": [["a"]]}],
+    ids=["domain", "value"],
+)
+def test_an_endless_domain_or_a_nested_value_is_no_cookie(spoilt):
+    with pytest.raises(Invalid, match="lacks a name, a value or a domain"):
+        read_cookies(json.dumps([COMMON | spoilt]).encode(), SITE)

@@ -69,3 +69,9 @@ def test_any_text_has_a_key_that_fits_in_an_index_line():
 
 def test_escapes_nested_to_any_depth_are_undone():
     assert url_key("http://a.test/%" + "25" * 50_000 + "41") == "test,a)/a"
+
+
+def test_an_endless_host_name_is_escaped_and_not_put_into_punycode():
+    name = "".join(map(chr, range(0x4E00, 0x9E00))) * 5
+
+    assert url_key(f"http://{name}.test/") == f"test,{quote(name).lower()})/"

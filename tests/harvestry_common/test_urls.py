@@ -103,3 +103,8 @@ def test_any_resolved_url_is_settled_and_fits_in_a_log_column():
         if url := resolve("http://a.test/b/c", link):
             assert resolve("https://other.test/", url) == url
             assert url.isascii() and url.isprintable() and " " not in url
+
+
+def test_an_endless_seed_is_refused_for_its_length():
+    with pytest.raises(Invalid, match="1,000,015 characters"):
+        parse_seed("https://a.test/" + "a" * 10**6)

@@ -206,3 +206,39 @@ def test_interim_responses_are_not_part_of_the_payload(tmp_path):
 
 def test_a_response_without_a_status_line_is_all_payload(tmp_path):
     assert only_payload(tmp_path, record("response", "http://a.test/", b"<p>\n\nold")) == b"<p>\n\nold"
+
+
+def test_empty_lines_before_the_status_line_do_not_end_the_head(tmp_path):
+    block = b"\r\n\r\n" + http_head() + b"hello"
+    header = b"WARC/1.1\r\nWARC-Type: response\r\nContent-Length: %d\r\n\r\n" % len(block)
+    (tmp_path / "a.warc").write_bytes(header + block + b"\r\n\r\n")
+
+    with record_at(tmp_path / "a.warc", 0) as found:
+        head = read_http_head(found)
+        assert (head.status, head.get("content-type")) == (200, "text/html")
+        assert (head.raw, b"".join(found.block)) == (block[:-5], b"hello")
+
+
+def test_an_endless_chunk_line_is_broken_framing_wherever_the_reads_fall():
+    framed = b"1" + b" " * 2000 + b"\r\na\r\n0\r\n\r\n"
+
+    assert b"".join(unchunked([framed])) == b"".join(unchunked([framed[:1500], framed[1500:]])) == framed
+
+
+def test_any_number_of_lengths_beyond_the_end_cost_no_sound_record(tmp_path):
+    false_start = b"WARC/1.1\r\nContent-Length: 99999999999\r\n\r\n"
+    write_warc(tmp_path / "a.warc", response("http://a.test/", bytes(20_000)))
+    (tmp_path / "a.warc").write_bytes((false_start + (tmp_path / "a.warc").read_bytes()) * 200)
+
+    found = outline(tmp_path / "a.warc")
+
+    assert (len(found), found[1::2]) == (400, ["http://a.test/"] * 200)
+
+
+def test_false_starts_that_reach_far_are_not_all_followed(tmp_path):
+    """Each is a gzip header whose file name runs on to the end."""
+    (tmp_path / "a.warc.gz").write_bytes(b"\x1f\x8b\x08\x08" * 500_000)
+
+    faults = list(scan(tmp_path / "a.warc.gz", payload))
+
+    assert "bytes are not searched" in faults[-1].message

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from digital_asset_store.replay.rewrite_html import rewrite_html
+from digital_asset_store.replay import rewrite_urls
+from digital_asset_store.replay.rewrite_html import rewrite_html, with_shim
 from digital_asset_store.replay.rewrite_urls import UrlRewriter, rewrite_css
 from harvestry_common.links.pages import page_links
 from harvestry_common.urls import resolve
@@ -164,3 +165,63 @@ def test_markup_without_urls_survives_however_broken():
 )
 def test_endless_repetition_is_no_trap(unit):
     assert rewritten(unit * 50_000) == unit * 50_000
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<style>p{b:url(@/voilà/х.png)}</style>",  # noqa: RUF001
+        '<script>import é from "@/voilà.js"</script>',
+        '<div data-bg="@/voilà.png">',
+    ],
+)
+def test_no_byte_of_utf_8_is_taken_for_a_space(form):
+    page = form.encode().decode("latin-1").replace("@", "@http://b.test")
+
+    assert rewritten(page.replace("@", "")) == page.replace("@", PREFIX)
+
+
+def test_a_long_base_swells_a_page_only_so_far(monkeypatch):
+    monkeypatch.setattr(rewrite_urls, "MOST_ADDED", 100_000)
+    page = f'<base href="//{"x" * 2000}/">' + '<a href=/><iframe srcdoc="<base href=a><a href=/>">' * 500
+
+    changed = rewritten(page)
+
+    assert 90_000 < len(changed) - len(page) < 101_000
+    assert changed.endswith(page[-1000:])
+
+
+def test_documents_nested_without_end_are_rewritten_only_at_the_top():
+    page = '<img src="/a">'
+    for _ in range(400):
+        # Each level's references give the next its own.
+        page = page.replace("&#35;", "&\0").replace("&#", "&&#35;").replace("&\0", "&&#35;35;")
+        page = f'<img src=/a><a srcdoc="{page.replace(chr(34), "&#34;")}">'
+
+    assert rewritten(page).count(PREFIX) == 6
+
+
+def test_an_import_maps_other_strings_keep_their_escapes():
+    page = r'<script type=importmap>{"imports": {"a\/b": "c\\/d"}}</script>'
+
+    assert rewritten(page) == page
+
+
+def test_a_call_is_not_put_inside_a_character_reference():
+    assert rewritten('<a onclick="f(&#41;.location=1">') == '<a onclick="__harvestry(f(&#41;).location=1">'
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f'<script type="{"jscript" * 100_000}\nx">a</script>',
+        f"<script>{'a' * 500_000}({'top,' * 900}b){{}}</script>",
+    ],
+    ids=["type", "word"],
+)
+def test_a_long_word_is_not_read_again_and_again(page):
+    assert rewritten(page) == page
+
+
+def test_the_shim_goes_before_a_comment_that_never_ends():
+    assert with_shim("<!-- ><p>", "/s", xml=False) == '<script src="/s"></script><!-- ><p>'
