@@ -91,6 +91,7 @@ class CoreSettings(ServiceSettings):
     logins_secret: Secret | None = None
     next_logins_secret: Secret | None = None
     previous_logins_secret: Secret | None = None
+    metrics_secret: Secret | None = None
     silent_seconds: float = Field(30, ge=1, le=86400)
     trusted_proxies: list[IPvAnyNetwork] = []  # noqa: RUF012
     reader_requests_per_minute: int = Field(3000, ge=0)

@@ -55,7 +55,7 @@ def _disk_of(volume: Volume, min_free: int) -> Disk:
     if absence := volume.absence():
         return Disk(name=volume.name, folder=str(volume.folder.absolute()), trouble=absence)
     if volume.read_only:
-        return disk_at(volume.name, volume.folder)
+        return replace(disk_at(volume.name, volume.folder), takes_files=False)
     disk = disk_at(volume.name, volume.folder, volume.reserve(min_free))
     return replace(disk, trouble=disk.trouble or volume.refusal())
 

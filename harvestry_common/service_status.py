@@ -27,6 +27,8 @@ class Disk:
     free: int = 0
     floor: int = 0
     """With less free than this, the service puts no more there."""
+    takes_files: bool = True
+    """False for a volume that the settings make read-only."""
     trouble: str = ""
     """Why it cannot be used, and the remedy."""
 

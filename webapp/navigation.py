@@ -79,6 +79,7 @@ SECTIONS = {
         ),
         Place("Parameters", "/parameters", "system", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
         Place("Outbox", "/outbox", "tray", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
+        Place("Status", "/status", "status", Privilege.CONFIGURE_PARAMETERS, everywhere=True),
         Place("Agents", "/agents", "agents", Privilege.MANAGE_AGENTS, everywhere=True),
         Place("Bandwidth", "/bandwidth", "bandwidth", Privilege.MANAGE_AGENTS, everywhere=True),
     ],

@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from wsgiref.types import WSGIApplication
 
 from sqlalchemy.orm import configure_mappers
 
@@ -13,6 +14,7 @@ from core_server.database import sole_core
 from core_server.reading.counting import tally_of
 from core_server.settings import CoreSettings
 from core_server.soap import serve_agent
+from core_server.status.reports import reporting_itself
 from harvestry.announcing import announce
 from harvestry.commands.core_worker import work
 from harvestry.first_run import prepare_database
@@ -23,7 +25,9 @@ from harvestry_common.processes import Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from webapp.api.app import with_api
 from webapp.app import pages
+from webapp.metrics import Metrics
 from webapp.readers_listener import for_readers
+from webapp.request_counts import RequestCounts
 from wsdl.coordinator import COORDINATOR
 from wsdl.server import SoapEndpoint
 
@@ -56,15 +60,23 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
             installation=settings.installation,
             note_stranger=core.strangers.note,
         )
-        app = routing({COORDINATOR.path: coordinator}, with_api(core, pages(core)))
+        requests = RequestCounts()
+        doors: dict[str, WSGIApplication] = {
+            COORDINATOR.path: coordinator,
+            "/metrics": Metrics(core, requests),
+        }
+        app = requests.counting(routing(doors, with_api(core, pages(core))))
         # A full collection walks all the code and mappings, and would stall every page meanwhile.
         gc.freeze()
         with closing(core.database), ExitStack() as serving:
             serving.callback(tally_of(core).save)
             listen = partial(listening, tls=settings.tls, proxies=settings.trusted_proxies)
             if port := settings.readers_port:
-                serving.enter_context(listen(for_readers(core), settings.readers_host, port))
+                serving.enter_context(
+                    listen(requests.counting(for_readers(core)), settings.readers_host, port)
+                )
             serving.enter_context(listen(app, settings.host, settings.port))
+            serving.enter_context(reporting_itself(core))
             if alone:
                 announce("The core", settings)
             supervise(stop, Supervised("scheduler process", lambda: starter.start(work, settings)))

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from core_server.core import Core
 from core_server.settings import CoreSettings
+from core_server.status.duty_watch import watched
 from core_server.workflow.pace import Pace
 from harvestry_common.processes import collect_garbage_seldom, stop_event
 
@@ -18,10 +19,8 @@ def work(settings: CoreSettings) -> None:
     collect_garbage_seldom()
     stop = stop_event()
     core = Core(settings)
-    duties = [
-        duty for found in _FEATURES for duty in import_module(f"core_server.{found}.duties").duties(core)
-    ]
-    threads = Pace(core.database, stop).start(duties)
+    duties = {found: import_module(f"core_server.{found}.duties").duties(core) for found in _FEATURES}
+    threads = Pace(core.database, stop).start(watched(core, duties))
     while not stop.wait(0.5):
         pass
     # A robot that ends its turn gives up its lease, so the next start need not wait for that to lapse.

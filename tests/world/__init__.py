@@ -27,6 +27,7 @@ ORDER = [
     "outside_archives",
     "restrictions",
     "agents",
+    "status",
     "snapshots",
     "batch",
     "crawler_beans",

@@ -59,6 +59,7 @@ CHAPTERS = (
     "people",
     "system",
     "agents",
+    "status",
     "bandwidth",
 )
 

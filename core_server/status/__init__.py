@@ -1,0 +1,1 @@
+"""How every service is: for the status page, and for Prometheus."""
