@@ -19,7 +19,6 @@ from harvestry_common.errors import Busy, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import minding_space
 from harvestry_common.forking import Forked, Starter
 from harvestry_common.log_context import about_harvest, current_harvest, harvest_named_in
-from harvestry_common.log_secrets import hide_secrets_of
 from harvestry_common.processes import describe_exit, stop_all
 from wsdl.asset_store import JobStatus, StoreJob
 
@@ -151,7 +150,6 @@ def _clear_leavings(store: Path) -> None:
 
 
 def _perform(work: Work, answer_path: Path, in_background: bool, replicas: list[Replica]) -> None:
-    hide_secrets_of(work, replicas)
     stand_by(answer_path.parents[1], replicas)
     if in_background:
         os.nice(10)

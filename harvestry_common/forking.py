@@ -26,7 +26,8 @@ from typing import NoReturn, ParamSpec
 from setproctitle import setproctitle
 
 from harvestry_common.errors import HarvestryError
-from harvestry_common.logs import child_environment, log_as_parent_does
+from harvestry_common.log_secrets import hide_secrets_of
+from harvestry_common.logs import child_environment, log_as_parent_does, log_last_words
 from harvestry_common.processes import Child, Descriptor, end_when_closed
 
 P = ParamSpec("P")
@@ -220,6 +221,7 @@ def _run(line: socket.socket, stdout: int, stderr: int, *files: int) -> None:
         os.chdir(folder)
     log_as_parent_does()
     function, args, kwargs = pickle.loads(call)
+    hide_secrets_of(args, kwargs)
     setproctitle(f"harvestry {function.__module__}:{function.__name__}")
     function(*args, **kwargs | dict(zip(names, files, strict=True)))
 
@@ -236,7 +238,7 @@ def _exit_after(work: Callable[[], None], line: socket.socket | None = None) -> 
         work()
         code = 0
     except HarvestryError as error:
-        print(f"harvestry: {error}", file=sys.stderr)
+        log_last_words(error)
     except SystemExit as leaving:
         if isinstance(leaving.code, str):
             print(leaving.code, file=sys.stderr)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PATIENCE_SECONDS = 0.25
-_TRIES = 5
+_TRIES = 20
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harvestry_common import log_context
-from harvestry_common.errors import BadSetting
+from harvestry_common.errors import BadSetting, HarvestryError
 from harvestry_common.log_file import append_line
 from harvestry_common.log_lines import Entry, as_json, as_text, printable
 from harvestry_common.log_repeats import Repeats, key_of
@@ -92,10 +92,31 @@ def keeping_warnings(folder: Path) -> Iterator[None]:
     _set_up(setup)
     if was_running:
         log.warning("The %s was not stopped in order: it crashed, was killed or lost power.", setup.service)
-    log.info("The %s is starting.", setup.service)
-    yield
+    try:
+        yield
+    except HarvestryError as error:
+        # The command prints it. It is kept for whoever wonders, later, why the service was away.
+        at, message = datetime.now(UTC), printable(without_secrets(f"It could not run. {error}"))
+        warning = RecentWarning(first_at=at, last_at=at, count=1, is_error=True, message=message)
+        keep_warning(folder, message[:80], __name__, warning)
+        mark_running(folder, False)
+        _set_up(replace(setup, folder=""))
+        raise
     log.info("The %s has stopped.", setup.service)
     mark_running(folder, False)
+
+
+def log_start() -> None:
+    """Once the service listens. Before that, a bad setting must be the only thing that it says."""
+    log.info("The %s has started.", _inherited().service)
+
+
+def log_last_words(error: HarvestryError) -> None:
+    """Of a child process. Unless it is part of a running service, a person is waiting to read them."""
+    if _inherited().folder:
+        log.error("%s", error)
+    else:
+        print(f"harvestry: {error}", file=sys.stderr)
 
 
 def _check_writable(file: Path) -> None:

@@ -15,7 +15,8 @@ from contextlib import suppress
 from typing import ParamSpec, Protocol
 
 from harvestry_common.errors import HarvestryError
-from harvestry_common.logs import log_as_parent_does
+from harvestry_common.log_secrets import hide_secrets_of
+from harvestry_common.logs import child_environment, log_as_parent_does, log_last_words
 
 P = ParamSpec("P")
 
@@ -60,6 +61,7 @@ class Child:
             [sys.executable, "-P", "-m", __name__, f"{function.__module__}:{function.__name__}"],
             stdin=subprocess.PIPE,
             start_new_session=True,
+            env=child_environment(),
             pass_fds=[each for each in kwargs.values() if isinstance(each, Descriptor)],
         )
         assert self._process.stdin
@@ -166,12 +168,14 @@ def _run_as_child() -> None:
     gc.disable()
     function, args, kwargs = pickle.load(sys.stdin.buffer)
     gc.enable()
+    hide_secrets_of(args, kwargs)
     atexit.register(gc.freeze)
     threading.Thread(target=end_when_closed, args=(0,), daemon=True).start()
     try:
         function(*args, **kwargs)
     except HarvestryError as error:
-        sys.exit(f"harvestry: {error}")
+        log_last_words(error)
+        sys.exit(1)
 
 
 if __name__ == "__main__":

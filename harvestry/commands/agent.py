@@ -11,7 +11,7 @@ from harvest_agent.settings import AgentSettings
 from harvest_agent.soap import AgentOperations
 from harvestry.announcing import announce
 from harvestry_common.files import lock, make_folder
-from harvestry_common.logs import keeping_warnings, log_as
+from harvestry_common.logs import keeping_warnings, log_as, log_start
 from harvestry_common.processes import stop_event, supervise
 from harvestry_common.serving import listening, routing
 from wsdl.client import connect
@@ -51,6 +51,7 @@ def serve(settings: AgentSettings, *, alone: bool = False) -> None:
         with listening(
             routing({HARVEST_AGENT.path: endpoint}), settings.host, settings.port, tls=settings.tls
         ):
+            log_start()
             if alone:
                 announce(f"The agent {settings.name}", settings)
             threading.Thread(target=keep_in_touch, args=(agent, core, stop), daemon=True).start()

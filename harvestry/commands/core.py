@@ -20,7 +20,7 @@ from harvestry.commands.core_worker import work
 from harvestry.first_run import prepare_database
 from harvestry_common.files import lock, make_folder
 from harvestry_common.forking import Starter
-from harvestry_common.logs import keeping_warnings, log_as
+from harvestry_common.logs import keeping_warnings, log_as, log_start
 from harvestry_common.processes import Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from webapp.api.app import with_api
@@ -77,6 +77,7 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
                 )
             serving.enter_context(listen(app, settings.host, settings.port))
             serving.enter_context(reporting_itself(core))
+            log_start()
             if alone:
                 announce("The core", settings)
             supervise(stop, Supervised("scheduler process", lambda: starter.start(work, settings)))

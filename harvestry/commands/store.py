@@ -29,7 +29,7 @@ from harvestry.commands.store_replica import replica_endpoint, serve_as_replica
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock
 from harvestry_common.limits import Transfers
-from harvestry_common.logs import keeping_warnings, log_as
+from harvestry_common.logs import keeping_warnings, log_as, log_start
 from harvestry_common.processes import Supervised, stop_event, supervise
 from harvestry_common.serving import check_port_free, listening, routing
 from wsdl.asset_store import ASSET_STORE
@@ -96,6 +96,7 @@ def _serve(settings: StoreSettings, alone: bool) -> None:
         if settings.replica_secret:
             apps[REPLICA_STORE.path] = replica_endpoint(settings, as_primary(folder))
         with closing(batches), listening(routing(apps), settings.host, settings.port, tls=settings.tls):
+            log_start()
             if alone:
                 announce("The store", settings, f", with replay on port {settings.replay_port}")
             threading.Thread(target=Rebuilder(folder, jobs, stop).keep_up, daemon=True).start()
