@@ -330,6 +330,22 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "service_reports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(length=40), nullable=False),
+        sa.Column("mark", sa.String(length=60), nullable=False),
+        sa.Column("name", LONG_TEXT, nullable=False),
+        sa.Column("heard_at", PRECISE_TIME, nullable=True),
+        sa.Column("heard_by", sa.String(length=60), nullable=False),
+        sa.Column("content", LONG_TEXT, nullable=False),
+        sa.Column("warnings", LONG_TEXT, nullable=False),
+        sa.Column("trouble", LONG_TEXT, nullable=False),
+        sa.Column("stopped", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_service_reports")),
+        sa.UniqueConstraint("kind", "mark", name=op.f("uq_service_reports_kind_mark")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "steps",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("job_key", sa.Uuid(native_uuid=False), nullable=False),
