@@ -8,6 +8,7 @@ import pytest
 
 from harvest_agent.heritrix.program import find_home, find_java
 from harvestry_common.errors import Unavailable
+from tests.warm import Warmth
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -29,6 +30,18 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"Nothing may be skipped in a full run. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warmth(tmp_path_factory, request):
+    run = tmp_path_factory.getbasetemp()
+    with Warmth(run.parent if hasattr(request.config, "workerinput") else run).installed() as installed:
+        yield installed
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _cold_if_marked(warmth, request):
+    warmth.wanted = not request.node.get_closest_marker("cold")
 
 
 def shared_folder(name):

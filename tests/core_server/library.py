@@ -28,12 +28,15 @@ from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds
 from core_server.settings import CoreSettings
 from core_server.workflow.models import StepStatus
 from core_server.workflow.steps import steps_of
+from tests.compiled_sql import share_compiled_sql
 from tests.curator import PASSWORD
 from tests.each_database import chosen_server
 from tests.sites import closed_port
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.coordinator import Registration
 from wsdl.jobs import AgentStatus, JobEnding, JobReport, MachineState, Phase
+
+share_compiled_sql()
 
 CONSENT = Consent(granted_by="The publisher")
 

@@ -66,7 +66,7 @@ def test_the_guard_is_locked_for_just_as_long_as_the_process_lives(tmp_path):
         with pytest.raises(BlockingIOError):
             fcntl.flock(guard, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
-        (child,) = [each for each in psutil.Process().children() if each.cmdline()[-1:] == [SERVE]]
+        (child,) = [each for each in psutil.Process().children() if SERVE in " ".join(each.cmdline())]
         child.kill()
         fcntl.flock(guard, fcntl.LOCK_EX)
 

@@ -13,6 +13,7 @@ import psutil
 from tests.curator import PASSWORD, Curator
 from tests.ports import free_ports
 from tests.waiting import eventually
+from tests.warm import hear_control_c
 
 HARVESTRY = [sys.executable, "-m", "harvestry"]
 
@@ -40,8 +41,7 @@ class Command:
                 cwd=cwd,
                 env=environment,
                 start_new_session=True,
-                # A shell starts background jobs deaf to Ctrl-C, and the tests may be such a job.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+                preexec_fn=hear_control_c,
             )
 
     @property

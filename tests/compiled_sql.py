@@ -1,0 +1,25 @@
+"""Every test has a database of its own, and SQLAlchemy would compile each statement again for each."""
+
+from functools import cache
+
+from sqlalchemy import Engine, event
+from sqlalchemy.engine.default import DefaultDialect
+from sqlalchemy.util import LRUCache
+
+
+def _kind(dialect):
+    return type(dialect), dialect.paramstyle, dialect.server_version_info
+
+
+@cache
+def share_compiled_sql():
+    compiled = LRUCache(10_000)
+    # A dialect is part of each statement's key, and each engine has its own.
+    DefaultDialect.__hash__ = lambda dialect: hash(type(dialect))
+    DefaultDialect.__eq__ = lambda one, other: (
+        isinstance(other, DefaultDialect) and _kind(one) == _kind(other)
+    )
+
+    @event.listens_for(Engine, "engine_connect")
+    def share(connection):
+        connection.execution_options(compiled_cache=compiled)
