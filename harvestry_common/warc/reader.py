@@ -32,7 +32,6 @@ _PROGRESS_STEP = 1024 * 1024
 # reach far would take time with the square of the file's size, so only so much is read again.
 _MOST_READINGS = 8
 _SPARE_BYTES = 8 * 1024 * 1024
-_READ_AHEAD = 64 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +140,7 @@ def _scan(file: IO[bytes], examine: Callable[[Record], T], requests: bool) -> It
             if not searching:
                 yield Fault(offset, str(damage))
             searching = damaged = True
-            start, reach = offset + 1, max(file.tell() - offset - _READ_AHEAD, 0)
+            start, reach = offset + 1, max(stream.tell() - offset - 1, 0)
             allowance -= reach
             if reach and allowance < 0:
                 yield Fault(offset, f"there is so much damage that the next {reach} bytes are not searched")

@@ -125,6 +125,8 @@ def _text(header: bytes) -> str:
 def _read_warc_header(stream: Stream) -> Record:
     header = stream.peek_through(BLANK_LINE, LONGEST_HEADER)
     if header is None:
+        # So that the stream shows how far was read.
+        stream.skip(LONGEST_HEADER)
         raise Damage("the record's header is cut off or has no end")
     stream.skip(len(header))
     if not _VERSION_LINE.match(header):

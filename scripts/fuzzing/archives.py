@@ -101,8 +101,8 @@ WARC = Target(
         streams.GZIP_MAGIC,
         *words(
             f"{HTTP_WORDS} WARC/1.0\r\n Content-Length:·0\r\n\r\n 99999999999 WARC-Type:·metadata\r\n "
-            "< > ² İ WARC-Segment-Number:·1\r\n WARC-Block-Digest:· sha256: shake_128: = 0000-00-00 \ndns:a·1· "
-            "BZh application/warc-fields ·20040101000000· Transfer-Encoding:·chunked\r\n"
+            "< > ² İ WARC-Segment-Number:·1\r\n WARC-Block-Digest:· sha256: shake_128: = 0000-00-00 "
+            "\ndns:a·1· BZh application/warc-fields ·20040101000000· Transfer-Encoding:·chunked\r\n"
         ),
     ],
 )

@@ -235,10 +235,14 @@ def test_any_number_of_lengths_beyond_the_end_cost_no_sound_record(tmp_path):
     assert (len(found), found[1::2]) == (400, ["http://a.test/"] * 200)
 
 
-def test_false_starts_that_reach_far_are_not_all_followed(tmp_path):
-    """Each is a gzip header whose file name runs on to the end."""
-    (tmp_path / "a.warc.gz").write_bytes(b"\x1f\x8b\x08\x08" * 500_000)
+@pytest.mark.parametrize(
+    "content",
+    [b"\x1f\x8b\x08\x08" * 50_000, b"WARC/1.1\r\n" * 6000, b"WARC/1.1\r\n" * 6000 + b"\r\n"],
+    ids=["gzip names", "endless headers", "headers without a length"],
+)
+def test_false_starts_that_reach_far_are_not_all_followed(tmp_path, content):
+    (tmp_path / "a.warc").write_bytes(content)
 
-    faults = list(scan(tmp_path / "a.warc.gz", payload))
+    faults = list(scan(tmp_path / "a.warc", payload))
 
     assert "bytes are not searched" in faults[-1].message
