@@ -1,5 +1,6 @@
 """Finding out which services are to be checked, whatever state their settings are in."""
 
+import os
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -80,8 +81,12 @@ def _service_of(path: Path) -> str:
 
 
 def installation(folder: Path, port: int | None, seconds: float) -> Host:
+    files = [path for name in _KINDS if os.path.lexists(path := folder / f"{name}.toml")]
+    if len(files) == 1 and not port:
+        # As `harvestry hosts` lays a machine out.
+        return one_service(files[0])
     host = Host()
-    if not any((folder / f"{name}.toml").exists() for name in _KINDS):
+    if not files:
         missing = problem(
             f"There is no installation in {folder}.",
             "Give its folder as --data, or a service's settings as --config. `harvestry up` makes one.",

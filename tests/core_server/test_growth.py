@@ -46,6 +46,7 @@ WHY = {
     "One row, or one for each of some other record": """
         named_locks
         parameters planning_bookmark edition restrictions_edition enforcement primary_store replicas halts
+        credentials service_reports
         storage_use plans checks copies fixity_readings listings listing_headings collection_candidates
     """,
     "Deleted when the matter is settled": "tasks store_alerts affected_harvests import_blocks",

@@ -1,12 +1,14 @@
 """Render jobs in a real Chromium, with a real store and its replay."""
 
 import gzip
+import re
 import select
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from io import BytesIO
+from pathlib import Path
 from uuid import uuid4
 
 import psutil
@@ -242,12 +244,16 @@ def test_a_greedy_page_costs_only_itself_and_a_stopped_job_leaves_no_process(stu
     studio.renders.start(key, plan)
     assert gate.reached.wait(120)
     family = set(psutil.Process().children(recursive=True)) - before
+    words = " ".join(word for each in family if alive(each) for word in each.cmdline())
+    profile = Path(re.search(r"--user-data-dir=(\S+)", words)[1])
     with pytest.raises(Busy):
         studio.renders.start(uuid4(), plan)
     studio.renders.stop(key)
 
     assert len(family) > 3
     eventually(lambda: not any(map(alive, family)))
+    assert profile.parent.name.startswith("hvy-")
+    eventually(lambda: not profile.parent.exists())
     with pytest.raises(NotFound):
         studio.renders.get(key)
     assert studio.page(plain).live is None

@@ -43,6 +43,8 @@ def test_broken_settings_spare_the_other_services_checks(tmp_path):
 
 def test_a_file_is_known_by_its_settings_even_if_one_is_misspelt(tmp_path):
     examined(tmp_path, "agent", slot=3).said("problem", "settings.toml", "called slot", "the agent's file")
+    write_config(tmp_path, "agent").rename(tmp_path / "agent.toml")
+    assert not doctor("--data", tmp_path).troubles("settings")
     doctor("--config", tmp_path / "absent.toml").said("problem", "absent.toml", "Cannot read")
 
 
