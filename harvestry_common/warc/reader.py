@@ -98,10 +98,11 @@ def _scan(file: IO[bytes], examine: Callable[[Record], T], requests: bool) -> It
     if packing := _packing_of(file):
         yield Fault(0, f"this is not a WARC or ARC file: it is {packing}")
         return
+    # The store's checked files have no descriptor.
+    size = file.seek(0, os.SEEK_END)
     stream = _stream_at(file, 0)
     gzipped = isinstance(stream, GzipStream)
     empty, searching, damaged = True, False, False
-    size = os.fstat(file.fileno()).st_size
     allowance = _MOST_READINGS * size + _SPARE_BYTES
     while (offset := stream.start_record()) is not None:
         try:
