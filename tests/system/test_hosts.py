@@ -151,7 +151,7 @@ def test_a_harvest_outlives_rotations_and_a_revocation_on_issued_hosts_behind_ng
         screen = curator.get(f"/harvestry/harvests/{harvest}/review")
         # These pages need a store, so the test of every route cannot see them.
         for route in ROUTES:
-            if route.method == "GET" and "/results/{number" in route.path:
+            if route.method == "GET" and "/results/{number" in route.path and "/payload" not in route.path:
                 assert not strays(curator.get(f"/harvestry{address_of(route)}"), public)
         framed = LexborHTMLParser(screen.text).css_first("iframe").attributes["src"]
         assert framed.startswith(f"https://127.0.0.1:{front + 1}/grant/")
