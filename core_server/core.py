@@ -7,6 +7,7 @@ from core_server.database import Database
 from core_server.settings import CoreSettings
 from core_server.system.strangers import Strangers
 from harvestry_common.errors import Unavailable
+from harvestry_common.log_secrets import hide_secrets_of
 from wsdl.asset_store import ASSET_STORE
 from wsdl.client import connect
 from wsdl.harvest_agent import HARVEST_AGENT, HarvestAgent
@@ -42,6 +43,7 @@ class Core:
         return self._client(url, secrets.in_use, patience)
 
     def _connect(self, url: str, secret: str, patience: float) -> HarvestAgent:
+        hide_secrets_of({"secret": secret})
         return connect(
             HARVEST_AGENT,
             url,

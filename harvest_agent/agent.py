@@ -128,6 +128,7 @@ class Agent:
         if free < self.settings.min_free:
             floor = wording.size(self.settings.min_free)
             waiting = f"Its disk has {wording.size(free)} free, and it needs {floor} to crawl."
+            log.warning("The agent's crawls wait. %s", waiting)
         return AgentStatus(
             free_bytes=free,
             least_free_bytes=self.settings.min_free,
@@ -188,14 +189,14 @@ class Agent:
 
         def crawl() -> None:
             while job.record.ending is None and not self.closing.is_set():
-                if trouble := self._attempt(crawling.advance, job.crawl_trouble, record):
+                if trouble := self._attempt(crawling.advance, record):
                     job.crawl_trouble = trouble
                     self.closing.wait(2)
 
         def deliver() -> None:
             pause = 0.0
             while not job.record.acknowledged and not self.closing.wait(pause):
-                job.delivery_trouble = self._attempt(delivery.advance, job.delivery_trouble, record)
+                job.delivery_trouble = self._attempt(delivery.advance, record)
                 pause = min(max(pause * 2, 0.5), LONGEST_PAUSE_SECONDS) if job.delivery_trouble else 0.1
 
         harvest = record.destination.harvest
@@ -219,14 +220,14 @@ class Agent:
             bytes_per_second=job.share,
         )
 
-    def _attempt(self, turn: Callable[[], None], known_trouble: str, record: JobRecord) -> str:
+    def _attempt(self, turn: Callable[[], None], record: JobRecord) -> str:
         """Nothing may end a job's thread. Returns what went wrong, which the harvest's page shows."""
         try:
             turn()
         except Exception as error:
             expected = isinstance(error, HarvestryError | OSError)
             trouble = str(error) if expected else f"The agent met an unexpected error: {error!r}."
-            if trouble[:40] != known_trouble[:40] and not self.closing.is_set():
+            if not self.closing.is_set():
                 log.warning("The job %s is waiting. %s", record.attempt, trouble, exc_info=not expected)
             return trouble
         return ""

@@ -116,7 +116,8 @@ class Crawling:
                 wish=_WISHES[wanted],
                 turns=turns,
             )
-        log.info("The harvester %s has started, to %s.", crawl.profile.harvester, _WISHES[wanted])
+        if wanted is Wanted.RUN:
+            log.info("The harvester %s is crawling.", crawl.profile.harvester)
         job.crawling, job.crawl_trouble = wanted is not Wanted.PAUSE, ""
         try:
             while (code := child.exit_code) is None:

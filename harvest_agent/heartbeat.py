@@ -37,7 +37,7 @@ def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> Non
     )
     registered = False
     failures = 0
-    reported = ""
+    reported = False
     while not stop.is_set():
         try:
             if not registered:
@@ -46,13 +46,13 @@ def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> Non
             _beat(agent, core)
             if reported:
                 log.warning("The core answers again.")
-            failures, reported = 0, ""
+            failures, reported = 0, False
         except Exception as error:
             registered = registered and not isinstance(error, NotFound)
             failures += 1
             patient = failures <= QUIET_TRIES and getattr(error, "code", "") == "unavailable"
-            if str(error) != reported and not patient:
-                reported = str(error)
+            if not patient:
+                reported = True
                 log.warning("%s Trying again.", error, exc_info=not isinstance(error, HarvestryError))
         if not failures:
             _wait_for_news(agent, stop)

@@ -128,7 +128,7 @@ def _volume(disk: Disk) -> Part:
         part.become(Health.DOWN, disk.trouble, "Not mounted")
     elif not disk.takes_files:
         part.label = "Read-only"
-    elif disk.free < disk.floor and not disk.trouble:
+    elif lack_of_space(disk) and not disk.trouble:
         # The others take over, and the store says so if none can.
         part.label = "Full"
     part.suffer(disk.trouble)
@@ -146,6 +146,6 @@ def _agent(agent: Agent, report: ServiceReport | None, settings: CoreSettings) -
         part.become(Health.DOWN, f"{why} See its warnings.", "Silent")
     elif report and report.trouble:
         part.suffer(f"Its heartbeats arrive, but the core cannot call it. {report.trouble}")
-    part.suffer(agent.waiting)
+    part.suffer(agent.waiting or lack_of_space(part.disk))
     part.suffer("It is short of memory, and takes no new harvests." if agent.short_of_memory else "")
     return part

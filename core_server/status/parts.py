@@ -7,6 +7,8 @@ from enum import StrEnum
 from harvestry_common import wording
 from harvestry_common.service_status import Disk, ServiceStatus
 
+FULL_BELOW_BYTES = 10**6
+
 
 class Health(StrEnum):
     WORKING = "working"
@@ -77,9 +79,11 @@ class Part:
 
 
 def lack_of_space(disk: Disk | None) -> str:
-    if disk is None or disk.trouble or disk.free >= disk.floor:
+    if disk is None or disk.trouble:
         return disk.trouble if disk else ""
+    if disk.free >= (floor := max(disk.floor, FULL_BELOW_BYTES)):
+        return ""
     return (
         f"The disk of {disk.folder} has {wording.size(disk.free)} free, and needs "
-        f"{wording.size(disk.floor)}. Free some space on it."
+        f"{wording.size(floor)}. Free some space on it."
     )

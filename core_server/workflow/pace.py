@@ -10,6 +10,7 @@ from core_server.audit.models import AuditEntry
 from core_server.database import Database
 from core_server.workflow.duty import Duty
 from core_server.workflow.models import Step
+from harvestry_common.errors import Unavailable
 
 WATCH_SECONDS = 0.2
 QUIET_AFTER_SECONDS = 10.0
@@ -55,15 +56,14 @@ class Pace:
             self._stirred.notify_all()
 
     def _repeat(self, duty: Duty) -> None:
-        last_trouble = ""
         while not self._stop.is_set():
             try:
                 busy = duty.turn()
-                last_trouble = ""
             except Exception as error:
-                if repr(error) != last_trouble:
+                if isinstance(error, Unavailable):
+                    log.warning("The scheduler has to wait. %s", error)
+                else:
                     log.exception("The scheduler met an error, and keeps trying.")
-                last_trouble = repr(error)
                 self._stop.wait(1)
                 continue
             if busy:

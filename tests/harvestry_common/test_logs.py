@@ -31,6 +31,7 @@ from harvestry_common.recent_warnings import (
     read_warnings,
 )
 from harvestry_common.site_logins import Login
+from tests.system.test_outages import fill, small_disk
 from tests.waiting import eventually
 
 SECRET = "the store's secret, for tests"
@@ -216,6 +217,19 @@ def test_a_writer_that_hangs_with_the_lock_stops_no_other_and_a_torn_line_spoils
         assert append_line(path, b"whole\n", 1000, 1)
 
     assert path.read_text() == "cut sho\nwhole\n"
+
+
+def test_on_a_full_disk_warnings_are_kept_and_lines_go_to_standard_error(logging_to, tmp_path, capfd):
+    with small_disk(tmp_path / "small", "1m") as (_, disk):
+        lines = logging_to(log_file=disk / "core.log")
+        with logs.keeping_warnings(disk):
+            fill(disk)
+            log.error("No room.")
+            assert [each.message for each in read_warnings(disk)] == ["No room."]
+            (disk / "ballast").unlink()
+
+        assert "ERROR core: No room." in capfd.readouterr().err
+        assert lines()[0].endswith("The core has stopped.")
 
 
 def test_a_log_file_that_cannot_be_made_is_named(logging_to):

@@ -37,6 +37,7 @@ def test_one_number_follows_a_harvest_to_its_receipt_and_the_page_shows_its_cras
         "agent: Delivered warcs/",
         "store: Stored warcs/",
         "store: The job index is done",
+        "checksums and WARC records are sound",
         "core: The step check is completed",
         "store: The job deposit is done",
         "The harvest is archived",
