@@ -3,7 +3,6 @@
 import argparse
 import math
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -35,9 +34,11 @@ WARM_AFTER = 20
 
 
 class Soak:
-    def __init__(self, folder: Path, harvests: int, planned: list[faults.Fault], web: Web) -> None:
+    def __init__(
+        self, installation: Installation, harvests: int, planned: list[faults.Fault], web: Web
+    ) -> None:
         self.harvests, self.archived = harvests, 0
-        self.installation = Installation(folder)
+        self.installation = installation
         self.installation.start()
         self.hosts = self.installation.hosts
         self.curating = Curating(self.installation.url("front"), self.installation.authority, web.seeds)
@@ -54,7 +55,7 @@ class Soak:
             time.sleep(0.25)
             self._restart_the_dead()
             self.holdings.observe()
-            progress = self.curating.asked / self.harvests
+            progress = (self.curating.asked + self.archived) / (2 * self.harvests)
             if fault := self.trouble.advance(progress):
                 self._say(str(fault))
             elif self._may_schedule(harvests) and not self.trouble.is_due(progress):
@@ -63,7 +64,7 @@ class Soak:
             with suppress(psycopg.OperationalError):
                 if (archived := self.records.archived()) > self.archived:
                     self.archived, self._moved = archived, time.monotonic()
-                calm = not (self.trouble.under_way or self.trouble.is_due(progress))
+                calm = not (self.trouble.under_way or self.trouble.is_due(harvests / self.harvests))
                 if archived >= harvests and calm and not self.records.unfinished():
                     self._say("at rest")
                     time.sleep(2)
@@ -130,19 +131,15 @@ def main() -> None:
     os.environ["HARVESTRY_ADMIN_PASSWORD"] = PASSWORD
     # /run is this namespace's own, and goes with it.
     folder = Path(tempfile.mkdtemp(dir="/run"))
+    logs = (options.logs or folder).absolute()
+    logs.mkdir(parents=True, exist_ok=True)
     web = Web(math.ceil(options.harvests / HARVESTS_OF_A_TARGET), options.seed)
-    try:
-        with web.server:
-            planned = faults.plan(options.faults, options.seed, options.longest)
-            soak = Soak(folder, options.harvests, planned, web)
-            rests = [each for share in RESTS if (each := int(share * options.harvests)) >= WARM_AFTER]
-            all(map(soak.run_to, [*rests, options.harvests]))
-            sys.exit(0 if soak.judge() else 1)
-    finally:
-        if options.logs:
-            options.logs.mkdir(parents=True, exist_ok=True)
-            for log in folder.glob("*.log"):
-                shutil.copy(log, options.logs)
+    with web.server:
+        planned = faults.plan(options.faults, options.seed, options.longest)
+        soak = Soak(Installation(folder, logs), options.harvests, planned, web)
+        rests = [each for share in RESTS if (each := int(share * options.harvests)) >= WARM_AFTER]
+        all(map(soak.run_to, [*rests, options.harvests]))
+        sys.exit(0 if soak.judge() else 1)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ KILLS_END_AT = 0.6
 @dataclass(frozen=True)
 class Fault:
     due: float
-    """The share of the harvests that have been scheduled by then."""
+    """The share of the work that is done by then."""
     kind: Kind
     host: str
     seconds: float

@@ -36,10 +36,10 @@ def run(*command: object) -> None:
 
 
 class Host:
-    def __init__(self, name: str, number: int, folder: Path) -> None:
+    def __init__(self, name: str, number: int, folder: Path, logs: Path) -> None:
         self.name, self._number = name, number
         self.address = f"{LIBRARY}.{number}"
-        self.disk, self.log = folder / name, folder / f"{name}.log"
+        self.disk, self.log = folder / name, logs / f"{name}.log"
         self.command: Sequence[object] = ()
         self.process: psutil.Popen | None = None
         self.disk.mkdir()

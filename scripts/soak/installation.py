@@ -23,9 +23,9 @@ _CORES_NAME = "harvestry.test"
 
 
 class Installation:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, logs: Path) -> None:
         self._folder, self._issuer = folder, trustme.CA()
-        self.hosts = {name: Host(name, number, folder) for number, name in enumerate(NAMES, 10)}
+        self.hosts = {name: Host(name, number, folder, logs) for number, name in enumerate(NAMES, 10)}
         self.authority = folder / "authority.pem"
         self._issuer.cert_pem.write_to_path(self.authority)
         self._secrets = {name: secrets.token_hex(24) for name in NAMES}
