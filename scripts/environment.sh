@@ -17,6 +17,14 @@ find_python() {
     fail "Harvestry needs Python 3.11 or later. Install it, or name it in the variable PYTHON."
 }
 
+make_bare_environment() {
+    if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
+        python=$(find_python)
+        "$python" -m venv --clear "$venv" ||
+            fail "Python cannot make an environment. On Debian and Ubuntu, install python3-venv."
+    fi
+}
+
 # $1 is the extras, in brackets, or nothing.
 make_environment() {
     stamp="$venv/installed$1"
@@ -25,11 +33,7 @@ make_environment() {
         return
     fi
     echo "Installing Harvestry and its libraries in $venv. This takes a minute." >&2
-    if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
-        python=$(find_python)
-        "$python" -m venv --clear "$venv" ||
-            fail "Python cannot make an environment. On Debian and Ubuntu, install python3-venv."
-    fi
+    make_bare_environment
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
         --constraint "$root/constraints.txt" --editable "$root$1" >&2
     echo "$wanted" >"$stamp"

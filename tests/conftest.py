@@ -8,19 +8,45 @@ import pytest
 
 from harvest_agent.heritrix.program import find_home, find_java
 from harvestry_common.errors import Unavailable
+from tests import tiers
 from tests.warm import Warmth
 
 SHARED = Path(__file__).parents[2] / "shared"
+QUICK = "HARVESTRYS_TESTS_ARE_QUICK"
 
 # Python's default would search the whole suite's objects for garbage again and again.
 gc.set_threshold(20_000)
 
 # For every agent that a test starts. A test that wants one with a browser uses `agents_browse`.
 os.environ["HARVESTRY_AGENT_BROWSER"] = "off"
+# No JVM here lives long enough to gain from the optimising compiler.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would have been skipped")
+    parser.addoption("--quick", action="store_true", help="run the quick tier, unless tests are named")
+
+
+def pytest_configure(config):
+    os.environ[QUICK] = "yes" if tiers.is_quick(config) else ""
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (tiers.is_quick(config) and tiers.is_slow_file(collection_path, config)) or None
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    ranks = {path: tiers.rank_of(path, config) for path in {item.path for item in items}}
+    if tiers.is_quick(config):
+        items[:] = [item for item in items if not tiers.is_slow(item)]
+    items.sort(key=lambda item: ranks[item.path])
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if tiers.is_quick(config):
+        terminalreporter.write_line(tiers.LEFT_OUT)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -70,6 +96,8 @@ def schemas():
 
 
 def program(name, package):
+    if os.environ.get(QUICK):
+        pytest.skip(f"the quick tier runs no outside program, such as {name}")
     path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
     if path is None:
         pytest.skip(f"{name} is not installed (Debian's {package}; scripts/test --all installs it)")
@@ -77,11 +105,13 @@ def program(name, package):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(request):
     """Playwright keeps an event loop running in this thread, and other modules need to run their own."""
     from playwright.sync_api import sync_playwright
 
-    chromium = program("chromium", "chromium")
+    # The shell is Chromium without its windows and toolbars, and opens a page for a third of the cost.
+    whole = request.node.get_closest_marker("whole_chromium")
+    chromium = (not whole and shutil.which("chromium-headless-shell")) or program("chromium", "chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=chromium,

@@ -79,10 +79,8 @@ def replayed(services, curator, harvest, url):
 @pytest.mark.timeout(1500)
 @pytest.mark.parametrize("source", ["profile", "template"])
 def test_a_harvest_outlasts_a_pause_a_new_bandwidth_and_kills_and_then_replays(
-    heritrix, samples, services, site, source, monkeypatch
+    heritrix, samples, services, site, source
 ):
-    # Java starts in half the time without its optimising compiler.
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
     template = samples / "nas/default_orderxml.xml" if source == "template" else None
     gates = [site.gate(f"/{number}") for number in (2, 3, 4)]
     services.start("core", "store", "one")

@@ -98,9 +98,30 @@ def picture(page, url):
     return Image.open(io.BytesIO(shots[-1])).convert("RGB")
 
 
-@pytest.mark.timeout(600)
-@pytest.mark.parametrize("source", ["wheel", "git URL"])
 @pytest.mark.parametrize("version", ["3.11", "3.13"])
+def test_a_wheel_and_a_git_url_install_the_same_files_and_need_the_same_libraries(version, tmp_path):
+    """So the harvest below, once on each Python, holds for both ways of installing there."""
+    python = prepared_python(version)
+    run = partial(subprocess.run, check=True, cwd=tmp_path, env=os.environ | offline(python))
+    run([program("git", "git"), "clone", "--quiet", ROOT.as_uri(), "--depth", "1", "clone"])
+    pip = [python, "-m", "pip", "--quiet"]
+    run([*pip, "wheel", "--no-deps", "./clone"])
+    [wheel] = tmp_path.glob("harvestry-*.whl")
+
+    def installed(source, folder):
+        run([*pip, "install", "--no-deps", "--no-compile", "--target", folder, source])
+        # These two say where it came from.
+        files = [each for each in folder.rglob("*") if each.name not in ("direct_url.json", "RECORD")]
+        return {str(each.relative_to(folder)): each.read_bytes() for each in files if each.is_file()}
+
+    from_wheel = installed(wheel, tmp_path / "wheel")
+
+    assert {"bin/harvestry", "webapp/templates/base.html"} < set(from_wheel)
+    assert installed(f"git+{ROOT.as_uri()}", tmp_path / "git") == from_wheel
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize(("version", "source"), [("3.11", "wheel"), ("3.13", "git URL")])
 def test_the_python_manual_is_harvested_archived_and_replayed(
     version, source, manual, mirrored, schemas, browser, background, tmp_path
 ):

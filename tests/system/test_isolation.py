@@ -13,6 +13,8 @@ from tests.system.browsing import log_in
 from tests.system.services import Services
 from tests.waiting import eventually
 
+pytestmark = pytest.mark.whole_chromium
+
 SECRET = "The minutes of the closed meeting"
 PRIVATE = f"""<h1>{SECRET}</h1><iframe name="side" src="/side"></iframe>
 <script>localStorage.seen = document.body.innerText</script>"""

@@ -31,10 +31,9 @@ def listed(database, seeds):
 
 
 @pytest.mark.parametrize("harvester", ["builtin", "heritrix"])
-def test_a_domain_that_opts_out_is_asked_for_nothing_more(request, services, harvester, monkeypatch):
+def test_a_domain_that_opts_out_is_asked_for_nothing_more(request, services, harvester):
     if harvester == "heritrix":
         request.getfixturevalue("heritrix")
-        monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
     services.settings["one"] |= {"hosts": {"*.test": "127.0.0.1"}}
     services.start("core", "store", "one")
     curator = services.curator()

@@ -18,6 +18,8 @@ from tests.ports import free_ports
 from tests.system.services import HARVESTRY, accepts, alive
 from tests.waiting import eventually
 
+pytestmark = pytest.mark.cold
+
 CONF = Path(__file__).parents[2] / "conf"
 
 

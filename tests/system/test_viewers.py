@@ -22,6 +22,8 @@ from tests.system.browsing import follow, log_in
 from tests.system.services import Services
 from tests.waiting import eventually
 
+pytestmark = pytest.mark.whole_chromium
+
 HOME = """<h1>Parish news</h1><link rel="stylesheet" href="/style.css"><p id="where"></p>
 <img id="crest" src="{crest}"><a href="/about">About us</a> <a href="/minutes">The minutes</a>
 <script>where.textContent = location.href;

@@ -8,6 +8,15 @@ from tests.curator import PASSWORD
 from tests.world import GUARDED, address_of, each
 
 AXE = Path(__file__).parents[2] / ".venv" / "axe" / "package" / "axe.min.js"
+# Only the rules whose findings count are run, and the many passes are counted, since sending them is slow.
+EXAMINE = """async () => {
+  const mild = axe._audit.rules.filter((rule) => ["minor", "moderate"].includes(rule.impact));
+  const rules = Object.fromEntries(mild.map((rule) => [rule.id, { enabled: false }]));
+  const { passes, violations } = await axe.run({ iframes: false, resultTypes: ["violations"], rules });
+  return { passes: passes.length, violations };
+}"""
+TOPS = """(rows) => rows.map((row) =>
+  [...row.querySelectorAll("a")].map((link) => link.getClientRects()[0].top))"""
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +38,7 @@ def page(browser, world):
 
 def faults_of(page):
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
-    found = page.evaluate("axe.run({ iframes: false, resultTypes: ['violations'] })")
+    found = page.evaluate(EXAMINE)
     assert found["passes"]
     return [
         (violation["id"], node["html"][:200])
@@ -48,8 +57,8 @@ def test_a_page_has_no_serious_violation_and_fits(page, world, route):
 
     assert faults_of(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 1024
-    for row in page.locator(".tabs, .places > div").all():
-        assert len({link.bounding_box()["y"] for link in row.locator("a").all()}) == 1
+    for tops in page.locator(".tabs, .places > div").evaluate_all(TOPS):
+        assert len(set(tops)) == 1
     # Whatever acts is a real link, button or field, and so can be reached by keyboard.
     assert page.locator("[onclick], a:not([href]), [tabindex='-1']").count() == 0
 

@@ -1,12 +1,10 @@
 """Every route in the table, whoever adds it: who is refused, and what becomes of awkward text."""
 
-import hashlib
 import re
 
 import pytest
 import requests
 from selectolax.lexbor import LexborHTMLParser
-from sqlalchemy import select
 
 from core_server.migrations import all_tables
 from tests.curator import text_of
@@ -15,16 +13,14 @@ from webapp.pages.help import CHAPTERS, guide
 
 # These need no privilege, as they hold only what is the user's own.
 PERSONAL = re.compile(r"/(account|logout|help|tray)(/[^{]*|/\{chapter\})?")
+TABLES = [name for name in all_tables().tables if name != "logins"]
 
 
 def records(library):
-    """A digest of each table, but for the logins, which every request may touch."""
+    """The rows of each table, but for the logins, which every request may touch."""
     with library.database.reading() as session:
-        return {
-            name: hashlib.sha256(repr(session.execute(select(table)).all()).encode()).hexdigest()
-            for name, table in all_tables().tables.items()
-            if name != "logins"
-        }
+        driver = session.connection().connection.driver_connection
+        return {name: driver.execute(f'SELECT * FROM "{name}"').fetchall() for name in TABLES}
 
 
 def ask(curator, route):
