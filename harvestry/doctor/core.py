@@ -18,6 +18,7 @@ from core_server.mail.services import mails_that_are
 from core_server.mail.smtp import greet
 from core_server.profiles.models import HarvestProfile
 from core_server.settings import CoreSettings, MailSettings
+from core_server.status.reports import CORES_FLOOR
 from harvestry.doctor import certificates, database, disks, peers
 from harvestry.doctor.configs import Host
 from harvestry.doctor.findings import Area, Check, Finding, Findings, Level, clock, ok, problem, told, warning
@@ -35,7 +36,7 @@ _BACK_UP = "Run `harvestry backup DIR`, and have a timer run it every day."
 
 def checks(settings: CoreSettings, host: Host) -> Iterator[Check]:
     yield database.check(settings, partial(_records, settings, host))
-    yield disks.folder_check("core", settings.folder, disks.LEAST_FOR_THE_CORE)
+    yield disks.folder_check("core", settings.folder, CORES_FLOOR)
     start, authority = host.start if host.is_whole else peers.START, settings.tls_authority
     if host.is_whole or host.is_alone:
         yield from peers.calling(

@@ -3,13 +3,13 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, NullPool, create_engine, exc, select, text
+from sqlalchemy import Connection, NullPool, create_engine, exc, func, select, text
 from sqlalchemy.orm import Session
 
 from core_server.agents.models import Agent
@@ -17,6 +17,7 @@ from core_server.database import Database
 from core_server.engines import CONNECTIONS
 from core_server.migrations import all_tables, configuration
 from core_server.settings import CoreSettings
+from core_server.status.models import Reporter, ServiceReport
 from harvestry.doctor.certificates import is_local
 from harvestry.doctor.findings import Area, Check, Findings, Level, clock, ok, problem, warning
 from harvestry_common import wording
@@ -33,15 +34,11 @@ _POSTGRESQL = """
             (SELECT nullif(datconnlimit, -1) FROM pg_database WHERE datname = current_database()),
             (SELECT nullif(rolconnlimit, -1) FROM pg_roles WHERE rolname = current_user)
         ),
-        (SELECT count(DISTINCT coalesce(host(client_addr), '')) FROM pg_stat_activity
-            WHERE datname = current_database() AND application_name = 'harvestry'),
         (SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid())
 """
 _MYSQL = """
     SELECT unix_timestamp(now(6)),
-        if(@@max_user_connections > 0, least(@@max_connections, @@max_user_connections), @@max_connections),
-        (SELECT count(DISTINCT substring_index(host, ':', 1)) FROM information_schema.processlist
-            WHERE db = database())
+        if(@@max_user_connections > 0, least(@@max_connections, @@max_user_connections), @@max_connections)
 """
 _MYSQL_MISFITS = """
     SELECT table_name, table_collation FROM information_schema.tables
@@ -101,11 +98,12 @@ def _look(settings: CoreSettings, records: Callable[[Session], Findings]) -> Fin
         dialect = connection.dialect
         release = ".".join(map(str, (dialect.server_version_info or ())[:3]))
         scripts = ScriptDirectory.from_config(configuration(connection))
+        head = scripts.get_current_head()
         found = MigrationContext.configure(connection).get_current_revision()
         yield ok(f"It answers: {dialect.name} {release}, through {dialect.driver}.")
         if dialect.name in ("postgresql", "mariadb", "mysql"):
-            yield from _server(connection)
-        if found == (head := scripts.get_current_head()):
+            yield from _server(connection, _cores(connection) if found == head else 1)
+        if found == head:
             yield ok(f"It has this release's schema, {head}.").about(Area.DATABASE, "schema")
             with Session(connection) as session:
                 yield from records(session)
@@ -134,10 +132,18 @@ def _integrity(settings: CoreSettings) -> Findings:
         yield problem(f"The file is damaged: {' '.join(verdict.split())[:200]}.", _RESTORE)
 
 
-def _server(connection: Connection) -> Findings:
+def _cores(connection: Connection) -> int:
+    lately = (
+        ServiceReport.kind == Reporter.CORE,
+        ServiceReport.heard_at > datetime.now(UTC) - timedelta(days=1),
+    )
+    return connection.scalar(select(func.count(ServiceReport.id)).where(*lately)) or 1
+
+
+def _server(connection: Connection, cores: int) -> Findings:
     asked = datetime.now(UTC)
     if connection.dialect.name == "postgresql":
-        seconds, allowed, cores, has_tls = connection.execute(text(_POSTGRESQL)).one()
+        seconds, allowed, has_tls = connection.execute(text(_POSTGRESQL)).one()
         found = connection.scalar(text("SHOW server_encoding"))
         misfit = "" if found == "UTF8" else f"Its encoding is {found}, which cannot hold every name."
         recode = (
@@ -145,7 +151,7 @@ def _server(connection: Connection) -> Findings:
         )
         encrypt = "sslmode=verify-full&sslrootcert=FILE"
     else:
-        seconds, allowed, cores = connection.execute(text(_MYSQL)).one()
+        seconds, allowed = connection.execute(text(_MYSQL)).one()
         has_tls = connection.execute(text("SHOW SESSION STATUS LIKE 'Ssl_cipher'")).one()[1]
         tables = [it for it in connection.execute(text(_MYSQL_MISFITS)) if it[0] in all_tables().tables]
         misfit = (
@@ -158,7 +164,6 @@ def _server(connection: Connection) -> Findings:
         Area.DATABASE, "encoding"
     )
 
-    cores = max(cores, 1)
     room = f"It allows {allowed} connections, and each core may need {_FOR_A_CORE}"
     if allowed < cores * _FOR_A_CORE:
         verdict = problem(

@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from core_server.status.reports import CORES_FLOOR
 from digital_asset_store.settings import StoreSettings
 from harvest_agent.settings import AgentSettings
 from harvestry.doctor.findings import Area, Check, Finding, Findings, Level, ok, problem, warning
 from harvestry_common.settings import ServiceSettings
 from harvestry_common.wording import size
 
-LEAST_FOR_THE_CORE = 50 * 10**6
 MARGIN = 10**9
 FEWEST_INODES, FEW_INODES = 100, 10_000
 FEWEST_FILES, FEW_FILES = 1024, 8192
@@ -103,11 +103,11 @@ def floors(services: Mapping[str, ServiceSettings]) -> Findings:
     elif greedy := [
         name
         for name, floor in (("store", store.min_free), ("agent", agent.min_free))
-        if disks[name] == disks["core"] and floor < LEAST_FOR_THE_CORE
+        if disks[name] == disks["core"] and floor < CORES_FLOOR
     ]:
         yield warning(
             f"The {greedy[0]} may fill the disk that it shares with the core.",
-            f"Set min_free in {greedy[0]}.toml to {size(LEAST_FOR_THE_CORE)} or more.",
+            f"Set min_free in {greedy[0]}.toml to {size(CORES_FLOOR)} or more.",
         )
     else:
         yield ok("No service can take the room that another needs.")

@@ -2,7 +2,7 @@
 
 import shutil
 import stat
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from uuid import uuid4
 
@@ -29,7 +29,14 @@ from harvest_agent.settings import AgentSettings
 from harvestry.commands.store_replica import replica_endpoint
 from harvestry.hosts import certificates
 from harvestry.installation import Installation
-from harvestry_common.errors import BadSetting, Conflict, HarvestryError, NotAuthenticated, Unavailable
+from harvestry_common.errors import (
+    BadSetting,
+    Conflict,
+    HarvestryError,
+    NotAuthenticated,
+    NotFound,
+    Unavailable,
+)
 from harvestry_common.grants import make_grant, make_ticket, read_grant, read_ticket
 from harvestry_common.serving import listening
 from harvestry_common.site_logins import Login, LoginKind, seal
@@ -37,7 +44,7 @@ from tests.core_server.library import Library
 from tests.issuing import Operator
 from tests.ports import free_ports
 from wsdl.asset_store import ASSET_STORE
-from wsdl.jobs import JobPlan
+from wsdl.jobs import AgentStatus, JobPlan
 from wsdl.server import Credentials, SoapEndpoint
 
 LOGIN = Login(site="https://example.org/", username="kererū", password="sword fish")
@@ -96,10 +103,16 @@ def store_with(settings):
 
 
 def admits(core, secret, name="one"):
+    """To a heartbeat, as of a running agent."""
     try:
-        return bool(serve_agent(core, Credentials(name, secret)))
+        operations = serve_agent(core, Credentials(name, secret))
     except NotAuthenticated:
         return False
+    with suppress(NotFound):
+        operations.heartbeat(
+            uuid4(), AgentStatus(free_bytes=0, bytes_per_second=0, urls_per_second=0, jobs=[])
+        )
+    return True
 
 
 def test_what_is_issued_fits_together_and_keeps_its_secrets_private(hosts):

@@ -9,6 +9,7 @@ from sqlalchemy import create_engine, make_url, text, update
 from core_server.backups.models import Backup
 from core_server.columns import now
 from core_server.profiles.models import HarvestProfile
+from core_server.status.models import Reporter, ServiceReport
 from tests.core_server.test_mail import write
 from tests.harvestry.doctor.patients import examined
 from tests.sites import closed_port
@@ -26,10 +27,17 @@ def of(library, **settings):
     return examined(library.settings.folder, "core", database=library.settings.database_url, **settings)
 
 
-def test_a_sound_database_of_each_kind_and_one_from_a_later_release(any_library):
+def test_a_sound_database_of_each_kind_then_with_too_many_cores_or_from_a_later_release(any_library):
     report = of(any_library)
     assert not report.troubles("database") and not report.troubles("clocks")
     report.said("ok", "schema")
+
+    if any_library.database.engine.name != "sqlite":
+        with any_library.database.writing() as session:
+            cores = {str(number): now() for number in range(30)} | {"retired": now() - timedelta(2)}
+            for mark, heard in cores.items():
+                session.add(ServiceReport(kind=Reporter.CORE, mark=mark, name=mark, heard_at=heard))
+        of(any_library).said("problem", "connections", "too few for 30 cores")
 
     with any_library.database.writing() as session:
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
