@@ -7,6 +7,7 @@ import pytest
 
 KINDS = ["sqlite", "postgresql", "mariadb"]
 CORE_TESTS = Path(__file__).parent / "core_server"
+PAGE_TESTS = Path(__file__).parent / "webapp"
 
 _servers = []
 _endings = []
@@ -61,7 +62,9 @@ def _is_wanted(item, option):
 @pytest.fixture(scope="module", autouse=True)
 def database_kind(request):
     kind = getattr(request, "param", request.config.getoption("--database"))
-    _servers.append(request.getfixturevalue(kind) if kind in KINDS[1:] else None)
+    # The others share their Library's folder with real processes.
+    is_in_process = any(map(request.path.is_relative_to, (CORE_TESTS, PAGE_TESTS)))
+    _servers.append(request.getfixturevalue(kind) if is_in_process and kind in KINDS[1:] else None)
     yield
     while _endings:
         _endings.pop()()

@@ -199,7 +199,7 @@ def _crawls(session: Session, inquiry: Inquiry) -> Findings:
     sums = {part: session.execute(adding.where(part.holds(Attempt.started_at))).one() for part in parts}
     charts = [
         timeline("Crawls begun", period, lambda part: sums[part][0]),
-        timeline("Their downloads", period, lambda part: sums[part][1], Kind.BYTES),
+        timeline("Their downloads", period, lambda part: int(sums[part][1]), Kind.BYTES),
     ]
     order = (Attempt.started_at.desc(), Attempt.harvest_id.desc(), Attempt.number.desc())
     listed = query.where(
