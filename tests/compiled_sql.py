@@ -1,6 +1,9 @@
 """Every test has a database of its own, and SQLAlchemy would compile each statement again for each."""
 
+from contextlib import closing
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Engine, event
 from sqlalchemy.engine.default import DefaultDialect
@@ -23,3 +26,16 @@ def share_compiled_sql():
     @event.listens_for(Engine, "engine_connect")
     def share(connection):
         connection.execution_options(compiled_cache=compiled)
+
+
+def rehearse():
+    """Compiles the statements of a harvest's way through the core, for the processes forked afterwards."""
+    from tests.core_server.library import Library
+
+    with TemporaryDirectory() as folder, closing(Library(Path(folder))) as library:
+        harvest, report = library.running()
+        library.situation(harvest)
+        library.deliver(harvest, report)
+        library.heartbeat()
+        library.dispatch()
+        library.history(harvest)

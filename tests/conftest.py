@@ -59,8 +59,9 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def warmth(tmp_path_factory, request):
-    run = tmp_path_factory.getbasetemp()
+def warmth(request):
+    # Not an argument, or every test would seem to need a folder, and so to use a database.
+    run = request.getfixturevalue("tmp_path_factory").getbasetemp()
     with Warmth(run.parent if hasattr(request.config, "workerinput") else run).installed() as installed:
         yield installed
 

@@ -4,6 +4,7 @@ from fnmatch import fnmatch
 
 # Longest first, so that no worker is left alone with one at the end.
 SLOW = [
+    "core_server/test_patching.py",
     "webapp/test_accessibility.py",
     "webapp/test_every_route.py",
     "system/test_soak.py",
@@ -11,7 +12,6 @@ SLOW = [
     "system/test_heritrix.py",
     "system/test_harvest_command.py",
     "digital_asset_store/faults/*",
-    "core_server/test_patching.py",
     "system/*",
     "harvest_agent/builtin/test_login_steps.py",
     "harvest_agent/browser/*",

@@ -143,7 +143,7 @@ def _load():
 
     import harvestry.cli
     import harvestry.commands
-    from tests.compiled_sql import share_compiled_sql
+    from tests.compiled_sql import rehearse, share_compiled_sql
     from webapp.rendering import TEMPLATES
     from wsdl import client, server
     from wsdl.asset_store import ASSET_STORE
@@ -161,6 +161,8 @@ def _load():
         client._document(contract.published)
     for name in TEMPLATES.list_templates(["html"]):
         TEMPLATES.get_template(name)
+    rehearse()
+    assert threading.active_count() == 1
 
 
 def _serve(line):
