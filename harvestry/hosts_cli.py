@@ -141,7 +141,7 @@ def list_hosts(
 def rotate_agent(
     name: Name, finish: Finish = False, data: Data = DEFAULT_DATA, config: Config = None
 ) -> None:
-    """An agent's. The overlap ends by itself when the agent first uses the new one."""
+    """An agent's. The overlap ends by itself when the agent starts with the new one."""
     from harvestry.hosts import rotating
 
     with _hosts(data, config) as hosts:

@@ -182,6 +182,6 @@ def write_owned(path: Path, content: bytes, mode: int) -> None:
 def tell_of(changed: list[Host]) -> None:
     for host in changed:
         if host.carried:
-            print(f"Copy the files in {host.path.parent} to the machine of {host.name}, and (re)start it.")
+            print(f"Copy the files in {host.path.parent} to their machine, and (re)start the {host.service}.")
         else:
             print(f"(Re)start the {host.service} here, with {host.path}.")

@@ -8,6 +8,7 @@ import tomlkit
 from core_server.agents.revoking import admit
 from core_server.credentials.models import Holder
 from core_server.credentials.services import key_for_secrets, secrets_of
+from harvestry.first_run import prepare_database
 from harvestry.hosts.folders import OPERATOR, Host, Hosts, new_secret, tell_of
 from harvestry.hosts.rotating import give_new_secret
 from harvestry.hosts.trusting import Address, Papers, certify, host_in, spread_trust
@@ -53,6 +54,9 @@ def issue_core(hosts: Hosts, name: str | None, url: str, options: CoreOptions, p
         for each in hosts.of("store"):
             each.set(core_urls=[public_url])
     spread_trust(hosts, papers, proxied=bool(options.public_url))
+    if not first.path.exists():
+        # Before the settings are written, so that a wrong --database can be corrected.
+        prepare_database(hosts.settings())
     _finish(hosts, Holder.CORE, core, address)
 
 

@@ -51,7 +51,7 @@ def rotate_agent(hosts: Hosts, name: str, *, finish: bool) -> None:
     with hosts.writing() as session:
         revoking.admit(session, OPERATOR, settings, name, copies[0].get("secret"))
     tell_of(copies)
-    print("Its old secret works until it first calls with the new one.")
+    print("Its old secret works until it starts with the new one.")
 
 
 def revoke(hosts: Hosts, name: str, reason: str) -> None:

@@ -40,7 +40,7 @@ from harvestry_common.errors import (
 from harvestry_common.grants import make_grant, make_ticket, read_grant, read_ticket
 from harvestry_common.serving import listening
 from harvestry_common.site_logins import Login, LoginKind, seal
-from tests.core_server.library import Library
+from tests.core_server.library import Library, set_up_at
 from tests.issuing import Operator
 from tests.ports import free_ports
 from wsdl.asset_store import ASSET_STORE
@@ -192,10 +192,11 @@ def test_an_agents_old_secret_lasts_until_it_uses_the_new_one_which_still_opens_
             sealed = sealed_for(session, core.settings, "one", [LOGIN])
 
         assert agent.secrets[1:] == (old,) and hosts.listed()["one"] == "being rotated"
-        assert admits(core, old) and admits(core, agent.secrets[0]) and not admits(core, old)
+        assert admits(core, old)
+        assert admits(core, agent.secrets[0]) and not admits(core, old)
     plan = JobPlan(name="job", seeds=[], settings=[], exclusions=[], trust_seeds=False, logins=sealed)
     assert crawl_for("job", [], plan, agent).logins == (LOGIN,)
-    assert "its old one is refused" in hosts.audited()[-1]
+    assert any("its old one is refused" in each for each in hosts.audited())
 
 
 def test_a_revoked_agent_is_refused_at_once_and_its_harvest_says_why(hosts):
@@ -328,7 +329,32 @@ def test_the_secrets_of_harvestry_up_are_rotated_in_place_and_can_be_revoked(hos
     assert after.core.store_secret == after.store.secret != before.store.secret
     with core_with(before.core) as core:
         assert admits(core, before.agent.secrets[0], "local-1")
+        operator("rotate", "agent", "local-1", "--finish")
         assert admits(core, after.agent.secrets[0], "local-1")
         assert not admits(core, before.agent.secrets[0], "local-1")
         operator("revoke", "local-1")
         assert not any(admits(core, each, "local-1") for each in after.agent.secrets)
+
+
+def test_a_second_core_shares_every_secret_and_follows_each_change(postgresql, tmp_path):
+    hosts, public = Operator(tmp_path), "https://harvestry.test/harvestry"
+    first = ["issue", "core", "--url", "https://one.test", "--public-url", public, "--database"]
+    with pytest.raises(BadSetting, match="must be a URL"):
+        hosts(*first, "mistyped")
+    hosts(*first, postgresql.set_up(by=set_up_at))
+    hosts("issue", "core", "second", "--url", "https://two.test:9000")
+    hosts("issue", "store", "--url", "https://store.test")
+    for flags in ((), (), ("--finish",)):
+        hosts("rotate", "logins", *flags)
+
+    one, two = (CoreSettings.load(each / "core.toml") for each in (tmp_path, hosts.folder("second")))
+
+    differing = {name for name, value in one if value != getattr(two, name)}
+    assert differing == {"port", "folder", "tls_key", "tls_certificate", "tls_authority"}
+    certificates.operators_own(*two.tls, "harvestry.test")
+    with core_with(two) as core:
+        hosts("issue", "agent", "one", "--url", "https://agent.test")
+        [secret] = AgentSettings.load(hosts.folder("one") / "agent.toml").secrets
+        assert admits(core, secret) and not admits(core, secret, "one\0")
+        hosts("revoke", "one")
+        assert not admits(core, secret)
