@@ -33,7 +33,9 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     needs = metafunc.fixturenames
     # A Library needs a folder. Some tests choose their databases themselves.
-    may_use_one = "tmp_path_factory" in needs and not {"database_server", *KINDS} & set(needs)
+    fixtures = (each[-1] for each in metafunc._arg2fixturedefs.values())
+    has_folder = any("tmp_path_factory" in each.argnames and each.scope != "session" for each in fixtures)
+    may_use_one = has_folder and not {"database_server", *KINDS} & set(needs)
     is_of_the_core = metafunc.definition.path.is_relative_to(CORE_TESTS)
     if metafunc.config.getoption("--database") == "each" and is_of_the_core and may_use_one:
         metafunc.parametrize("database_kind", KINDS, indirect=True, scope="module")
