@@ -161,3 +161,10 @@ def test_an_archive_that_is_called(tmp_path):
         archive = {"adapter": "soap", "url": url, "secret": SECRET}
         examined(tmp_path, "store", archive=archive).said("ok", "archive", "takes the credentials")
         examined(tmp_path, "store", archive=archive | {"secret": "w"}).said("problem", "archive", "secret")
+
+
+def test_an_archive_in_a_bucket(tmp_path, s3):
+    bucket = {"adapter": "s3", **s3.new_bucket()}
+
+    examined(tmp_path, "store", archive=bucket).said("ok", "archive", "takes the keys")
+    examined(tmp_path, "store", archive=bucket | {"secret_key": "wrong"}).said("problem", "archive")
