@@ -290,7 +290,7 @@ STEP = f"/objects/{UUID(int=1)}/workflows/a/b"
         ("GET", "/nothing", None, 404, "openapi.json"),
         ("GET", "/objects/7/files", None, 400, "result"),
         ("PUT", STEP, b"{", 400, "Invalid JSON"),
-        ("PUT", STEP, b"[" * 5000, 400, "Invalid JSON"),
+        ("PUT", STEP, b"[" * 5000, 413, "64 levels"),
         ("PUT", STEP, b"\xff", 400, "Invalid JSON"),
         ("PUT", STEP, b'{"status": "done"}', 400, "'completed'"),
         ("PUT", STEP, b" " * 2**21, 413, "1 MiB"),
