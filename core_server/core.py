@@ -18,7 +18,7 @@ AGENT_PATIENCE = 3
 
 
 class Core:
-    def __init__(self, settings: CoreSettings) -> None:
+    def __init__(self, settings: CoreSettings, store_patience: float = STORE_PATIENCE) -> None:
         self.settings = settings
         self.database = Database(settings.database_url)
         self.store = connect(
@@ -27,7 +27,7 @@ class Core:
             "core",
             settings.store_secret.get_secret_value(),
             authority=settings.tls_authority,
-            patience=STORE_PATIENCE,
+            patience=store_patience,
             installation=settings.installation,
         )
         self.strangers = Strangers()

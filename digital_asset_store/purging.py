@@ -9,6 +9,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from digital_asset_store.archives.outgoing import drop_outgoing
+from digital_asset_store.backups.holds import is_held
 from digital_asset_store.inspecting.inspection import forget_inspections
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
@@ -54,7 +55,9 @@ def release(result: Result, intake: Intake) -> None:
     with minding_space(NO_SPACE):
         with intake.naming:
             pinned = unpin(result)
-        _sweep(result, pinned, intake)
+        # Otherwise they go when the core next asks for their purge.
+        if pinned and not is_held(result.store):
+            _sweep(result, pinned, intake)
 
 
 def _sweep(dependant: Result, lenders: Iterable[UUID], intake: Intake) -> None:

@@ -13,6 +13,8 @@ from digital_asset_store.access.calls import EnforcingCalls
 from digital_asset_store.accessions.calls import AccessionCalls
 from digital_asset_store.archives.calls import ArchiveCalls
 from digital_asset_store.archives.pulls import PullingCaller
+from digital_asset_store.backups.calls import BackingUpCalls
+from digital_asset_store.backups.holds import require_no_backup
 from digital_asset_store.batch.calls import BatchCalls, WorkerCalls
 from digital_asset_store.calls import Call, Premises
 from digital_asset_store.catalogue import Catalogue
@@ -84,6 +86,7 @@ class Store(Premises):
 class _Operations(
     AccessionCalls,
     ArchiveCalls,
+    BackingUpCalls,
     BatchCalls,
     DerivingCalls,
     ComparingCalls,
@@ -161,6 +164,7 @@ class _Operations(
         self, result: UUID, remember: bool | None = None, needed_by: list[UUID] | None = None
     ) -> list[Dependant]:
         held = self._for_core(result)
+        require_no_backup(held.store)
         if needed_by:
             with self.store.intake.naming:
                 claim_again(held, needed_by)

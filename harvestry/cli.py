@@ -12,6 +12,7 @@ import typer
 
 from harvestry import (
     archive_cli,
+    backup_cli,
     batch_cli,
     doctor_cli,
     fixity_cli,
@@ -286,6 +287,9 @@ app.add_typer(batch_cli.app, name="batch")
 app.command()(doctor_cli.doctor)
 app.command()(fixity_cli.audit)
 app.command()(fixity_cli.attic)
+app.command()(backup_cli.backup)
+app.command()(backup_cli.restore)
+app.command()(backup_cli.move_database)
 app.add_typer(heritrix_cli.app, name="heritrix")
 app.add_typer(hosts_cli.app, name="hosts")
 app.add_typer(replicas_cli.app, name="replicas")

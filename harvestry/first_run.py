@@ -13,15 +13,18 @@ from core_server.database import Database
 from core_server.migrations import migrate
 from core_server.migrations.turns import taking_turns
 from core_server.settings import CoreSettings
+from harvestry_common.errors import Conflict
 from harvestry_common.files import make_folder
 
 PASSWORD_VARIABLE = "HARVESTRY_ADMIN_PASSWORD"
+RESTORING = "restoring"
 
 
 def prepare_database(settings: CoreSettings) -> None:
     make_folder(settings.folder)
+    refuse_half_restored(settings)
     with closing(Database(settings.database_url)) as database:
-        migrate(database)
+        migrate(database, settings.folder / "before-upgrades")
         with taking_turns(database):
             with database.reading() as session:
                 if is_set_up(session):
@@ -29,6 +32,14 @@ def prepare_database(settings: CoreSettings) -> None:
             password = new_password()
             set_up(database, password, agency_name="Library", time_zone=tzlocal.get_localzone_name() or "UTC")
     announce(ADMIN, password)
+
+
+def refuse_half_restored(settings: CoreSettings) -> None:
+    if (mark := settings.folder / RESTORING).exists():
+        raise Conflict(
+            f"The restore of the database has not ended. If it was cut short, run it again. To give it up, "
+            f"remove {mark}."
+        )
 
 
 def new_password() -> str:

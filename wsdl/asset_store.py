@@ -11,6 +11,7 @@ from harvestry_common.log_search import LogPage, LogQuery
 from wsdl.access import Enforcing
 from wsdl.accessions import Accessions
 from wsdl.auditing import Auditing
+from wsdl.backing_up import BackingUp
 from wsdl.batch import Batching
 from wsdl.comparing import Comparing
 from wsdl.contract import Contract
@@ -143,6 +144,7 @@ class AssetStore(
     Accessions,
     Batching,
     Auditing,
+    BackingUp,
     Comparing,
     Copying,
     Deriving,

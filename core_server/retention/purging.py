@@ -151,10 +151,10 @@ class Purging:
             self.store.purge_result(untaken)
         dependants = self.store.purge_result(assignment.subject, remember, needed_by)
         message = _KEPT if dependants else "The files are purged from the store."
-        return Completed(message, partial(_record, assignment.subject, dependants))
+        return Completed(message, partial(record_purge, assignment.subject, dependants))
 
 
-def _record(result_id: UUID, dependants: list[Dependant], session: Session) -> None:
+def record_purge(result_id: UUID, dependants: list[Dependant], session: Session) -> None:
     result = lock_result(session, result_id)
     harvest = result.harvest
     record_keeping(session, result, dependants)

@@ -45,7 +45,7 @@ def watch_space(database: Database, store: Volumes) -> None:
                 continue
             session.add(StoreAlert(trouble=trouble))
             if not (trouble == _LOW and _FULL in troubles):
-                _tell(session, title, body)
+                tell_keepers(session, title, body)
         is_over = [it for it in alerts.values() if it.calm_since and now() - it.calm_since >= SETTLING]
         for alert in alerts.values():
             alert.calm_since = alert.calm_since or now()
@@ -53,7 +53,7 @@ def watch_space(database: Database, store: Volumes) -> None:
             session.delete(alert)
             if not (alert.trouble == _LOW and any(it.trouble == _FULL for it in is_over)):
                 room = f"It has room for {wording.size(space.room)} more."
-                _tell(session, _ending(alert), "" if alert.trouble.startswith(_REPLICA) else room)
+                tell_keepers(session, _ending(alert), "" if alert.trouble.startswith(_REPLICA) else room)
 
 
 def _alerts(session: Session, *, lock: bool = False) -> list[StoreAlert]:
@@ -95,7 +95,7 @@ def _ending(alert: StoreAlert) -> str:
     return "The store takes files again" if alert.trouble == _FULL else "The store has enough room again"
 
 
-def _tell(session: Session, title: str, body: str) -> None:
+def tell_keepers(session: Session, title: str, body: str) -> None:
     """Even those who have turned off general news, as someone must know."""
     manages = Role.privileges.any(
         (RolePrivilege.privilege == Privilege.MANAGE_PRESERVATION) & (RolePrivilege.scope == Scope.ALL)

@@ -3,12 +3,14 @@
 from functools import partial
 from uuid import UUID
 
+from digital_asset_store.backups.holds import require_no_backup
 from digital_asset_store.calls import Call
 from digital_asset_store.erasing import register
 from digital_asset_store.erasing.clearing import clear
 from digital_asset_store.erasing.derived import with_dependants
 from digital_asset_store.erasing.finding import survey
 from digital_asset_store.erasing.rewriting import erase
+from digital_asset_store.erasing.tombstones import next_manifest_path
 from digital_asset_store.placing import NO_SPACE
 from harvestry_common.errors import TooLarge
 from harvestry_common.files import minding_space
@@ -32,6 +34,9 @@ class ErasingCalls(Call):
     def start_erasing(self, key: UUID, erasure: UUID, result: UUID, manifest_sha256: str) -> StoreJob:
         held = self._for_core(result)
         register.require_noted(self.store.folder, erasure)
+        # One that is decided must be finished, for a backup too.
+        if not next_manifest_path(held).exists():
+            require_no_backup(held.store)
         # With the result as its subject, it never runs beside a repair, a purge or a deposit of it.
         work = partial(erase, held, erasure, manifest_sha256, self.store.intake.min_free)
         return self.store.jobs.start(key, result, work)

@@ -3,6 +3,7 @@ from functools import partial
 from itertools import islice
 from uuid import UUID
 
+from digital_asset_store.backups.holds import require_no_backup
 from digital_asset_store.calls import Call
 from digital_asset_store.fixity import notes
 from digital_asset_store.fixity.auditing import audit
@@ -52,6 +53,8 @@ class AuditingCalls(Call):
 
     def discard_from_attic(self, place: str, keys: list[str]) -> None:
         holder = self._places().reach(place)
+        if place == PRIMARY:
+            require_no_backup(self.store.folder)
         for key in keys:
             holder.discard(key)
 

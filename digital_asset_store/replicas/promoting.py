@@ -23,6 +23,7 @@ from harvestry_common.files import lock, make_folder, sync_folder, write_durably
 from wsdl.replicating import Label, Standing
 
 _UNFINISHED = "promoting"
+RESTORING = "restoring"
 
 Tracker = Callable[[list[UUID]], Iterable[UUID]]
 
@@ -39,8 +40,10 @@ class Promotion:
 def is_replica(settings: StoreSettings) -> bool:
     """The folder decides, so that the settings of a promoted store need no change."""
     folder = settings.folder
+    _refuse_half_restored(folder)
     if (folder / _UNFINISHED).exists():
-        raise Conflict(f"The promotion of {folder} was cut short. Run `harvestry replicas promote` again.")
+        cut_short = f"The promotion of {folder} was cut short. Run `harvestry replicas promote` again."
+        raise Conflict((folder / _UNFINISHED).read_text() or cut_short)
     if (folder / "store.json").exists():
         return False
     if (folder / LABEL).exists() and not settings.replica_secret:
@@ -51,8 +54,22 @@ def is_replica(settings: StoreSettings) -> bool:
     return settings.replica_secret is not None
 
 
+def _refuse_half_restored(folder: Path) -> None:
+    if (folder / RESTORING).exists():
+        raise Conflict(f"The restore of {folder} has not ended. If it was cut short, run it again.")
+
+
+def await_promotion(folder: Path) -> None:
+    why = (
+        "This store was restored from a backup, and its replicas may be newer. Run `harvestry replicas "
+        "promote` with its settings. For a trial, first take the replicas out of them."
+    )
+    write_durably(folder / _UNFINISHED, why.encode())
+
+
 def promote(settings: StoreSettings, track: Tracker = iter) -> Promotion:
     folder, replicas = settings.folder, Replicas.of(settings)
+    _refuse_half_restored(folder)
     if settings.checksums_only or (folder / "checksums").exists():
         raise Conflict("This replica keeps only checksums. Promote one that holds the files.")
     try:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import configure_mappers
 
 from core_server.core import Core
 from core_server.database import sole_core
+from core_server.migrations.watching import watching_schema
 from core_server.reading.counting import tally_of
 from core_server.settings import CoreSettings
 from core_server.soap import serve_agent
@@ -69,6 +70,7 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
         # A full collection walks all the code and mappings, and would stall every page meanwhile.
         gc.freeze()
         with closing(core.database), ExitStack() as serving:
+            serving.enter_context(watching_schema(core.database, stop))
             serving.callback(tally_of(core).save)
             listen = partial(listening, tls=settings.tls, proxies=settings.trusted_proxies)
             if port := settings.readers_port:

@@ -110,6 +110,11 @@ def upgrade() -> None:
         sa.Column("held_until", PRECISE_TIME, nullable=True),
         sa.Column("finished_at", PRECISE_TIME, nullable=True),
         sa.Column("fault", LONG_TEXT, nullable=False),
+        sa.Column("restored_at", PRECISE_TIME, nullable=True),
+        sa.Column("compared_to", LONG_TEXT, nullable=False),
+        sa.Column("compared_at", PRECISE_TIME, nullable=True),
+        sa.Column("unknown_count", sa.Integer(), nullable=False),
+        sa.Column("unknown_results", LONG_TEXT, nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_backups")),
         sqlite_autoincrement=True,
     )

@@ -1,0 +1,38 @@
+"""Making an empty database the same as a dump, whose schema may be an older one."""
+
+from collections.abc import Iterator
+
+from core_server.backups.copying import heading_of
+from core_server.backups.dumping import Fingerprints, schema_of, snapshot, tables_in
+from core_server.backups.loading import first_with_rows, load
+from core_server.database import Database, minding_outages
+from core_server.migrations import all_tables, current_schema, latest_schema, unfinished, upgrade
+from harvestry_common.errors import Conflict
+
+
+def require_empty(database: Database, schema: str) -> None:
+    """It may have that schema's tables with no rows, as a try that failed leaves them. Have the turn."""
+    with minding_outages():
+        unfinished.clear_or_refuse(database, all_tables)
+    with snapshot(database) as connection:
+        tables = tables_in(connection)
+        if tables and (schema_of(connection) != schema or first_with_rows(connection, tables)):
+            url = database.engine.url
+            raise Conflict(
+                f"The database {url.database} is not empty, and nothing in it is overwritten. "
+                + ("Move that file aside." if database.engine.name == "sqlite" else "Make a new one.")
+            )
+
+
+def fill(database: Database, lines: Iterator[bytes]) -> Fingerprints:
+    """The caller has the turn, and has seen that it is empty."""
+    heading = heading_of(lines)
+    latest_schema(heading.schema, "The copy of the database")
+    if not current_schema(database):
+        upgrade(database, heading.schema)
+    return load(database, heading, lines)
+
+
+def has_rows(database: Database) -> bool:
+    with snapshot(database) as connection:
+        return bool(schema_of(connection) and first_with_rows(connection, tables_in(connection)))

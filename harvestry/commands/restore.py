@@ -1,0 +1,182 @@
+"""`harvestry restore`. Until it has ended, neither the core nor the store starts."""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from core_server.backups.places import DATABASE, Kept, Place, find_backup
+from core_server.database import Database
+from core_server.migrations import all_tables, current_schema, filling, latest_schema, upgrade
+from core_server.migrations.turns import taking_turns
+from core_server.recovery.resuming import Resumed, resume
+from core_server.settings import CoreSettings
+from digital_asset_store.backups import refilling
+from digital_asset_store.settings import StoreSettings
+from harvestry.commands.backup import SETTINGS
+from harvestry.commands.backup_files import Pool, files_of
+from harvestry.commands.meter import Meter
+from harvestry.first_run import RESTORING
+from harvestry_common import wording
+from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, Malformed
+from harvestry_common.files import lock, make_folder, sync_folder, write_durably
+
+# These may have outlived the rest, or be left by a try that was refused or cut short.
+_MAY_BE_THERE = (*SETTINGS, "archive", "agent", "hosts", "core", "store", "up.lock", "lost+found")
+
+
+def check(folder: Path) -> None:
+    place, backup = _verified(folder)
+    damaged = 0
+    if backup.has_store:
+        with Meter() as meter:
+            meter.stage("Reading", backup.manifest.bytes)
+            pool = Pool(place)
+            for file in files_of(backup):
+                if not pool.has_sound(file):
+                    damaged += 1
+                    meter.say(f"Missing or damaged: {file.path}")
+                meter.advance(file.size)
+    if damaged:
+        raise Malformed(
+            f"{backup.folder} lacks a good copy of {wording.counted(damaged, 'file')}. "
+            "`harvestry backup --verify` copies such files again."
+        )
+    _say(f"{backup.folder} is sound.")
+
+
+def _verified(folder: Path) -> tuple[Place, Kept]:
+    place, backup = find_backup(folder)
+    for name in backup.manifest.parts:
+        backup.part(name)
+    latest_schema(backup.manifest.schema_version, str(backup.folder))
+    return place, backup
+
+
+def run(folder: Path, data: Path, config: Path | None, store_config: Path | None) -> None:
+    place, backup = _verified(folder)
+    if not (config or store_config):
+        config, store_config = _lay_out(backup, data)
+    if store_config and not backup.has_store:
+        raise Invalid(f"{backup.folder} has only the database. Name another of the backups beside it.")
+    core, store = config and CoreSettings.load(config), store_config and StoreSettings.load(store_config)
+    damaged, resumed = 0, None
+    with ExitStack() as held:
+        # A backup could drop this one. On a disk that is read-only, none can.
+        with suppress(OSError):
+            held.enter_context(place.locked())
+        if store:
+            refilling.require_empty(store, str(backup.manifest.id))
+        database = held.enter_context(_empty_database(core, backup)) if core else None
+        if store:
+            damaged = _restore_store(place, backup, store)
+        if database:
+            resumed = _restore_database(place, backup, database)
+        if store:
+            refilling.finish(store)
+    _report(place, backup, resumed, with_database=core is not None)
+    if store and store_config and refilling.needs_promotion(store):
+        _say(
+            f"The replicas may be newer. Run `harvestry replicas promote --config {store_config}`. It "
+            "takes what they have, and shuts the old store out. For a trial, first take them out of those "
+            "settings."
+        )
+    elif core and not backup.has_store:
+        _say("The backup has only the database. If the store is lost too, promote a replica.")
+    if damaged:
+        raise Malformed(
+            f"The backup lacks a good copy of {wording.counted(damaged, 'file')}, named above. All else is "
+            "restored. An audit reports a result's lost files, and mends them if a replica has them."
+        )
+
+
+def _lay_out(backup: Kept, data: Path) -> tuple[Path, Path | None]:
+    """Settings that are there already stay, so that they can name another database or other volumes."""
+    names = (each.name for each in data.glob("*") if each.suffix not in (".pem", ".key"))
+    if others := sorted(each for each in names if each not in _MAY_BE_THERE):
+        raise Conflict(f"{data} is not empty: it has {others[0]}. Give --data an empty folder, or a new one.")
+    if lacking := [it for it in SETTINGS if it not in backup.manifest.parts and not (data / it).exists()]:
+        raise Invalid(
+            f"The backup has no {lacking[0]}. Put {', '.join(lacking)} in {data}, or restore each service by "
+            "itself, with --config and --store-config."
+        )
+    make_folder(data)
+    # The core's comes last, as in a new installation.
+    for name in reversed(SETTINGS):
+        if not (data / name).exists():
+            write_durably(data / name, backup.part(name).read_bytes(), mode=0o600)
+    return data / "core.toml", data / "store.toml" if backup.has_store else None
+
+
+@contextmanager
+def _empty_database(settings: CoreSettings, backup: Kept) -> Iterator[Database]:
+    """Or the one that an earlier restore of this backup was filling."""
+    make_folder(settings.folder)
+    mark = settings.folder / RESTORING
+    ours = hashlib.sha256(f"{backup.manifest.id} {settings.database_url}".encode()).hexdigest()
+    with (
+        lock(settings.folder / "core.lock", f"A core is using {settings.folder}. Stop it first."),
+        closing(Database(settings.database_url)) as database,
+        taking_turns(database),
+    ):
+        if not (mark.exists() and mark.read_text() == ours):
+            filling.require_empty(database, backup.manifest.schema_version)
+            write_durably(mark, ours.encode())
+        yield database
+        mark.unlink()
+        sync_folder(settings.folder)
+
+
+def _restore_store(place: Place, backup: Kept, settings: StoreSettings) -> int:
+    pool, damaged = Pool(place), 0
+    with refilling.refilling(settings, str(backup.manifest.id)), Meter() as meter:
+        meter.stage("The store", backup.manifest.bytes)
+        for file in files_of(backup):
+            try:
+                if not refilling.has(settings.folder, file):
+                    refilling.put(settings, file, pool.read(file))
+            except ChecksumMismatch:
+                damaged += 1
+                meter.say(f"Missing or damaged: {file.path}")
+            meter.advance(file.size)
+    return damaged
+
+
+def _restore_database(place: Place, backup: Kept, database: Database) -> Resumed | None:
+    all_tables()
+    if not filling.has_rows(database):
+        filling.require_empty(database, backup.manifest.schema_version)
+        filling.fill(database, backup.lines(DATABASE))
+    if current_schema(database) != latest_schema():
+        upgrade(database, latest_schema(), str(backup.folder))
+    with database.writing() as session:
+        return resume(session, backup, str(place.folder))
+
+
+def _report(place: Place, backup: Kept, resumed: Resumed | None, *, with_database: bool) -> None:
+    manifest = backup.manifest
+    _say(f"Restored the backup of {manifest.started_at:%Y-%m-%d at %H:%M:%S} UTC.")
+    if resumed and resumed.interrupted:
+        _say(f"Harvests that were on an agent keep what they had, and start again: {resumed.interrupted:,}.")
+    if resumed and resumed.held:
+        _say(f"Harvests that are held, as the archive may have got them since: {resumed.held:,}.")
+    if resumed and resumed.mails:
+        _say(f"Messages that wait in the outbox for a retry, as they may have been sent: {resumed.mails:,}.")
+    later = {it for each in place.readable() for it in each.manifest.erasures} - set(manifest.erasures)
+    for erasure in sorted(later):
+        _say(f"The erasure {erasure} is in a later backup and not in this one. Its captures may be back.")
+    if with_database:
+        _say(
+            "Takedowns, erasures, opt-outs and changes of access from after that time are undone. Make them "
+            "again before readers are let in. Then run `harvestry audit`."
+        )
+    else:
+        _say(
+            "Results from after that time are missing, and what was erased or purged since is back, unless a "
+            "replica puts that right. `harvestry audit` names each result that differs from the database."
+        )
+
+
+def _say(words: str) -> None:
+    print(words, file=sys.stderr)
