@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 import requests
@@ -155,7 +156,10 @@ def test_a_harvest_outlives_rotations_and_a_revocation_on_issued_hosts_behind_ng
                 assert not strays(curator.get(f"/harvestry{address_of(route)}"), public)
         framed = LexborHTMLParser(screen.text).css_first("iframe").attributes["src"]
         assert framed.startswith(f"https://127.0.0.1:{front + 1}/grant/")
-        assert "Next</a>" in requests.get(framed, verify=authority).text
+        banner = LexborHTMLParser(requests.get(framed, verify=authority).text)
+        inner = urljoin(framed, banner.css_first("iframe").attributes["src"])
+        assert inner.startswith(f"https://127.0.0.1:{front + 1}/grant/")
+        assert "Next</a>" in requests.get(inner, headers={"Sec-Fetch-Dest": "iframe"}, verify=authority).text
         assert requests.get(for_readers, verify=authority).url == f"{for_readers}/read/"
         assert requests.get(f"{for_readers}/login", verify=authority).status_code == 404
         assert (
