@@ -68,7 +68,7 @@ class Metrics:
         raise NotAuthenticated(_HOW)
 
     def _figures(self, actor: Actor) -> list[Figure]:
-        """One scrape at a time, and a slow answer is kept, so that scraping takes 2% of the time at most."""
+        """One scrape at a time, and a slow answer is kept, so that scraping never keeps the database busy."""
         if not self._lock.acquire(timeout=PATIENCE_SECONDS):
             raise Busy("An earlier scrape is still waiting for the database.")
         try:
