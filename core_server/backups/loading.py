@@ -124,7 +124,7 @@ def _insert_all(connection: Connection, tables: dict[str, Table], lines: Iterabl
 
 
 def _batches(lines: Iterable[bytes]) -> Iterator[tuple[str, list[str], list[list[Any]]]]:
-    name, columns, rows, size = "", [], list[list[Any]](), 0
+    name, columns, rows, size = "", list[str](), list[list[Any]](), 0
     for line in lines:
         value = json.loads(line)
         if rows and (isinstance(value, dict) or len(rows) == MOST_ROWS or size >= MOST_BYTES):

@@ -5,10 +5,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from io import BufferedReader
 from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import BinaryIO
 from uuid import UUID
 
 from digital_asset_store.backups import holds, listing
@@ -46,13 +46,13 @@ class OwnFiles:
         place = next((each for each in places if each.is_file()), places[0])
         with ExitStack() as on_failure:
             file = on_failure.enter_context(self._opened(place))
-            sha256, size = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()  # type: ignore[arg-type]
+            sha256, size = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
             _check_offset(path, offset, size)
             file.seek(offset)
             on_failure.pop_all()
         return HeldContent(size, sha256, Attachment(_rest_of(file, size - offset), size - offset))
 
-    def _opened(self, place: Path) -> BinaryIO:
+    def _opened(self, place: Path) -> BufferedReader:
         """A database may be in the middle of a change, which a plain copy would tear."""
         if place.suffix != ".sqlite" or not place.is_file():
             return place.open("rb")
@@ -93,7 +93,7 @@ def _check_offset(name: str, offset: int, size: int) -> None:
         raise Invalid(f"{name} has {size} bytes. Ask for an offset within them.")
 
 
-def _rest_of(file: BinaryIO, length: int) -> Iterator[bytes]:
+def _rest_of(file: BufferedReader, length: int) -> Iterator[bytes]:
     with file:
         while length > 0 and (block := file.read(min(BLOCK, length))):
             length -= len(block)

@@ -21,8 +21,10 @@ FILES_PER_PAGE = 20_000
 """A page ends with the holding that passes this."""
 
 # What tells of a result comes after it, and so is never the older.
-_SHELVES = ("results", "attic", "screenshots", "misses", "batches", "digests", "erasures", "suspects")
-_SHELVES += ("packages", "deposits", "replicas", "")
+_SHELVES = (
+    *("results", "attic", "screenshots", "misses", "batches", "digests", "erasures", "suspects"),
+    *("packages", "deposits", "replicas", ""),
+)
 _LOOSE = ("archive-mount.json", "offers.sqlite", "primary.json", "proxy-authority.pem")
 _PASSING = re.compile(r"\..*|.*(\.lock|-wal|-shm|-journal)", re.DOTALL)
 _MADE_AGAIN = ("checksums", "block-sums")
