@@ -165,3 +165,7 @@ def test_a_harvest_outlives_rotations_and_a_revocation_on_issued_hosts_behind_ng
         assert (
             f"{for_readers}/oai<" in requests.get(f"{for_readers}/oai?verb=Identify", verify=authority).text
         )
+
+        (tmp_path / "core/var/backups/harvestry").mkdir(parents=True)
+        backup = background(*command_of("harvestry-backup", tmp_path / "core"))
+        assert backup.process.wait(180) == 0 and "of the store" in backup.output, backup.output
