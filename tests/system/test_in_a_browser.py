@@ -17,6 +17,8 @@ from tests.system.browsing import log_in, press
 from tests.system.installing import ROOT, offline, prepared_python
 from tests.waiting import eventually
 
+pytestmark = pytest.mark.whole_chromium
+
 
 @pytest.fixture
 def page(browser):

@@ -21,6 +21,8 @@ from tests.system.installing import ROOT, offline, prepared_python
 from tests.system.services import accepts
 from tests.waiting import eventually
 
+pytestmark = pytest.mark.whole_chromium
+
 MANUAL = Path("/usr/share/doc/python3.11/html")
 PAGES_COMPARED = ["index.html", "tutorial/introduction.html", "library/turtle.html"]
 
