@@ -185,8 +185,7 @@ def discard(session: Session, actor: Actor, accession_id: int, why: str = "Disca
     accession = accession_to_change(session, actor, accession_id)
     accession.state = AccessionState.DISCARDED
     if step := open_step(session, accession):
-        step.status, step.message, step.finished_at = StepStatus.SKIPPED, why, now()
-        step.lease_token = step.lease_until = None
+        step.end(StepStatus.SKIPPED, why)
     add_step(session, accession, DISCARD)
     audit(session, actor, "discard", accession, why)
 

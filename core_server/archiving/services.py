@@ -38,8 +38,7 @@ def withdraw(session: Session, actor: Actor, harvest_id: int) -> None:
     assert result
     for step in steps_of(session, [result.id]):
         if step.name in ("package", "deposit") and step.status not in SETTLED:
-            step.status, step.message = StepStatus.SKIPPED, f"{actor.name} withdrew the submission."
-            step.finished_at, step.lease_token, step.lease_until = now(), None, None
+            step.end(StepStatus.SKIPPED, f"{actor.name} withdrew the submission.")
     result.submitted_by = None
     take(session, actor, harvest, Action.WITHDRAW, "Withdrew the submission to the archive.")
 
@@ -61,5 +60,6 @@ def redirect_deposit(session: Session, actor: Actor, harvest_id: int, destinatio
     for step in steps_of(session, [result.id for result in harvest.results], "deposit"):
         if step.status not in SETTLED and step.parameters["destination"] != destination:
             step.parameters, step.job_key = step.parameters | {"destination": destination}, uuid4()
-            step.lease_token, step.lease_until, step.not_before = None, None, now()
+            step.not_before = now()
+            step.revoke_lease()
             audit(session, actor, "redirect_deposit", harvest, f"Redirected the deposit to {destination}.")

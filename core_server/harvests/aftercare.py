@@ -2,7 +2,6 @@
 
 from sqlalchemy.orm import Session
 
-from core_server.columns import now
 from core_server.harvests.models import Result
 from core_server.harvests.workflows import drop
 from core_server.workflow.models import SETTLED, Step, StepStatus
@@ -41,5 +40,4 @@ def skip_aftercare(session: Session, result: Result, why: str) -> None:
         if step.workflow:
             drop(session, step, why)
         elif step.name in (*AFTER_CHECK, EXTRACT_TEXT) and step.status not in SETTLED:
-            step.status, step.message, step.finished_at = StepStatus.SKIPPED, why, now()
-            step.lease_token = step.lease_until = None
+            step.end(StepStatus.SKIPPED, why)

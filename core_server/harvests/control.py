@@ -140,7 +140,7 @@ def give_up(session: Session, actor: Actor, harvest_id: int, silence: timedelta)
         harvest.explanation = f"The step “{failed[0].name}” failed. {failed[0].message}"
         for step in steps.steps_of(session, [harvest.attempt.result.id]):
             if step.status not in SETTLED:
-                step.status, step.finished_at = StepStatus.SKIPPED, now()
+                step.end(StepStatus.SKIPPED, step.message)
         harvest.attempt.abandoned, harvest.attempt.result.state = True, ResultState.EMPTY
         take(session, actor, harvest, Action.FAIL, f"Gave up on the harvest. {harvest.explanation}")
     else:

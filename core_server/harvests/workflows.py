@@ -114,7 +114,7 @@ def _adjust(session: Session, result: Result, step: Step, follows: set[str]) -> 
     elif until := _why_parked(result, step, follows):
         session.execute(delete(Task).where(Task.step_id == step.id))
         step.not_before, step.message = PARKED, until
-        step.lease_token = step.lease_until = None
+        step.revoke_lease()
     elif step.not_before == PARKED and step.message in (_UNTIL_ENDORSED, _UNTIL_ARCHIVED):
         step.not_before, step.message = now(), ""
 
@@ -150,8 +150,7 @@ def drop(session: Session, step: Step, why: str) -> None:
     if step.status not in SETTLED:
         session.execute(delete(Task).where(Task.step_id == step.id))
         step.parameters = step.parameters | {"dropped": True}
-        step.status, step.message, step.finished_at = StepStatus.SKIPPED, why, now()
-        step.lease_token = step.lease_until = None
+        step.end(StepStatus.SKIPPED, why)
 
 
 def _hold_up_archiving(session: Session, result: Result, run: WorkflowRun) -> None:
@@ -167,7 +166,7 @@ def _hold_up_archiving(session: Session, result: Result, run: WorkflowRun) -> No
             new = [each for each in gates if each not in step.prerequisites]
             if new and not (step.status in OPEN and step.parameters.get("begun")):
                 step.prerequisites += new
-                step.lease_token = step.lease_until = None
+                step.revoke_lease()
 
 
 def tell_of_failure(session: Session, step: Step) -> None:

@@ -5,7 +5,6 @@ from sqlalchemy.orm import Session
 
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
-from core_server.columns import now
 from core_server.harvests.finding import result_numbered
 from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.harvests.patch_jobs import drop_patch_for
@@ -72,8 +71,7 @@ def _abort(session: Session, result: Result, why: str) -> None:
     drop_patch_for(session, result)
     for step in steps_of(session, [result.id]):
         if step.status not in SETTLED:
-            step.status, step.message, step.finished_at = StepStatus.SKIPPED, why, now()
-            step.lease_token = step.lease_until = None
+            step.end(StepStatus.SKIPPED, why)
 
 
 def end_repairs(session: Session, harvest: Harvest) -> None:

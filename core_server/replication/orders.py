@@ -96,7 +96,7 @@ def _end(
 ) -> None:
     for step in steps_of(session, [result], REPLICATE):
         if step.status in among:
-            step.status, step.message, step.finished_at = status, message, now()
+            step.end(status, message)
 
 
 def retried_steps(session: Session) -> Sequence[Step]:

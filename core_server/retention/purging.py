@@ -119,12 +119,7 @@ def order_purge_of_copy(session: Session, copy: Result) -> bool:
     skip_aftercare(session, copy, "The files are purged.")
     for step in steps_of(session, [copy.id], "restore"):
         if step.status not in SETTLED:
-            step.status, step.message, step.finished_at = (
-                StepStatus.SKIPPED,
-                "The restore was given up.",
-                now(),
-            )
-            step.lease_token = step.lease_until = None
+            step.end(StepStatus.SKIPPED, "The restore was given up.")
             copy.state = ResultState.ABORTED
     add_step(session, copy, "purge")
     return True

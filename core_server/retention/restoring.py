@@ -99,7 +99,8 @@ def _try_again(session: Session, actor: Actor, copy: Result, folder: str | None)
         if failed:
             retry(step)
         step.parameters, step.job_key = step.parameters | {"folder": folder}, uuid4()
-        step.lease_token, step.lease_until, step.not_before = None, None, now()
+        step.not_before = now()
+        step.revoke_lease()
         audit(
             session, actor, RESTORE, copy.harvest, f"Tried the restore again, from {folder or 'the archive'}."
         )

@@ -5,6 +5,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Column, ForeignKey, Index, String, Table
 from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm.attributes import flag_modified
 
 from core_server.columns import Base, JsonText, now
 
@@ -76,3 +77,13 @@ class Step(Base):
     @property
     def blocked_by(self) -> list["Step"]:
         return [step for step in self.prerequisites if step.status not in SETTLED]
+
+    def end(self, status: StepStatus, message: str) -> None:
+        self.status, self.message, self.finished_at = status, message, now()
+        self.revoke_lease()
+
+    def revoke_lease(self) -> None:
+        """Written even if none was read, since a robot may have taken the step since."""
+        self.lease_token = self.lease_until = None
+        flag_modified(self, "lease_token")
+        flag_modified(self, "lease_until")

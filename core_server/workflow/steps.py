@@ -54,8 +54,7 @@ def settle(session: Session, subject: UUID, name: str, status: StepStatus, messa
     """End a subject's open steps of that name: a person has done them, or they are no longer needed."""
     for step in steps_of(session, [subject], name):
         if step.status in OPEN:
-            step.status, step.message, step.finished_at = status, message, now()
-            step.lease_token = step.lease_until = None
+            step.end(status, message)
 
 
 def hurry(session: Session, subject: UUID, name: str) -> None:

@@ -12,7 +12,6 @@ from core_server import text
 from core_server.accounts.models import Agency
 from core_server.audit.services import audit
 from core_server.authority import Actor, InAgency, Privilege
-from core_server.columns import now
 from core_server.database import fetch
 from core_server.events.models import EventKind
 from core_server.events.services import record_event
@@ -165,8 +164,7 @@ def skip_step(session: Session, actor: Actor, step_id: int, reason: str) -> None
         step.message,
     )
     session.execute(delete(Task).where(Task.step_id == step.id))
-    step.status, step.message = StepStatus.SKIPPED, f"Skipped by {actor.name}: {reason}"
-    step.finished_at, step.lease_token, step.lease_until = now(), None, None
+    step.end(StepStatus.SKIPPED, f"Skipped by {actor.name}: {reason}")
     message = f"Skipped the step “{step.plain_name}”: {reason}"
     audit(session, actor, "skip_step", record, message, {"outcome": (before, step.message)})
     if step.human:

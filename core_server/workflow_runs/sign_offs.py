@@ -10,7 +10,6 @@ from core_server.accounts.models import Role
 from core_server.accounts.services import actor_for, colleagues, users_who_may
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
-from core_server.columns import now
 from core_server.database import Database, fetch
 from core_server.events.models import EventKind
 from core_server.events.services import record_event
@@ -161,9 +160,8 @@ def decide(session: Session, actor: Actor, step_id: int, note: str, *, agreed: b
     note = text.note(note, field="note", called=called, required=not agreed)
     verb = "Signed off" if agreed else "Refused"
     session.execute(delete(Task).where(Task.step_id == step.id))
-    step.status = StepStatus.COMPLETED if agreed else StepStatus.EXCEPTION
-    step.message, step.finished_at = f"{verb} by {actor.name}. {note}".strip(), now()
-    step.lease_token = step.lease_until = None
+    status = StepStatus.COMPLETED if agreed else StepStatus.EXCEPTION
+    step.end(status, f"{verb} by {actor.name}. {note}".strip())
     message = f"{verb} “{step.plain_name}” for result {result.number}. {note}".strip()
     audit(session, actor, "sign_off" if agreed else "refuse_sign_off", harvest, message)
     record_event(session, result.id, EventKind.APPRAISAL, message, succeeded=agreed, actor=actor.name)

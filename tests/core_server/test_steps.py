@@ -9,7 +9,7 @@ from core_server.columns import now
 from core_server.database import fetch
 from core_server.harvests.models import Result
 from core_server.workflow import steps
-from core_server.workflow.models import Step
+from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.robots import Completed, report, take_step, work_once
 from harvestry_common.errors import Conflict, HarvestryError, NoSpace
 
@@ -79,6 +79,20 @@ def test_a_dead_robots_step_passes_on_and_its_late_report_changes_nothing(any_li
     report(any_library.database, second, Completed("From the second."))
 
     assert standing(any_library, step) == ("completed", 0, "From the second.")
+
+
+def test_a_step_that_is_taken_while_it_is_being_skipped_stays_skipped(any_library):
+    [step] = add(any_library, "only")
+    with any_library.database.writing() as session:
+        as_read = fetch(session, Step, step)
+    taken = take_step(any_library.database, ["only"])
+    with any_library.database.writing() as session:
+        session.add(as_read)
+        as_read.end(StepStatus.SKIPPED, "Withdrawn.")
+
+    report(any_library.database, taken, Completed("Deposited."))
+
+    assert standing(any_library, step) == ("skipped", 0, "Withdrawn.")
 
 
 def test_waiting_for_a_service_gives_the_reason_and_spends_no_attempts(library):
