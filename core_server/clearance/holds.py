@@ -71,12 +71,13 @@ def run_errands(session: Session, permission_id: int) -> None:
     for row in rows:
         # Authority was checked when the errand was set.
         actor = Actor.system(row.asked_by)
-        before = lock_harvest(session, row.harvest_id).hold.splitlines()
+        harvest = lock_harvest(session, row.harvest_id)
+        before = harvest.hold.splitlines()
         after = [each for each in before if each != reason]
         if row.errand is Errand.HOLD:
             after = before if reason in before else [*before, reason]
         if after != before and after:
-            holding.hold(session, actor, row.harvest_id, "\n".join(after))
+            holding.hold_for(session, actor, harvest, "\n".join(after))
         elif after != before:
             holding.release(session, actor, row.harvest_id)
         row.errand = None

@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from core_server import text
 from core_server.audit.editing import amend
+from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
 from core_server.harvests.control import steer
@@ -13,13 +14,19 @@ from core_server.harvests.transitions import lock_harvest
 
 
 def hold(session: Session, actor: Actor, harvest_id: int, reason: str) -> None:
-    """A running harvest is paused too."""
     harvest = lock_harvest(session, harvest_id)
     _require(actor, harvest)
     reason = text.note(reason, field="reason", called="the reason for the hold", required=True)
-    amend(session, actor, harvest, {"hold": reason}, f"Held the harvest: {reason}", action="hold")
+    hold_for(session, actor, harvest, reason)
+
+
+def hold_for(session: Session, actor: Actor, harvest: Harvest, reasons: str) -> None:
+    """`harvest` is locked, and is paused if it runs. Reasons that have gathered may be of any length."""
+    if reasons != harvest.hold:
+        before, harvest.hold = harvest.hold, reasons
+        audit(session, actor, "hold", harvest, f"Held the harvest: {reasons}", {"hold": (before, reasons)})
     if harvest.state is State.RUNNING:
-        steer(session, Actor.system(actor.name), harvest_id, Action.PAUSE)
+        steer(session, Actor.system(actor.name), harvest.id, Action.PAUSE)
 
 
 def release(session: Session, actor: Actor, harvest_id: int) -> None:

@@ -22,6 +22,7 @@ from core_server.harvests.holding import hold
 from core_server.harvests.starting import harvest_now
 from core_server.intray.models import Notification, Task
 from core_server.selection.targets import create_target
+from core_server.text import NOTE_LENGTH
 from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid
 
 NOMINATING = [
@@ -147,6 +148,14 @@ def test_revoking_holds_what_ran_and_what_is_to_run_until_released(any_library, 
     assert held() == ["A complaint.\nPermission 1 was withdrawn.", "Permission 1 was withdrawn.", ""]
     assert library.do(holds.release_affected, 1) == 2
     assert held() == ["A complaint.", "", ""]
+
+
+def test_a_hold_of_the_greatest_length_does_not_stop_a_revocation(library):
+    ran = library.harvested()
+    library.do(hold, ran, "x" * NOTE_LENGTH)
+
+    assert library.do(move_permission, 1, PermissionAction.REVOKE) == 1
+    assert library.look(ran, lambda it: it.hold).endswith("x\nPermission 1 was withdrawn.")
 
 
 def test_a_lapse_is_warned_of_once_and_again_after_an_extension(any_library):
