@@ -59,14 +59,18 @@ def _own_core(settings: CoreSettings) -> Part:
     return part
 
 
-def _reported(kind: str, name: str, report: ServiceReport | None, path: str = "") -> Part:
+def _reported(kind: str, name: str, report: ServiceReport | None, path: str = "", version: str = "") -> Part:
+    """A `version` that is known otherwise comes before the report's, which may be from before an upgrade."""
     part = Part(kind=kind, name=name, path=path, times={"Last heard": report.heard_at if report else None})
     part.take_status(status_in(report))
+    part.version = version or part.version
     if report and report.heard_at and part.status:
-        if (apart := abs((part.status.clock - report.heard_at).total_seconds())) > CLOCK_TOLERANCE_SECONDS:
+        # A core stamps its own report, so its clock shows only by lying in the future.
+        heard_at = min(report.heard_at, now()) if report.kind is Reporter.CORE else report.heard_at
+        if (apart := abs((part.status.clock - heard_at).total_seconds())) > CLOCK_TOLERANCE_SECONDS:
             part.suffer(f"Its clock is {wording.duration(apart)} from the core's. Set both by NTP.")
-        if part.version != own_version():
-            part.suffer(f"Its version is not this core's, {own_version()}. Upgrade the older one.")
+    if part.version not in ("", own_version()):
+        part.suffer(f"Its version is not this core's, {own_version()}. Upgrade the older one.")
     return part
 
 
@@ -75,7 +79,7 @@ def _other_core(report: ServiceReport) -> Part:
     if report.stopped:
         part.become(Health.DOWN, "It was stopped. If that is for good, forget it.", "Stopped")
     elif report.is_stale:
-        why = "It no longer reports itself. It has died, or cannot reach the database. See its log."
+        why = "It has died, cannot reach the database, or has a clock that is behind. See its log."
         part.become(Health.DOWN, why, "Silent")
     part.suffer(lack_of_space(part.disk))
     part.report_id = None if part.is_up else report.id
@@ -136,11 +140,13 @@ def _volume(disk: Disk) -> Part:
 
 
 def _agent(agent: Agent, report: ServiceReport | None, settings: CoreSettings) -> Part:
-    part = _reported("agent", agent.name, report, f"/agents/{agent.id}")
-    part.version, part.times = agent.version, {"Last heard": agent.heard_at}
+    part = _reported("agent", agent.name, report, f"/agents/{agent.id}", agent.version)
+    part.times = {"Last heard": agent.heard_at}
     if agent.drained_at:
         part.note = agent.drain_notice()
-    if agent.is_silent(settings.silence):
+    if agent.revocation:
+        part.become(Health.DOWN, f"{agent.revocation} Issue it a new one, or forget the agent.", "Revoked")
+    elif agent.is_silent(settings.silence):
         answers = report and not report.trouble and not report.is_stale
         why = "It answers, but its heartbeats do not arrive." if answers else "Its heartbeats have stopped."
         part.become(Health.DOWN, f"{why} See its warnings.", "Silent")

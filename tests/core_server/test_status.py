@@ -172,7 +172,7 @@ def test_an_agent_is_judged_by_its_heartbeats_and_by_whether_it_can_be_called(li
     library.running()
     library.heartbeat(speed=5000)
     ask(library.core)
-    assert "the core cannot call it" in parts_of(library)["Agent one"].troubles[0]
+    assert "the core cannot call it" in parts_of(library)["Agent one"].troubles[-1]
     found = figures_of(library)
     assert (found["agent_slots", "one", "selective"], found["agent_slots_used", "one", "selective"]) == (5, 1)
     assert found["agent_bytes_per_second", "one"] == 5000
