@@ -1,9 +1,8 @@
 """The steps `inspect` and `assess`."""
 
 import logging
-import threading
 import time
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import lru_cache, partial
 from uuid import UUID
 
@@ -20,6 +19,7 @@ from core_server.quality.judging import LABELS, Finding, failure, judge, worst
 from core_server.quality.models import Assessment
 from core_server.quality.thresholds import limits_in, thresholds_of
 from core_server.review.api import Review, open_review
+from core_server.review.plug_ins import in_own_thread
 from core_server.workflow.robots import Assignment, Completed, Underway
 from core_server.workflow.store_jobs import follow_job
 from harvestry_common.errors import Conflict, HarvestryError, Unavailable
@@ -83,16 +83,9 @@ class Assessing:
 def _finding(
     name: str, indicator: Described, limits: Limits, review: Review, theirs: float | None
 ) -> Finding:
-    answer: Future[Finding] = Future()
-
-    def measure() -> None:
-        try:
-            answer.set_result(judge(name, indicator, limits, indicator.measure(review), theirs))
-        except BaseException as error:
-            answer.set_exception(error)
-
-    # One that never returns is left behind, and does not keep the process from ending.
-    threading.Thread(target=measure, daemon=True).start()
+    answer = in_own_thread(
+        lambda: judge(name, indicator, limits, indicator.measure(review), theirs), f"indicator {name}"
+    )
     if not wait([answer], PATIENCE_SECONDS).done:
         review.survey()
         return failure(name, indicator, f"It took more than {PATIENCE_SECONDS} seconds.")

@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Protocol, TypeVar
 
 from core_server.review.api import Review
+from core_server.review.plug_ins import in_own_thread
 from harvestry_common.errors import Busy, HarvestryError, Invalid, NotFound
 
 GROUP = "harvestry.review_tools"
@@ -96,21 +97,20 @@ class InstalledTool:
         """In a thread of its own, so that a tool which hangs cannot use up those that serve the pages."""
         if not self.turns.acquire(blocking=False):
             raise Busy(f"The tool “{self.label}” is still busy with earlier requests. Try again later.")
-        answer = Future[T]()
 
-        def run() -> None:
+        def run() -> T:
             try:
-                answer.set_result(work())
-            except HarvestryError as refusal:
-                answer.set_exception(refusal)
+                return work()
+            except HarvestryError:
+                raise
             except BaseException as error:
                 log.exception("The review tool %r failed.", self.name)
                 said = f"The tool “{self.label}” failed with {type(error).__name__}."
-                answer.set_exception(ToolFailed(f"{said} The core's log has the details, for its operator."))
+                raise ToolFailed(f"{said} The core's log has the details, for its operator.") from None
             finally:
                 self.turns.release()
 
-        threading.Thread(target=run, name=f"review tool {self.name}", daemon=True).start()
+        answer = in_own_thread(run, f"review tool {self.name}")
         if not wait([answer], PATIENCE).done:
             raise Busy(
                 f"The tool “{self.label}” has not answered in {PATIENCE:g} seconds. It may yet finish."

@@ -1,9 +1,9 @@
 """Running the robots that are installed as plug-ins."""
 
 import logging
-import threading
 import time
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 
@@ -16,6 +16,7 @@ from core_server.database import fetch
 from core_server.harvests.models import Result
 from core_server.harvests.workflows import tell_of_failure
 from core_server.review.api import open_review
+from core_server.review.plug_ins import in_own_thread
 from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.robots import LEASE, Assignment, Completed, work_once
 from core_server.workflow_plans.names import defined_names
@@ -72,23 +73,16 @@ class InstalledRobots:
             raise Unavailable(f"The harvest is held: {hold}")
         robot = _load(name)
         review = open_review(self.core, Actor.system(f"The robot {name}"), harvest_id, number)
-        answer: Future[str] = Future()
-
-        def work() -> None:
-            try:
-                answer.set_result(str(robot.work(review) or ""))
-            except SystemExit:
-                answer.set_exception(HarvestryError("The robot tried to end the process."))
-            except Exception as error:
-                answer.set_exception(error)
-
-        # One that never returns is left behind, and does not keep the process from ending.
-        threading.Thread(target=work, daemon=True).start()
+        answer = in_own_thread(lambda: str(robot.work(review) or ""), f"robot {name}")
         end = time.monotonic() + PATIENCE_SECONDS
         while not wait([answer], RENEWAL_SECONDS).done:
             if time.monotonic() >= end:
                 raise HarvestryError("The robot took too long. Long work is for an outside robot.")
-            self._renew(assignment)
+            # Giving up during an outage would have the step begun again beside the robot that is at work.
+            with suppress(Unavailable):
+                self._renew(assignment)
+        if not isinstance(answer.exception(), Exception | None):
+            raise HarvestryError("The robot tried to end the process.")
         return Completed(answer.result())
 
     def _renew(self, assignment: Assignment) -> None:

@@ -19,6 +19,7 @@ from core_server.workflow_plans.plans import Doer, Entry
 from core_server.workflow_runs import installed
 from core_server.workflow_runs.auditing import AuditingCopies
 from core_server.workflow_runs.outside import start_workflow
+from harvestry_common.errors import Unavailable
 from tests.core_server.defining import built_in, define, result_of, steps
 from tests.core_server.repairing import Mending
 from tests.waiting import eventually
@@ -39,6 +40,11 @@ class Faulty:
     description = "Goes wrong."
     def work(self, review):
         raise ValueError("Oops")
+
+class Interrupting:
+    description = "Raises what is no Exception."
+    def work(self, review):
+        raise KeyboardInterrupt
 """
 
 
@@ -55,6 +61,7 @@ def plug_ins(tmp_path, monkeypatch):
     (about := tmp_path / "their_robots-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: their-robots\nVersion: 1\n")
     points = "slow = their_robots:Slow\nfaulty = their_robots:Faulty\nbroken = no_such_module:Robot\n"
+    points += "interrupting = their_robots:Interrupting\n"
     (about / "entry_points.txt").write_text(f"[harvestry.robots]\n{points}")
     monkeypatch.syspath_prepend(tmp_path)
 
@@ -73,7 +80,15 @@ def test_the_robot_that_comes_with_harvestry_checks_the_seeds(library):
     assert (step().status, step().message) == ("completed", "It holds 1 seed, and lacks none.")
 
 
-def test_a_slow_plug_in_keeps_its_lease(library, plug_ins, monkeypatch):
+def test_a_slow_plug_in_keeps_its_lease_through_an_outage(library, plug_ins, monkeypatch):
+    outages, renew = [Unavailable("The database is restarting.")], installed.InstalledRobots._renew
+
+    def renew_after_an_outage(self, assignment):
+        if outages:
+            raise outages.pop()
+        renew(self, assignment)
+
+    monkeypatch.setattr(installed.InstalledRobots, "_renew", renew_after_an_outage)
     monkeypatch.setattr(installed, "RENEWAL_SECONDS", 0.05)
     step = begin(library, Entry(name="slow", doer=Doer.INSTALLED))
     turn = threading.Thread(target=installed.InstalledRobots(library.core).turn)
@@ -89,7 +104,13 @@ def test_a_slow_plug_in_keeps_its_lease(library, plug_ins, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("faulty", "Oops"), ("broken", "cannot be loaded"), ("removed", "is not installed")]
+    ("name", "words"),
+    [
+        ("faulty", "Oops"),
+        ("interrupting", "end the process"),
+        ("broken", "cannot be loaded"),
+        ("removed", "is not installed"),
+    ],
 )
 def test_a_plug_in_in_trouble_fails_its_step_and_says_why(library, plug_ins, monkeypatch, name, words):
     monkeypatch.setattr(robots, "MAX_ATTEMPTS", 1)
