@@ -25,7 +25,7 @@ from core_server.retention.purging import record_purge
 from core_server.storage.watch import tell_keepers
 from core_server.workflow.models import SETTLED, Step
 from harvestry_common import wording
-from harvestry_common.errors import Unavailable
+from harvestry_common.errors import HarvestryError, Unavailable
 from wsdl.backing_up import HeldTogether, holdings_from
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class Comparison:
             if (backup := session.scalar(waiting.limit(1))) is None:
                 return False
         page = holdings_from(self._core.store, backup.compared_to, AT_A_TIME)
-        unknown = [result for each in page.holdings if (result := self._compare(each))]
+        unknown = [result for each in page.holdings if (result := self._try_to_compare(each))]
         with self._core.database.writing() as session:
             current = fetch(session, Backup, backup.id, lock=True)
             if current.compared_to == backup.compared_to and not current.compared_at:
@@ -64,6 +64,18 @@ class Comparison:
                 if not page.following.startswith("results/"):
                     _conclude(session, current)
         return True
+
+    def _try_to_compare(self, holding: HeldTogether) -> UUID | None:
+        """One damaged result must not keep the rest from being compared, and the keepers from being told."""
+        try:
+            return self._compare(holding)
+        except Unavailable:
+            raise
+        except HarvestryError as error:
+            log.warning(
+                "The store's %s cannot be compared with the restored database. %s", holding.path, error
+            )
+            return None
 
     def _compare(self, holding: HeldTogether) -> UUID | None:
         """Returns the result, if it has captures and is unknown."""
