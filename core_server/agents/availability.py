@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import UTC, timedelta, tzinfo
+from uuid import UUID
 
 from sqlalchemy import ColumnElement, SQLColumnExpression, true
 
 from core_server.agents.models import Agent, Kind
 from harvestry_common import wording
+
+AGENTS_TRIED = 3
 
 
 def out_of_service(agent: Agent, silence: timedelta, zone: tzinfo = UTC) -> str:
@@ -32,6 +35,12 @@ def lack_of_room(agent: Agent, crawls: int, kind: Kind = Kind.SELECTIVE) -> str:
 def lack_of_browser(agent: Agent) -> str:
     lacks = f"{agent.name} has no browser, which the steps of a login need. {agent.browser_trouble}"
     return "" if agent.has_browser else lacks.strip()
+
+
+def agents_to_try(agents: Sequence[Agent], job_key: UUID) -> list[Agent]:
+    """The key decides the order, so that each turn of a step asks the agents that the last one asked."""
+    first = job_key.int % len(agents) if agents else 0
+    return [*agents[first:], *agents[:first]][:AGENTS_TRIED]
 
 
 def served_by(agents: Sequence[Agent], agency_id: SQLColumnExpression[int]) -> ColumnElement[bool]:

@@ -6,10 +6,12 @@ from io import StringIO
 from alembic import command
 from alembic.config import Config
 
+from core_server.migrations import SCRIPTS
+
 
 def schema_script(dialect: str) -> str:
     config = Config(output_buffer=(script := StringIO()), attributes={"dialect": dialect})
-    config.set_main_option("script_location", "core_server:migrations")
+    config.set_main_option("script_location", SCRIPTS)
     command.upgrade(config, "head", sql=True)
     return script.getvalue()
 

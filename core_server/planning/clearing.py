@@ -7,11 +7,10 @@ from core_server.columns import now
 from core_server.groups.members import count_members
 from core_server.harvests.deleting import delete_unstarted
 from core_server.harvests.gate import TURNED_DOWN, fell_due_within_dates
-from core_server.harvests.lifecycle import NOT_STARTED, Action, State
+from core_server.harvests.lifecycle import NOT_STARTED, State
 from core_server.harvests.models import Harvest
 from core_server.harvests.news import tell_owner
-from core_server.harvests.transitions import take
-from core_server.planning.releasing import SCHEDULER
+from core_server.planning.releasing import skip
 from core_server.targets.models import Target
 
 
@@ -22,8 +21,7 @@ def clear_away(session: Session, target: Target) -> None:
     due = select(Harvest).where(*its_own, Harvest.state.in_(NOT_STARTED), ~Harvest.attempts.any())
     for harvest in session.scalars(due.with_for_update()).all():
         if cause := _cause_to_skip(session, harvest):
-            harvest.explanation = f"It was skipped: {cause}."
-            take(session, SCHEDULER, harvest, Action.SKIP, harvest.explanation)
+            skip(session, harvest, cause)
             tell_owner(session, harvest, "was skipped", harvest.explanation)
 
 

@@ -91,7 +91,7 @@ def _release(session: Session, target_id: int, schedule_id: int | None) -> bool:
             if harvest.explanation.startswith(_WAITING)
             else "the scheduler was not running at its time"
         )
-        _skip(session, harvest, f"{cause}, and a later firing has come due, which stands for it")
+        skip(session, harvest, f"{cause}, and a later firing has come due, which stands for it")
     if len(overtaken) < SKIPPED_AT_ONCE:
         _queue_unless_busy(session, latest, fetch(session, Schedule, schedule_id), len(overtaken))
     return True
@@ -104,7 +104,7 @@ def _queue_unless_busy(session: Session, harvest: Harvest, schedule: Schedule, o
         also = " It also stands for the earlier firings that were skipped." if overtaken else ""
         take(session, SCHEDULER, harvest, Action.QUEUE, f"Queued the harvest, as its time had come.{also}")
     elif schedule.when_busy is WhenBusy.SKIP:
-        _skip(session, harvest, f"the previous harvest, number {previous.id}, was still {previous.state}")
+        skip(session, harvest, f"the previous harvest, number {previous.id}, was still {previous.state}")
         tell_owner(session, harvest, "was skipped", harvest.explanation)
     elif not harvest.explanation.startswith(_WAITING):
         harvest.explanation = f"{_WAITING}, number {previous.id}, to end."
@@ -122,13 +122,13 @@ def _skip_held(session: Session, latest: Harvest) -> bool:
     earlier = [each for each in held if each.schedule_id == latest.schedule_id]
     for harvest in earlier:
         told = harvest.explanation == _AFTER_A_HELD_ONE
-        _skip(session, harvest, "it was still held when a later firing came due, which stands for it")
+        skip(session, harvest, "it was still held when a later firing came due, which stands for it")
         if not told:
             advice = "Later harvests that are held are skipped likewise, until they are released."
             tell_owner(session, harvest, "was skipped", f"{harvest.explanation} {harvest.hold} {advice}")
     return bool(earlier)
 
 
-def _skip(session: Session, harvest: Harvest, because: str) -> None:
+def skip(session: Session, harvest: Harvest, because: str) -> None:
     harvest.explanation = f"It was skipped: {because}."
     take(session, SCHEDULER, harvest, Action.SKIP, harvest.explanation)

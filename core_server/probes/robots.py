@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
-from core_server.agents.availability import served_by
+from core_server.agents.availability import agents_to_try, served_by
 from core_server.audit.services import audit
 from core_server.authority import Actor
 from core_server.columns import now
@@ -34,7 +34,6 @@ from wsdl.probes import Finding, ProbePlan, ProbeReport
 
 STEP = "probe"
 AT_ONCE = 6
-AGENTS_TRIED = 3
 CHECKER = Actor.system("Reachability check")
 
 _OVERTAKEN = "A later check took its place, or its target was deleted."
@@ -119,9 +118,7 @@ class Probing:
         if any(each.steps for each in logins):
             # One without a browser can at least say so.
             able = [each for each in able if each.has_browser] or able
-        # The key decides the order, so that each turn asks the agent that the last one asked.
-        first = assignment.job_key.int % len(able) if able else 0
-        agents = [(each.name, each.url) for each in (able * 2)[first : first + min(len(able), AGENTS_TRIED)]]
+        agents = [(each.name, each.url) for each in agents_to_try(able, assignment.job_key)]
         obstacle = obstacle_to_checks(session, target.agency, silence) or NO_AGENT
         return Errand(assignment.job_key, plan, logins, agents, obstacle)
 

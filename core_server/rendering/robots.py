@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
-from core_server.agents.availability import out_of_service
+from core_server.agents.availability import agents_to_try, out_of_service
 from core_server.agents.halts import halt_on_fetching
 from core_server.columns import now
 from core_server.core import Core
@@ -36,7 +36,6 @@ from wsdl.harvest_agent import HarvestAgent
 from wsdl.jobs import Destination, Setting
 from wsdl.rendering import RenderPlan, RenderReport, Side
 
-AGENTS_TRIED = 3
 LONGEST_WAIT = timedelta(hours=2)
 """The steps that follow have waited long enough by then."""
 
@@ -87,9 +86,7 @@ class Rendering:
         able, zone = agents_with_browsers(session, result.harvest), result.harvest.agency.zone
         reasons = [out_of_service(each, self.core.settings.silence, zone) for each in able]
         ready = [each for each, reason in zip(able, reasons, strict=True) if not reason]
-        # The key decides the order, so that each turn asks the agents that the last one asked.
-        first = assignment.job_key.int % len(ready) if ready else 0
-        tried = (ready * 2)[first : first + min(len(ready), AGENTS_TRIED)]
+        tried = agents_to_try(ready, assignment.job_key)
         live = brief.live and not refusal_of_live(session, result)
         obstacle = "" if ready else f"Waiting for an agent that has a browser: {' '.join(reasons[:5])}"
         if live and (halt := halt_on_fetching(session)):

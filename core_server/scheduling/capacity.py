@@ -13,8 +13,6 @@ from core_server.agents.models import Agent
 from core_server.agents.services import known_agents
 from core_server.harvests.control import crawls_by_agent
 
-__all__ = ["Vacancy", "crawls_by_agent", "free_agents", "vacancy_for"]
-
 
 @dataclass(frozen=True)
 class Vacancy:

@@ -14,13 +14,13 @@ from core_server.audit.services import audit
 from core_server.columns import now
 from core_server.database import Database, fetch
 from core_server.deduplication.choosing import order_digests
-from core_server.harvests.control import requeue
+from core_server.harvests.control import crawls_by_agent, requeue
 from core_server.harvests.freezing import freeze, planned_settings
 from core_server.harvests.gate import refusal_in_queue
 from core_server.harvests.lifecycle import LIFECYCLE, Action, State
 from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.harvests.transitions import lock_harvest
-from core_server.scheduling.capacity import crawls_by_agent, free_agents, vacancy_for
+from core_server.scheduling.capacity import free_agents, vacancy_for
 from core_server.scheduling.deferring import RECHECK, SCHEDULER, Rechecks, defer
 from core_server.scheduling.patches import give_out_patches
 from core_server.scheduling.sharing import admission

@@ -13,13 +13,14 @@ from core_server.agents.models import Agent
 from core_server.authorisations.models import Permission
 from core_server.database import Database, fetch
 from core_server.domains.opt_outs import opt_outs_among
+from core_server.harvests.control import crawls_by_agent
 from core_server.harvests.freezing import exclusions_for
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest
 from core_server.harvests.patch_jobs import HARVESTER, wanted_now
 from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.transitions import lock_harvest
-from core_server.scheduling.capacity import Vacancy, crawls_by_agent, vacancy_for
+from core_server.scheduling.capacity import Vacancy, vacancy_for
 from core_server.scheduling.sharing import admission
 from core_server.site_logins.sealing import needs_browser
 from wsdl.jobs import Wanted

@@ -1,0 +1,1 @@
+"""Opening a result in viewers other than Harvestry's own replay."""

@@ -6,9 +6,9 @@ from core_server.agents.channels import Kind
 from core_server.agents.history import history_of_agent, history_of_all
 from core_server.agents.services import get_agent, list_agents
 from core_server.authority import Privilege
+from core_server.harvests.control import crawls_by_agent
 from core_server.monitoring.alerts import ADVICE, alerts_of, headline, open_alerts
 from core_server.scheduling import draining
-from core_server.scheduling.capacity import crawls_by_agent
 from core_server.scheduling.halting import history_of_halts
 from core_server.scheduling.notices import notices_for
 from core_server.scheduling.situation import situation_of
