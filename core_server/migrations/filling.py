@@ -17,10 +17,10 @@ def require_empty(database: Database, schema: str) -> None:
     with snapshot(database) as connection:
         tables = tables_in(connection)
         if tables and (schema_of(connection) != schema or first_with_rows(connection, tables)):
-            url = database.engine.url
+            aside = " If nothing uses that file, move it aside." if database.engine.name == "sqlite" else ""
             raise Conflict(
-                f"The database {url.database} is not empty, and nothing in it is overwritten. "
-                + ("Move that file aside." if database.engine.name == "sqlite" else "Make a new one.")
+                f"The database {database.engine.url.database} is not empty, and nothing in it is "
+                f"overwritten. Name an empty one.{aside}"
             )
 
 
