@@ -24,7 +24,7 @@ SLOW = [
         f"core_server/test_{name}.py"
         for name in (
             *("snapshots", "fixity", "checks", "aftercare", "package_contents", "erasures", "accessions"),
-            *("quality", "collections", "repairing", "replication"),
+            *("quality", "collections", "repairing", "replication", "backups", "moving", "several_cores"),
         )
     ),
     *(
@@ -32,10 +32,19 @@ SLOW = [
         for name in (
             *("no_leaks", "curating_by_api", "readers", "repair", "public_access", "archives", "logins"),
             *("domain_pages", "restrictions", "reviewing", "oai", "viewers", "accessions", "copies"),
+            *("public_banner", "people", "arks"),
         )
     ),
     "harvestry/*",
-    "harvest_agent/builtin/test_transfers.py",
+    *(
+        f"harvest_agent/builtin/test_{name}.py"
+        for name in ("transfers", "finding", "traps", "snapshot_jobs", "live", "resuming")
+    ),
+    *(
+        f"digital_asset_store/test_{name}.py"
+        for name in ("search", "exploring", "dependencies", "deriving", "failover")
+    ),
+    "test_fuzzing.py",
     "harvest_agent/test_rendering.py",
     "wsdl/test_benchmark.py",
 ]
