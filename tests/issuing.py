@@ -4,7 +4,7 @@ import json
 
 from typer.testing import CliRunner
 
-from harvestry import hosts_cli
+from harvestry.cli import hosts
 from tests.curator import PASSWORD
 
 
@@ -16,7 +16,7 @@ class Operator:
         """What it printed. Its refusals are raised."""
         words = [*map(str, arguments), "--data", str(self.data)]
         environment = {"HARVESTRY_ADMIN_PASSWORD": PASSWORD}
-        done = CliRunner().invoke(hosts_cli.app, words, env=environment, catch_exceptions=False)
+        done = CliRunner().invoke(hosts.app, words, env=environment, catch_exceptions=False)
         assert done.exit_code == 0, done.output
         return done.stdout
 

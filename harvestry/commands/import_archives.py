@@ -16,6 +16,7 @@ from core_server.settings import CoreSettings
 from core_server.targets.addresses import clean_seeds
 from digital_asset_store.accessions.revisits import lenders_among
 from digital_asset_store.results import Result
+from harvestry.cli.importing import Damaged
 from harvestry.commands.import_files import Found, examine_here, find_files
 from harvestry.commands.import_outcome import Outcome
 from harvestry.commands.importer import (
@@ -29,7 +30,6 @@ from harvestry.commands.importer import (
 )
 from harvestry.commands.meter import Meter
 from harvestry.first_run import prepare_database
-from harvestry.import_cli import Damaged
 from harvestry.installation import Installation
 from harvestry.local_services import LocalServices
 from harvestry_common.errors import Busy, Invalid, NotFound

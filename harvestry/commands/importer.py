@@ -23,10 +23,10 @@ from core_server.scheduling.situation import situation_of
 from core_server.targets.details import claim_name
 from core_server.targets.models import Target
 from core_server.workflow.models import StepStatus
+from harvestry.cli.importing import Damaged
 from harvestry.commands.import_files import Found
 from harvestry.commands.import_outcome import Outcome
 from harvestry.commands.meter import Meter
-from harvestry.import_cli import Damaged
 from harvestry_common.errors import ChecksumMismatch, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import BLOCK, blocks_of
 from harvestry_common.wording import counted

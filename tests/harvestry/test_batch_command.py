@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from core_server.settings import CoreSettings
-from harvestry.batch_cli import app
+from harvestry.cli.batch import app
 from harvestry_common.errors import HarvestryError
 from tests import batch_plugin
 from tests.batching import stocked

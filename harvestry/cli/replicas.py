@@ -8,7 +8,9 @@ from uuid import UUID
 
 import typer
 
-app = typer.Typer(help="Look after a store's replicas.", no_args_is_help=True, rich_markup_mode=None)
+from harvestry.cli.options import group
+
+app = group("Look after a store's replicas.")
 
 Config = Annotated[
     Path, typer.Option(metavar="FILE", help="The store's settings. For `harvestry up`, DIR/store.toml.")

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="Work with Heritrix.", no_args_is_help=True, rich_markup_mode=None)
+from harvestry.cli.options import group
+
+app = group("Work with Heritrix.")
 
 
 @app.command()

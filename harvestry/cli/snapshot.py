@@ -1,20 +1,15 @@
-"""The options of `harvestry snapshot`. Its modules are imported only when it runs."""
+"""`harvestry snapshot`."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-app = typer.Typer(
-    help="Harvest all the listed domains, in steps.", no_args_is_help=True, rich_markup_mode=None
-)
+from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, group
 
-DEFAULT_DATA = Path("harvestry-data")
+app = group("Harvest all the listed domains, in steps.")
 
 Number = Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=10**9, help="The snapshot's.")]
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder.")]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="The settings of a core that runs alone.")]
 Documents = Annotated[str, typer.Option(metavar="N", help="From each domain. 0 for no limit.")]
 Bytes = Annotated[str, typer.Option(metavar="SIZE", help="From each domain, such as 10MB. 0 for no limit.")]
 JobTime = Annotated[str, typer.Option(metavar="TIME", help="For each job, such as 12h. 0 for no limit.")]
@@ -41,7 +36,7 @@ def create(
         str, typer.Option(metavar="TIME", help="How long to wait for a silent agent.")
     ] = "1h",
     data: Data = DEFAULT_DATA,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Plan a snapshot's first step, and print its number. Nothing is fetched until it is started.
 
@@ -66,7 +61,7 @@ def start(
     number: Number,
     anyway: Annotated[bool, typer.Option("--anyway", help="Even if the store seems too small.")] = False,
     data: Data = DEFAULT_DATA,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Start the step that is planned."""
     from harvestry.commands import snapshot
@@ -79,7 +74,7 @@ def status(
     number: Annotated[int | None, typer.Argument(metavar="[NUMBER]", min=1, max=10**9)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures of each step.")] = False,
     data: Data = DEFAULT_DATA,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Say how far a snapshot has got, or the latest 50."""
     from harvestry.commands import snapshot
@@ -98,7 +93,7 @@ def next_step(
         bool, typer.Option("--retry-unreachable", help="Also take the domains that did not answer.")
     ] = False,
     data: Data = DEFAULT_DATA,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Plan a step for the domains that hit a limit or were left unfinished.
 
@@ -118,7 +113,7 @@ def next_step(
 
 
 def _order(name: str) -> Callable[..., None]:
-    def give(number: Number, data: Data = DEFAULT_DATA, config: Config = None) -> None:
+    def give(number: Number, data: Data = DEFAULT_DATA, config: CoreConfig = None) -> None:
         from harvestry.commands import snapshot
 
         snapshot.steer((data, config), number, name)

@@ -1,15 +1,13 @@
-"""The options of `harvestry archive`. Its modules are imported only when it runs."""
+"""`harvestry archive`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from harvestry.snapshot_cli import DEFAULT_DATA, Config, Data
+from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, group
 
-app = typer.Typer(
-    help="Restore from the digital archive, or stand in for one.", no_args_is_help=True, rich_markup_mode=None
-)
+app = group("Restore from the digital archive, or stand in for one.")
 
 
 @app.command()
@@ -25,7 +23,7 @@ def restore(
     ] = None,
     wait: Annotated[bool, typer.Option(help="Stay until it is restored, or has failed.")] = True,
     data: Data = DEFAULT_DATA,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Bring a purged harvest back from the archive, checked against the checksums of its deposit.
 

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from harvestry.cli.options import DEFAULT_DATA
+
 
 def doctor(
     data: Annotated[
@@ -37,7 +39,7 @@ def doctor(
     # Whatever the code under examination would log is in the findings.
     logging.disable()
     try:
-        folder = data or Path("harvestry-data")
+        folder = data or DEFAULT_DATA
         host = configs.one_service(config) if config else configs.installation(folder, port, timeout)
         found = findings.examine(report.checks_for(host), timeout)
     finally:

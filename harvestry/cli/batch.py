@@ -1,4 +1,4 @@
-"""The options of `harvestry batch`. Its modules are imported only when it runs."""
+"""`harvestry batch`."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -7,14 +7,11 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="Run a job over many WARC and ARC files.", no_args_is_help=True, rich_markup_mode=None)
+from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, Port, group
 
-DEFAULT_DATA = Path("harvestry-data")
+app = group("Run a job over many WARC and ARC files.")
 
 Number = Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=10**9, help="The run's.")]
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder.")]
-Port = Annotated[int, typer.Option(metavar="N", min=1, max=65532, help="As given to `harvestry up`.")]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="The settings of a core that runs alone.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="In place of standard output.")]
 Named = Annotated[str, typer.Option(metavar="NAME", help="Its number or name.")]
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Print the run's number, and leave it to the core.")]
@@ -25,7 +22,7 @@ def _day(flag: str) -> object:
 
 
 @app.command()
-def jobs(config: Config = None) -> None:
+def jobs(config: CoreConfig = None) -> None:
     """List the jobs that are installed here, or with --config on that core's store, and their parameters."""
     from harvestry.commands import batch, batch_files
 
@@ -65,7 +62,7 @@ def run(
     ] = "",
     data: Data = DEFAULT_DATA,
     port: Port = 8080,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Run a job over the files given, or over the harvests chosen of a running installation.
 
@@ -109,7 +106,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print its figures.")] = False,
     data: Data = DEFAULT_DATA,
     port: Port = 8080,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Say how far a run has got and which files failed, or list the latest 50."""
     from harvestry.commands import batch
@@ -119,7 +116,7 @@ def status(
 
 @app.command()
 def output(
-    number: Number, out: Out = None, data: Data = DEFAULT_DATA, port: Port = 8080, config: Config = None
+    number: Number, out: Out = None, data: Data = DEFAULT_DATA, port: Port = 8080, config: CoreConfig = None
 ) -> None:
     """Wait for a run to end, and give its output."""
     from harvestry.commands import batch, batch_files
@@ -129,7 +126,7 @@ def output(
 
 
 def _order(name: str) -> Callable[..., None]:
-    def give(number: Number, data: Data = DEFAULT_DATA, port: Port = 8080, config: Config = None) -> None:
+    def give(number: Number, data: Data = DEFAULT_DATA, port: Port = 8080, config: CoreConfig = None) -> None:
         from harvestry.commands import batch
 
         batch.steer((data, port, config), number, name)

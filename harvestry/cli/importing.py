@@ -1,4 +1,4 @@
-"""The options of `harvestry import` and `harvestry reindex`. Their modules load only when they run."""
+"""`harvestry import` and `harvestry reindex`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -7,9 +7,9 @@ from uuid import UUID
 
 import typer
 
-app = typer.Typer(rich_markup_mode=None)
+from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, NewData
 
-DEFAULT_DATA = Path("harvestry-data")
+app = typer.Typer(rich_markup_mode=None)
 
 
 class Damaged(StrEnum):
@@ -37,13 +37,9 @@ def import_archives(
     damaged: Annotated[Damaged, typer.Option(help="What to do if any file is damaged.")] = Damaged.STOP,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the files, and change nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
-    data: Annotated[
-        Path, typer.Option(metavar="DIR", help="The installation's folder, made if need be.")
-    ] = DEFAULT_DATA,
+    data: NewData = DEFAULT_DATA,
     port: Annotated[int, typer.Option(metavar="N", min=1, max=65532, help="The core's port.")] = 8080,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The settings of a core that runs alone.")
-    ] = None,
+    config: CoreConfig = None,
 ) -> None:
     """Make one harvest of existing ARC, WARC and WACZ files.
 
@@ -66,7 +62,7 @@ def reindex(
         bool, typer.Option("--only-damaged", help="Leave the indexes that are present and sound.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each result.")] = False,
-    data: Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder.")] = DEFAULT_DATA,
+    data: Data = DEFAULT_DATA,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The settings of a store that runs alone.")
     ] = None,

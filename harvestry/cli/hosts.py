@@ -2,21 +2,20 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from harvestry.cli.options import DEFAULT_DATA, Json, group
 
 if TYPE_CHECKING:
     from harvestry.hosts.folders import Hosts
 
-_PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
-app = typer.Typer(help="Set up services on separate machines. Run it on the first core's.", **_PLAIN)
-issue = typer.Typer(help="Write a service's settings, secret, key and certificate.", **_PLAIN)
-rotate = typer.Typer(help="Replace a secret, with no moment at which calls are refused.", **_PLAIN)
+app = group("Set up services on separate machines. Run it on the first core's.")
+issue = group("Write a service's settings, secret, key and certificate.")
+rotate = group("Replace a secret, with no moment at which calls are refused.")
 app.add_typer(issue, name="issue")
 app.add_typer(rotate, name="rotate")
-
-DEFAULT_DATA = Path("harvestry-data")
 
 Data = Annotated[Path, typer.Option(metavar="DIR", help="The folder with core.toml and hosts/.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="The core's settings, in place of --data.")]
@@ -126,7 +125,7 @@ def issue_replica(
 
 @app.command("list")
 def list_hosts(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
     data: Data = DEFAULT_DATA,
     config: Config = None,
 ) -> None:

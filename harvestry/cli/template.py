@@ -1,4 +1,4 @@
-"""The `template` and `profiles` subcommands."""
+"""`harvestry template` and `profiles`."""
 
 import io
 import sys
@@ -7,14 +7,11 @@ from typing import Annotated
 
 import typer
 
-template = typer.Typer(
-    help="Work with crawler-beans templates for Heritrix.", no_args_is_help=True, rich_markup_mode=None
-)
-profiles = typer.Typer(help="Work with profiles.", no_args_is_help=True, rich_markup_mode=None)
+from harvestry.cli.options import DEFAULT_DATA, Json, NewData, group
 
-DATA = Path("harvestry-data")
+template = group("Work with crawler-beans templates for Heritrix.")
+profiles = group("Work with profiles.")
 
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder, made if need be.")]
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A crawler-beans file of up to 500 kB.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The template.")]
 Profile = Annotated[str, typer.Argument(metavar="PROFILE", help="The profile's name.")]
@@ -22,7 +19,6 @@ Agency = Annotated[str, typer.Option(metavar="NAME", help="The profile's agency,
 Convert = Annotated[
     bool, typer.Option("--add-placeholders", help="Put in those that a plain crawler-beans lacks.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @template.callback()
@@ -44,7 +40,7 @@ def check(file: File, as_json: Json = False) -> None:
 
 
 @template.command("list")
-def list_all(data: Data = DATA, as_json: Json = False) -> None:
+def list_all(data: NewData = DEFAULT_DATA, as_json: Json = False) -> None:
     """List the templates, with the profiles that use each."""
     from harvestry.commands import templates
 
@@ -54,7 +50,7 @@ def list_all(data: Data = DATA, as_json: Json = False) -> None:
 @template.command()
 def add(
     file: File,
-    data: Data = DATA,
+    data: NewData = DEFAULT_DATA,
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="If left out, the file's name.")] = "",
     description: Annotated[str, typer.Option(metavar="TEXT")] = "",
     convert: Convert = False,
@@ -69,7 +65,7 @@ def add(
 def edit(
     name: Name,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Its new text.")] = None,
-    data: Data = DATA,
+    data: NewData = DEFAULT_DATA,
     rename: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     description: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
     convert: Convert = False,
@@ -83,7 +79,7 @@ def edit(
 @template.command()
 def download(
     name: Name,
-    data: Data = DATA,
+    data: NewData = DEFAULT_DATA,
     version: Annotated[int | None, typer.Option(metavar="N", help="If left out, the current one.")] = None,
 ) -> None:
     """Print a template."""
@@ -93,7 +89,7 @@ def download(
 
 
 @template.command()
-def assign(name: Name, profile: Profile, data: Data = DATA, agency: Agency = "") -> None:
+def assign(name: Name, profile: Profile, data: NewData = DEFAULT_DATA, agency: Agency = "") -> None:
     """Have a profile's harvests run in Heritrix with this template."""
     from harvestry.commands import templates
 
@@ -101,7 +97,7 @@ def assign(name: Name, profile: Profile, data: Data = DATA, agency: Agency = "")
 
 
 @template.command()
-def unassign(profile: Profile, data: Data = DATA, agency: Agency = "") -> None:
+def unassign(profile: Profile, data: NewData = DEFAULT_DATA, agency: Agency = "") -> None:
     """Take away a profile's template."""
     from harvestry.commands import templates
 
@@ -109,7 +105,7 @@ def unassign(profile: Profile, data: Data = DATA, agency: Agency = "") -> None:
 
 
 @template.command()
-def delete(name: Name, data: Data = DATA) -> None:
+def delete(name: Name, data: NewData = DEFAULT_DATA) -> None:
     """Delete a template that no profile uses."""
     from harvestry.commands import templates
 
@@ -121,7 +117,7 @@ def import_profile(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="Exported by Harvestry or the Web Curator Tool.")
     ],
-    data: Data = DATA,
+    data: NewData = DEFAULT_DATA,
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="If left out, from the file.")] = "",
     agency: Agency = "",
     as_template: Annotated[

@@ -1,15 +1,11 @@
-"""The options of `harvestry audit` and `harvestry attic`. Their modules are imported only when they run."""
+"""`harvestry audit` and `harvestry attic`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-DEFAULT_DATA = Path("harvestry-data")
+from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, Port
 
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder.")]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="The settings of a core that runs alone.")]
-Port = Annotated[int, typer.Option(metavar="N", min=1, max=65532, help="As given to `harvestry up`.")]
 Replica = Annotated[str, typer.Option(metavar="NAME", help="Only this replica, or `primary`.")]
 
 
@@ -25,7 +21,7 @@ def audit(
     ] = 60,
     data: Data = DEFAULT_DATA,
     port: Port = 8080,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Read stored files again, and mend the bad copies. The store must be running.
 
@@ -42,7 +38,7 @@ def attic(
     empty: Annotated[bool, typer.Option("--empty", help="Remove them for good.")] = False,
     data: Data = DEFAULT_DATA,
     port: Port = 8080,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """List the bad copies that were replaced. The store must be running."""
     from harvestry.commands import fixity

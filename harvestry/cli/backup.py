@@ -5,18 +5,13 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_DATA = Path("harvestry-data")
-
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder.")]
-Config = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The core's settings, for a core that runs alone.")
-]
+from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data
 
 
 def backup(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the backups are kept.")],
     data: Data = DEFAULT_DATA,
-    config: Config = None,
+    config: CoreConfig = None,
     database_only: Annotated[
         bool, typer.Option("--database-only", help="Leave the store out, as where replicas keep it.")
     ] = False,
@@ -70,7 +65,7 @@ def move_database(
         ),
     ],
     data: Data = DEFAULT_DATA,
-    config: Config = None,
+    config: CoreConfig = None,
 ) -> None:
     """Move the database to a server, while the core is stopped. The SQLite file stays as it is."""
     from harvestry.commands import move_database
