@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import ColumnElement, false, true
+from sqlalchemy.orm import Session
 
+from core_server.database import fetch
 from core_server.privileges import Privilege, Scope
 from harvestry_common.errors import Forbidden
 
-__all__ = ["Actor", "InAgency", "Owned", "Privilege", "Scope"]
+__all__ = ["Actor", "InAgency", "Owned", "Privilege", "Scope", "fetch_for"]
 
 
 class Owned(Protocol):
@@ -17,6 +19,9 @@ class Owned(Protocol):
 
     @property
     def agency_id(self) -> int: ...
+
+
+Record = TypeVar("Record", bound=Owned)
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,16 @@ class Actor:
         )
         matches: ColumnElement[bool] = (column if indexed else column + 0) == mine
         return matches
+
+
+def fetch_for(
+    session: Session, actor: Actor, privilege: Privilege, model: type[Record], key: int, *, lock: bool = False
+) -> Record:
+    """Whoever lacks the privilege altogether does not learn whether the record exists."""
+    actor.require(privilege)
+    record = fetch(session, model, key, lock=lock)
+    actor.require(privilege, over=record)
+    return record
 
 
 def _refusal(privilege: Privilege, reach: str) -> Forbidden:

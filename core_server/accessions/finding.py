@@ -11,7 +11,7 @@ from sqlalchemy import case, select
 from sqlalchemy.orm import Session, undefer
 
 from core_server.accessions.models import UNFINISHED, Accession, AccessionFile, AccessionState, Verdict
-from core_server.authority import Actor, Privilege
+from core_server.authority import Actor, Privilege, fetch_for
 from core_server.database import fetch
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest
@@ -56,9 +56,7 @@ def get_accession(session: Session, actor: Actor, accession_id: int) -> Accessio
 
 
 def accession_to_change(session: Session, actor: Actor, accession_id: int) -> Accession:
-    actor.require(Privilege.IMPORT_HARVESTS)
-    accession = fetch(session, Accession, accession_id, lock=True)
-    actor.require(Privilege.IMPORT_HARVESTS, over=accession)
+    accession = fetch_for(session, actor, Privilege.IMPORT_HARVESTS, Accession, accession_id, lock=True)
     if accession.state not in UNFINISHED:
         raise Conflict(f"{accession} has been {accession.state} already. Begin another for more files.")
     return accession

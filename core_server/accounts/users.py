@@ -14,7 +14,7 @@ from core_server.accounts.passwords import Hash
 from core_server.accounts.roles import roles_of
 from core_server.accounts.services import ADMIN, agency_for, plain_name, user_of
 from core_server.audit import editing
-from core_server.authority import Actor, Privilege
+from core_server.authority import Actor, Privilege, fetch_for
 from core_server.database import fetch
 from core_server.paging import Page, page_of
 from harvestry_common.errors import Conflict, Invalid
@@ -24,10 +24,7 @@ OWN_DETAILS = frozenset({"full_name", "email", "phone", "address", "general_noti
 
 
 def get_user(session: Session, actor: Actor, user_id: int) -> User:
-    actor.require(Privilege.MANAGE_USERS)
-    user = fetch(session, User, user_id)
-    actor.require(Privilege.MANAGE_USERS, over=user)
-    return user
+    return fetch_for(session, actor, Privilege.MANAGE_USERS, User, user_id)
 
 
 def user_to_change(session: Session, actor: Actor, user_id: int, *, lock: bool = True) -> User:

@@ -18,9 +18,8 @@ from core_server.administration import leavers
 from core_server.audit import editing
 from core_server.audit.models import AuditEntry
 from core_server.audit.services import audit
-from core_server.authority import Actor, Privilege
+from core_server.authority import Actor, Privilege, fetch_for
 from core_server.columns import Base, now
-from core_server.database import fetch
 from core_server.harvests.models import Harvest, Result
 from core_server.intray.models import Task
 from core_server.intray.telling import notify
@@ -94,10 +93,7 @@ def holdings(session: Session, user: User, *, at_home: bool = False) -> dict[str
 
 
 def colleague_to_claim_from(session: Session, actor: Actor, user_id: int) -> User:
-    actor.require(Privilege.TAKE_OWNERSHIP)
-    user = fetch(session, User, user_id)
-    actor.require(Privilege.TAKE_OWNERSHIP, over=user)
-    return user
+    return fetch_for(session, actor, Privilege.TAKE_OWNERSHIP, User, user_id)
 
 
 def claimable(session: Session, actor: Actor, user: User) -> dict[str, int]:

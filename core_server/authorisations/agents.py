@@ -9,8 +9,7 @@ from sqlalchemy.orm import Session
 from core_server import text
 from core_server.audit import editing
 from core_server.authorisations.models import AuthorisingAgent, Permission
-from core_server.authority import Actor, InAgency, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.paging import Page, page_of
 from harvestry_common.errors import Conflict, Invalid
 
@@ -26,10 +25,7 @@ def get_agent(
     *,
     lock: bool = False,
 ) -> AuthorisingAgent:
-    actor.require(privilege)
-    agent = fetch(session, AuthorisingAgent, agent_id, lock=lock)
-    actor.require(privilege, over=agent)
-    return agent
+    return fetch_for(session, actor, privilege, AuthorisingAgent, agent_id, lock=lock)
 
 
 def list_agents(session: Session, actor: Actor, *, words: str = "", page: int = 1) -> Page[AuthorisingAgent]:

@@ -23,7 +23,7 @@ from core_server.authorisations.models import (
     UrlPattern,
 )
 from core_server.authorisations.patterns import Pattern, clean_patterns, hosts_above, title_for
-from core_server.authority import Actor, InAgency, Privilege
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.columns import now
 from core_server.database import fetch
 from core_server.paging import PAGE_SIZE, Page, page_of, page_of_search
@@ -166,10 +166,7 @@ def get_permission(
     *,
     lock: bool = False,
 ) -> Permission:
-    actor.require(privilege)
-    permission = fetch(session, Permission, permission_id, lock=lock)
-    actor.require(privilege, over=permission)
-    return permission
+    return fetch_for(session, actor, privilege, Permission, permission_id, lock=lock)
 
 
 def get_authorisation(
@@ -180,10 +177,7 @@ def get_authorisation(
     *,
     lock: bool = False,
 ) -> Authorisation:
-    actor.require(privilege)
-    authorisation = fetch(session, Authorisation, authorisation_id, lock=lock)
-    actor.require(privilege, over=authorisation)
-    return authorisation
+    return fetch_for(session, actor, privilege, Authorisation, authorisation_id, lock=lock)
 
 
 def _conditions(session: Session, actor: Actor, wanted: PermissionFilter) -> list[ColumnElement[bool]]:

@@ -10,7 +10,7 @@ from core_server.accounts.models import Agency
 from core_server.audit import editing
 from core_server.audit.services import audit
 from core_server.authorisations.site_models import SiteExclusion
-from core_server.authority import Actor, InAgency, Privilege
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.columns import now
 from core_server.database import fetch
 from core_server.paging import Page, page_of
@@ -68,10 +68,7 @@ def get_site_exclusion(
     *,
     lock: bool = False,
 ) -> SiteExclusion:
-    actor.require(privilege)
-    exclusion = fetch(session, SiteExclusion, exclusion_id, lock=lock)
-    actor.require(privilege, over=exclusion)
-    return exclusion
+    return fetch_for(session, actor, privilege, SiteExclusion, exclusion_id, lock=lock)
 
 
 def exclude_site(session: Session, actor: Actor, agency_id: int, site: str, reason: str) -> SiteExclusion:

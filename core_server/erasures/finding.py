@@ -6,8 +6,7 @@ from uuid import UUID
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
-from core_server.authority import Actor, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, Privilege, fetch_for
 from core_server.erasures.models import ErasedCapture, ErasedSite, Erasure, ErasureState, Recall
 from core_server.harvests.models import Harvest, Result
 from core_server.paging import Page, page_of
@@ -16,10 +15,7 @@ from harvestry_common.url_keys import url_key
 
 
 def get_erasure(session: Session, actor: Actor, erasure_id: int, *, lock: bool = False) -> Erasure:
-    actor.require(Privilege.VIEW_RECORDS)
-    erasure = fetch(session, Erasure, erasure_id, lock=lock)
-    actor.require(Privilege.VIEW_RECORDS, over=erasure)
-    return erasure
+    return fetch_for(session, actor, Privilege.VIEW_RECORDS, Erasure, erasure_id, lock=lock)
 
 
 def list_erasures(session: Session, actor: Actor, page: int = 1) -> Page[Erasure]:

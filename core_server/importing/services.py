@@ -12,9 +12,9 @@ from core_server import text
 from core_server.accounts.services import user_of
 from core_server.audit.editing import amend, delete
 from core_server.audit.services import audit
-from core_server.authority import Actor, Privilege
+from core_server.authority import Actor, Privilege, fetch_for
 from core_server.columns import now
-from core_server.database import Database, fetch
+from core_server.database import Database
 from core_server.importing.models import Import
 from core_server.importing.previews import Preview, preview_table
 from core_server.importing.saving import Overtaken, Unsaved, save
@@ -48,10 +48,7 @@ def keep_upload(session: Session, actor: Actor, file_name: str, content: bytes) 
 
 
 def get_import(session: Session, actor: Actor, import_id: int, *, lock: bool = False) -> Import:
-    actor.require(Privilege.CREATE_TARGET)
-    record = fetch(session, Import, import_id, lock=lock)
-    actor.require(Privilege.CREATE_TARGET, over=record)
-    return record
+    return fetch_for(session, actor, Privilege.CREATE_TARGET, Import, import_id, lock=lock)
 
 
 def list_imports(session: Session, actor: Actor, page: int = 1) -> Page[Import]:

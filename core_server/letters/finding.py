@@ -7,8 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server import text
-from core_server.authority import Actor, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, Privilege, fetch_for
 from core_server.letters.models import Channel, Letter
 from core_server.mail.models import Mail
 from core_server.mail.outbox import SENT, Standing, standing_of
@@ -16,10 +15,7 @@ from core_server.paging import Page, page_of
 
 
 def get_letter(session: Session, actor: Actor, letter_id: int) -> Letter:
-    actor.require(Privilege.VIEW_RECORDS)
-    letter = fetch(session, Letter, letter_id)
-    actor.require(Privilege.VIEW_RECORDS, over=letter)
-    return letter
+    return fetch_for(session, actor, Privilege.VIEW_RECORDS, Letter, letter_id)
 
 
 def batch_of(session: Session, actor: Actor, letter: Letter) -> Sequence[Letter]:

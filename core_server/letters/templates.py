@@ -13,7 +13,7 @@ from core_server.accounts.services import user_of
 from core_server.audit import editing
 from core_server.audit.services import audit
 from core_server.authorisations.models import Authorisation, AuthorisingAgent, Permission
-from core_server.authority import Actor, InAgency, Privilege
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.database import fetch
 from core_server.letters.models import LetterTemplate, TemplateKind
 from core_server.letters.placeholders import check_placeholders, fill, values_for
@@ -89,10 +89,7 @@ def list_templates(session: Session, actor: Actor, page: int = 1) -> Page[Letter
 
 
 def get_template(session: Session, actor: Actor, template_id: int, *, lock: bool = False) -> LetterTemplate:
-    actor.require(Privilege.MANAGE_TEMPLATES)
-    template = fetch(session, LetterTemplate, template_id, lock=lock)
-    actor.require(Privilege.MANAGE_TEMPLATES, over=template)
-    return template
+    return fetch_for(session, actor, Privilege.MANAGE_TEMPLATES, LetterTemplate, template_id, lock=lock)
 
 
 def addresses_in(listed: str) -> list[str]:

@@ -10,8 +10,7 @@ from core_server import text
 from core_server.audit import editing
 from core_server.authorisations.models import Authorisation, Permission, PermissionStatus, Scheme, UrlPattern
 from core_server.authorisations.patterns import hosts_above
-from core_server.authority import Actor, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, Privilege, fetch_for
 from core_server.harvests.models import Reliance, Result
 from core_server.intray.telling import finish_task, raise_task
 from core_server.rights.models import Clearance
@@ -99,10 +98,7 @@ def forget_clearances(session: Session, agency_id: int, result: Result) -> None:
 def permission_to_notify(
     session: Session, actor: Actor, permission_id: int, *, lock: bool = False
 ) -> Permission:
-    actor.require(Privilege.MODIFY_AUTHORISATION)
-    permission = fetch(session, Permission, permission_id, lock=lock)
-    actor.require(Privilege.MODIFY_AUTHORISATION, over=permission)
-    return permission
+    return fetch_for(session, actor, Privilege.MODIFY_AUTHORISATION, Permission, permission_id, lock=lock)
 
 
 def record_notice(session: Session, actor: Actor, permission_id: int, day: date | None, how: str) -> None:

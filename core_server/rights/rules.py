@@ -7,8 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.audit import editing
-from core_server.authority import Actor, InAgency, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.paging import Page, page_of
 from core_server.rights.models import AccessRule, Venue, VenueKind
 from core_server.rights.sites import sited
@@ -37,10 +36,7 @@ def get_rule(
     *,
     lock: bool = False,
 ) -> AccessRule:
-    actor.require(privilege)
-    rule = fetch(session, AccessRule, rule_id, lock=lock)
-    actor.require(privilege, over=rule)
-    return rule
+    return fetch_for(session, actor, privilege, AccessRule, rule_id, lock=lock)
 
 
 def create_rule(session: Session, actor: Actor, agency_id: int, **terms: Any) -> AccessRule:

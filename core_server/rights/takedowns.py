@@ -8,9 +8,8 @@ from sqlalchemy.orm import Session
 from core_server import text
 from core_server.audit import editing
 from core_server.audit.services import audit
-from core_server.authority import Actor, InAgency, Privilege
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.columns import now
-from core_server.database import fetch
 from core_server.harvests.models import Harvest
 from core_server.paging import Page, page_of
 from core_server.rights.models import Enforcement, Takedown
@@ -36,10 +35,7 @@ def list_takedowns(session: Session, actor: Actor, page: int = 1) -> Page[Takedo
 
 
 def get_takedown(session: Session, actor: Actor, takedown_id: int, *, lock: bool = False) -> Takedown:
-    actor.require(Privilege.VIEW_RECORDS)
-    takedown = fetch(session, Takedown, takedown_id, lock=lock)
-    actor.require(Privilege.VIEW_RECORDS, over=takedown)
-    return takedown
+    return fetch_for(session, actor, Privilege.VIEW_RECORDS, Takedown, takedown_id, lock=lock)
 
 
 def takedowns_of(session: Session, url: str, agencies: Sequence[int]) -> Sequence[Takedown]:

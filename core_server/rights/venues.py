@@ -9,8 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.audit import editing
-from core_server.authority import Actor, InAgency, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.rights.models import AccessRule, Venue, VenueKind
 from harvestry_common.errors import Conflict, Invalid
 from wsdl.access import Audience
@@ -26,10 +25,7 @@ def venues_of(session: Session, actor: Actor, agency_id: int) -> Sequence[Venue]
 
 
 def get_venue(session: Session, actor: Actor, venue_id: int, *, lock: bool = False) -> Venue:
-    actor.require(Privilege.MANAGE_AGENCIES)
-    venue = fetch(session, Venue, venue_id, lock=lock)
-    actor.require(Privilege.MANAGE_AGENCIES, over=venue)
-    return venue
+    return fetch_for(session, actor, Privilege.MANAGE_AGENCIES, Venue, venue_id, lock=lock)
 
 
 def create_venue(

@@ -6,8 +6,7 @@ from sqlalchemy import column, select, table, update
 from sqlalchemy.orm import Session
 
 from core_server.audit.editing import amend, create, delete
-from core_server.authority import Actor, InAgency, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.paging import Page, page_of
 from core_server.system.models import Flag
 from core_server.system.records import audit_each, naming
@@ -23,10 +22,7 @@ def list_flags(session: Session, actor: Actor, agency_id: int, page: int = 1) ->
 
 
 def get_flag(session: Session, actor: Actor, flag_id: int, *, lock: bool = False) -> Flag:
-    actor.require(Privilege.MANAGE_FLAGS)
-    flag = fetch(session, Flag, flag_id, lock=lock)
-    actor.require(Privilege.MANAGE_FLAGS, over=flag)
-    return flag
+    return fetch_for(session, actor, Privilege.MANAGE_FLAGS, Flag, flag_id, lock=lock)
 
 
 def _colour(typed: str) -> str:

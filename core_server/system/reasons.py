@@ -5,8 +5,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from core_server.audit.editing import amend, create, delete
-from core_server.authority import Actor, InAgency, Privilege
-from core_server.database import fetch
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.paging import Page, page_of
 from core_server.system.models import Reason
 from core_server.system.records import naming
@@ -20,10 +19,7 @@ def list_reasons(session: Session, actor: Actor, agency_id: int, page: int = 1) 
 
 
 def get_reason(session: Session, actor: Actor, reason_id: int, *, lock: bool = False) -> Reason:
-    actor.require(Privilege.MANAGE_REASONS)
-    reason = fetch(session, Reason, reason_id, lock=lock)
-    actor.require(Privilege.MANAGE_REASONS, over=reason)
-    return reason
+    return fetch_for(session, actor, Privilege.MANAGE_REASONS, Reason, reason_id, lock=lock)
 
 
 def _values(name: str, for_targets: bool, for_harvests: bool) -> dict[str, object]:

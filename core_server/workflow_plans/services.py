@@ -10,7 +10,7 @@ from core_server import text
 from core_server.accounts.models import Agency, Role
 from core_server.audit import editing
 from core_server.audit.services import audit
-from core_server.authority import Actor, InAgency, Privilege
+from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.database import fetch
 from core_server.paging import Page, page_of
 from core_server.system.records import naming
@@ -29,9 +29,7 @@ def list_workflows(session: Session, actor: Actor, agency_id: int) -> Sequence[W
 
 
 def get_workflow(session: Session, actor: Actor, workflow_id: int, *, lock: bool = False) -> Workflow:
-    actor.require(Privilege.MANAGE_WORKFLOWS)
-    workflow = fetch(session, Workflow, workflow_id)
-    actor.require(Privilege.MANAGE_WORKFLOWS, over=workflow)
+    workflow = fetch_for(session, actor, Privilege.MANAGE_WORKFLOWS, Workflow, workflow_id)
     if lock:
         # The agency's workflows share its one default and its names of steps.
         fetch(session, Agency, workflow.agency_id, lock=True)
