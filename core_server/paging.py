@@ -1,7 +1,8 @@
-"""Lists, a page at a time."""
+"""Lists, a page or a batch at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import func, literal, select
@@ -55,6 +56,13 @@ def page_of_search(
     ids = [key for key, _ in found]
     rows = {row.id: row for row in session.scalars(select(model).where(model.id.in_(ids)).options(*details))}
     return Page([rows[key] for key in ids if key in rows], number, min(found[0][1], MOST_COUNTED), size)
+
+
+def batches(values: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
+    """The usual size is few enough for an IN on any database."""
+    source = iter(values)
+    while batch := list(islice(source, size)):
+        yield batch
 
 
 def _count(session: Session, query: Any) -> int:

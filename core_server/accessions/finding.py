@@ -15,7 +15,7 @@ from core_server.authority import Actor, Privilege, fetch_for
 from core_server.database import fetch
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest
-from core_server.paging import Page, page_of
+from core_server.paging import Page, batches, page_of
 from core_server.targets.finding import fetch_target
 from core_server.targets.models import Target
 from core_server.workflow.models import SETTLED, Step
@@ -26,7 +26,6 @@ from harvestry_common.urls import host_of, parse_seed
 MOST_SEEDS_PROPOSED = 10
 MOST_SEEDS_DECLARED = 100
 _SHARE_OF_PAGES = 10
-_AT_A_TIME = 500
 _GIVEN_UP = (State.REJECTED, State.FAILED)
 
 
@@ -143,10 +142,8 @@ def imported_before(session: Session, agency_id: int, checksums: Sequence[str]) 
     )
     return {
         file.sha256: harvest
-        for start in range(0, len(checksums), _AT_A_TIME)
-        for file, harvest in session.execute(
-            query.where(AccessionFile.sha256.in_(checksums[start : start + _AT_A_TIME]))
-        )
+        for batch in batches(checksums)
+        for file, harvest in session.execute(query.where(AccessionFile.sha256.in_(batch)))
         if file.is_kept
     }
 

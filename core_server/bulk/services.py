@@ -15,11 +15,10 @@ from core_server.authorisations.patterns import MAX_PATTERNS, Pattern
 from core_server.authorisations.services import Consent, record_permission
 from core_server.authority import Actor, Privilege
 from core_server.bulk.actions import ACTIONS
-from core_server.bulk.batches import batches
 from core_server.bulk.models import BulkAction, BulkRefusal, BulkRun
 from core_server.columns import now
 from core_server.database import fetch
-from core_server.paging import Page, page_of
+from core_server.paging import Page, batches, page_of
 from core_server.targets.finding import TargetFilter, target_query
 from core_server.targets.models import Seed, Target, seed_permissions
 from harvestry_common.errors import Invalid

@@ -14,7 +14,7 @@ from core_server.harvests import holding
 from core_server.harvests.lifecycle import IN_PROGRESS, State
 from core_server.harvests.models import Harvest, Reliance
 from core_server.harvests.transitions import lock_harvest
-from core_server.paging import Page, page_of
+from core_server.paging import Page, batches, page_of
 from core_server.targets.models import Seed, seed_permissions
 
 AT_ONCE = 100
@@ -98,10 +98,10 @@ def release_affected(
     numbers = session.scalars(
         held if harvest_ids is None else held.where(Harvest.id.in_(harvest_ids[:1000]))
     ).all()
-    for start in range(0, len(numbers), 1000):
-        batch = AffectedHarvest.harvest_id.in_(numbers[start : start + 1000])
+    for batch in batches(numbers):
+        chosen = AffectedHarvest.harvest_id.in_(batch)
         session.execute(
-            update(AffectedHarvest).where(ours, batch).values(errand=Errand.RELEASE, asked_by=actor.name)
+            update(AffectedHarvest).where(ours, chosen).values(errand=Errand.RELEASE, asked_by=actor.name)
         )
     if numbers:
         audit(session, actor, "release", permission, f"Released {len(numbers):,} of its held harvests.")

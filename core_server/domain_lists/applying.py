@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 from core_server.authority import Actor
 from core_server.domain_lists.models import DomainImport
 from core_server.domains.adding import ids_of, insert_domains
-from core_server.domains.expectations import AT_A_TIME
 from core_server.domains.models import Domain
 from core_server.domains.opt_outs import checked_opt_out, opt_out_each
 from core_server.domains.seeds import MOST_SEEDS, usual_seeds
+from core_server.paging import batches
 from core_server.system.records import audit_each
 from harvestry_common.wording import counted
 
@@ -38,10 +38,8 @@ def compare(session: Session, agency_id: int, listed: Listed, *, opting_out: boo
     )
     known = {
         row[0]: row
-        for start in range(0, len(listed), AT_A_TIME)
-        for row in session.connection().execute(
-            query, {"names": [each[0] for each in listed[start : start + AT_A_TIME]]}
-        )
+        for batch in batches(listed)
+        for row in session.connection().execute(query, {"names": [each[0] for each in batch]})
     }
     changes = Changes()
     for name, seeds, _ in listed:

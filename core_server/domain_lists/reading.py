@@ -24,6 +24,7 @@ from core_server.domains.names import read_name
 from core_server.domains.seeds import MOST_SEEDS, seed_within, usual_seeds
 from core_server.importing.addresses import seeds_in
 from core_server.importing.sheets import Cell, Sheet
+from core_server.paging import batches
 from harvestry_common.errors import Invalid, NoSpace
 
 ROWS_AT_A_TIME = 10_000
@@ -147,7 +148,7 @@ def read_list(
                 if len(layout.passed_over) > MOST_TITLES_NOTED:
                     found.notes.append(f"So are the other lines up to line {max(layout.passed_over)}.")
                 found.take(top, layout)
-                while some := list(islice(rows, ROWS_AT_A_TIME)):
+                for some in batches(rows, ROWS_AT_A_TIME):
                     found.take(some, layout)
                     progress(file.tell() / size)
             # Sorted now, so that the command does not fall silent for that while it holds a lease.

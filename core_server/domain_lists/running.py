@@ -21,7 +21,6 @@ from sqlalchemy.orm import Session
 from core_server.accounts.services import actor_for
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
-from core_server.bulk.batches import batches
 from core_server.bulk.running import GAP_SECONDS
 from core_server.columns import now
 from core_server.database import Database, fetch
@@ -29,6 +28,7 @@ from core_server.domain_lists.applying import apply, compare, summary
 from core_server.domain_lists.models import AT_WORK, DomainImport, ImportPart, ImportState, RefusedLine
 from core_server.domain_lists.reading import DomainList, read_list
 from core_server.domains.adding import take_turn
+from core_server.paging import batches
 from harvestry_common.errors import Conflict, Forbidden, HarvestryError, Invalid, NoSpace, Unavailable
 
 DOMAINS_AT_A_TIME = 10_000

@@ -14,9 +14,9 @@ from core_server.audit.services import audit
 from core_server.authority import Actor, InAgency, Privilege
 from core_server.columns import now
 from core_server.database import fetch, insert_rows
-from core_server.domains.expectations import AT_A_TIME
 from core_server.domains.models import Domain
 from core_server.domains.names import in_unicode, read_name
+from core_server.paging import batches
 from harvestry_common.errors import Invalid
 from harvestry_common.wording import counted
 
@@ -34,8 +34,8 @@ def ids_of(session: Session, agency_id: int, names: Collection[str]) -> dict[str
     """Of those that the agency lists."""
     wanted, found = list(names), dict[str, int]()
     query = select(Domain.name, Domain.id).where(Domain.agency_id == agency_id)
-    for start in range(0, len(wanted), AT_A_TIME):
-        rows = session.connection().execute(query.where(Domain.name.in_(wanted[start : start + AT_A_TIME])))
+    for batch in batches(wanted):
+        rows = session.connection().execute(query.where(Domain.name.in_(batch)))
         found.update((name, key) for name, key in rows)
     return found
 

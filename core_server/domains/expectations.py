@@ -8,12 +8,12 @@ from sqlalchemy.orm import Session
 
 from core_server.columns import now
 from core_server.domains.models import Domain
+from core_server.paging import batches
 from harvestry_common.domain_jobs import DomainOutcome, StopReason
 
 USUAL_DOCUMENTS = 5000
 USUAL_DOCUMENT_BYTES = 38_000
 FEW_DOCUMENTS = 50
-AT_A_TIME = 1000
 
 _EXHAUSTED = (StopReason.COMPLETE, StopReason.UNREACHABLE, StopReason.FORBIDDEN)
 
@@ -70,12 +70,10 @@ def record_outcomes(session: Session, outcomes: Mapping[int, DomainOutcome]) -> 
     """Keep a job's figures, by each domain's id, for later expectations. It can be repeated."""
     ids, at = sorted(outcomes), now()
     change = update(Domain).where(Domain.id == bindparam("key"))
-    for start in range(0, len(ids), AT_A_TIME):
+    for batch in batches(ids):
         best = select(Domain.id, Domain.best_documents, Domain.best_bytes)
         rows = []
-        for key, documents, size in session.execute(
-            best.where(Domain.id.in_(ids[start : start + AT_A_TIME])).order_by(Domain.id)
-        ):
+        for key, documents, size in session.execute(best.where(Domain.id.in_(batch)).order_by(Domain.id)):
             outcome = outcomes[key]
             if outcome.reason is StopReason.UNFINISHED and not outcome.documents:
                 continue

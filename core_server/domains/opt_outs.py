@@ -11,9 +11,9 @@ from core_server import text
 from core_server.audit.editing import amend
 from core_server.authority import Actor
 from core_server.domains.adding import today_in
-from core_server.domains.expectations import AT_A_TIME
 from core_server.domains.models import Domain
 from core_server.domains.services import managed_domain
+from core_server.paging import batches
 from core_server.system.records import audit_each
 from harvestry_common.domains import domain_of
 from harvestry_common.errors import Invalid
@@ -26,8 +26,8 @@ def opt_outs_among(session: Session, agency_id: int, urls: Iterable[str]) -> set
     names = sorted({domain_of(host_of(url)) for url in urls})
     return {
         f"*.{name}"
-        for start in range(0, len(names), AT_A_TIME)
-        for name in session.scalars(opted_out.where(Domain.name.in_(names[start : start + AT_A_TIME])))
+        for batch in batches(names)
+        for name in session.scalars(opted_out.where(Domain.name.in_(batch)))
     }
 
 
@@ -70,8 +70,8 @@ def opt_out_each(
     session: Session, actor: Actor, agency_id: int, ids: Sequence[int], values: dict[str, Any], source: str
 ) -> None:
     """`values` are from `checked_opt_out`. The caller has checked authority."""
-    for start in range(0, len(ids), AT_A_TIME):
-        some = update(Domain).where(Domain.id.in_(ids[start : start + AT_A_TIME]))
+    for batch in batches(ids):
+        some = update(Domain).where(Domain.id.in_(batch))
         session.connection().execute(some.values(revision=Domain.revision + 1, **values))
     changes: dict[str, list[str | None]] = {name: [None, str(value)] for name, value in values.items()}
     audit_each(session, actor, agency_id, "domains", ids, f"Recorded an opt-out, from {source}.", changes)

@@ -15,9 +15,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from core_server.columns import now
-from core_server.domains.expectations import AT_A_TIME, Expectation, Limits, Past, expect
+from core_server.domains.expectations import Expectation, Limits, Past, expect
 from core_server.domains.models import Configuration, Domain
 from core_server.domains.seeds import seeds_of
+from core_server.paging import batches
 from harvestry_common.domain_jobs import DomainPlan
 
 __all__ = [
@@ -146,12 +147,9 @@ def plans_for(session: Session, domain_ids: Sequence[int], limits: Limits) -> li
     whole = selectinload(Domain.configurations).selectinload(Configuration.seed_lists)
     return [
         _planned(domain, limits)
-        for start in range(0, len(ids), AT_A_TIME)
+        for batch in batches(ids)
         for domain in session.scalars(
-            select(Domain)
-            .where(Domain.id.in_(ids[start : start + AT_A_TIME]))
-            .options(whole)
-            .order_by(Domain.id)
+            select(Domain).where(Domain.id.in_(batch)).options(whole).order_by(Domain.id)
         )
     ]
 

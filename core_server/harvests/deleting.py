@@ -9,20 +9,18 @@ from core_server.authority import Actor, Privilege
 from core_server.harvests.lifecycle import NOT_STARTED
 from core_server.harvests.models import Harvest
 from core_server.harvests.transitions import lock_harvest
+from core_server.paging import batches
 from harvestry_common.errors import Conflict
-
-_AT_A_TIME = 500
 
 
 def delete_unstarted(session: Session, *conditions: ColumnElement[bool]) -> int:
     unstarted = select(Harvest.id).where(Harvest.state.in_(NOT_STARTED), ~Harvest.attempts.any(), *conditions)
     ids = session.scalars(unstarted.order_by(Harvest.id).with_for_update()).all()
-    for start in range(0, len(ids), _AT_A_TIME):
-        some = ids[start : start + _AT_A_TIME]
+    for batch in batches(ids):
         session.execute(
-            delete(Annotation).where(Annotation.subject_type == "harvests", Annotation.subject_id.in_(some))
+            delete(Annotation).where(Annotation.subject_type == "harvests", Annotation.subject_id.in_(batch))
         )
-        session.execute(delete(Harvest).where(Harvest.id.in_(some)))
+        session.execute(delete(Harvest).where(Harvest.id.in_(batch)))
     return len(ids)
 
 

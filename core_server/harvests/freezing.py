@@ -14,12 +14,12 @@ from core_server.crawler_beans.models import TemplateVersion
 from core_server.database import fetch
 from core_server.groups.members import Selection, members_to_harvest
 from core_server.harvests.models import Harvest, Reliance
+from core_server.paging import batches
 from core_server.targets.models import Target
 from harvestry_common.expressions import MAX_EXPRESSIONS
 from harvestry_common.profile import make_profile
 
 TEST_LIMITS = {"max_documents": 50, "max_bytes": 50 * 10**6, "max_time": 300}
-_HOSTS_AT_A_TIME = 500
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,8 @@ def exclusions_for(
         .options(selectinload(Permission.exclusions))
     )
     hosts, permissions = list(by_host), set(linked)
-    for start in range(0, len(hosts), _HOSTS_AT_A_TIME):
-        near = excluding.where(UrlPattern.host.in_(hosts[start : start + _HOSTS_AT_A_TIME]))
+    for batch in batches(hosts):
+        near = excluding.where(UrlPattern.host.in_(batch))
         for host, pattern, permission in session.execute(near):
             if any(map(Pattern.parse(pattern).covers, by_host.get(host, ()))):
                 permissions.add(permission)

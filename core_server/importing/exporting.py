@@ -8,12 +8,12 @@ from sqlalchemy.orm import Session, selectinload
 
 from core_server.authorisations.models import Permission
 from core_server.authority import Actor
-from core_server.bulk.batches import batches
 from core_server.groups.models import Membership
 from core_server.importing.addresses import as_written
 from core_server.importing.headings import COLUMNS
 from core_server.importing.references import permission_cell
 from core_server.importing.schedule_cells import written
+from core_server.paging import batches
 from core_server.schedules.models import Schedule
 from core_server.schedules.timetables import Timetable
 from core_server.targets.finding import TargetFilter, target_query

@@ -7,10 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server import text
-from core_server.bulk.batches import batches
 from core_server.importing.addresses import gist, spellings
 from core_server.importing.entries import Entry
 from core_server.importing.sheets import name_key
+from core_server.paging import batches
 from core_server.targets.addresses import url_hash
 from core_server.targets.models import Seed, Target
 

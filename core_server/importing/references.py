@@ -16,9 +16,9 @@ from core_server.authorisations.models import Authorisation, AuthorisingAgent, P
 from core_server.authorisations.patterns import Pattern, hosts_above
 from core_server.authorisations.services import linkable_permissions
 from core_server.authority import Actor, InAgency, Privilege
-from core_server.bulk.batches import batches
 from core_server.importing.schedule_cells import read_schedule
 from core_server.importing.sheets import name_key
+from core_server.paging import batches
 from core_server.profiles.choosing import profiles_to_offer
 from core_server.profiles.models import HarvestProfile
 from core_server.schedules.timetables import Timetable

@@ -14,12 +14,12 @@ from sqlalchemy.orm import Session
 from core_server.audit.models import AuditEntry
 from core_server.audit.services import audit
 from core_server.authority import Actor
-from core_server.bulk.batches import batches
 from core_server.groups.models import Membership
 from core_server.importing.holdings import targets_named
 from core_server.importing.previews import Draft
 from core_server.importing.references import GroupChoice
 from core_server.intray.telling import notify
+from core_server.paging import batches
 from core_server.schedules.models import Schedule
 from core_server.selection.consequences import follow_through
 from core_server.selection.groups import create_group, group_to_fill

@@ -12,11 +12,11 @@ from core_server.authorisations.services import linkable_permissions
 from core_server.database import fetch
 from core_server.harvests.freezing import planned_settings
 from core_server.harvests.models import Harvest, Result
+from core_server.paging import batches
 from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.profile import Profile, make_profile
 from harvestry_common.url_patterns import Pattern, hosts_above
 
-_HOSTS_AT_A_TIME = 500
 _REFUSING = (PermissionStatus.REJECTED, PermissionStatus.REVOKED)
 
 
@@ -38,8 +38,8 @@ class Coverage:
             .where(Authorisation.agency_id == agency_id)
         )
         by_host: dict[str, list[tuple[Pattern, Permission]]] = {}
-        for start in range(0, len(hosts), _HOSTS_AT_A_TIME):
-            some = query.where(UrlPattern.host.in_(hosts[start : start + _HOSTS_AT_A_TIME]))
+        for batch in batches(hosts):
+            some = query.where(UrlPattern.host.in_(batch))
             for host, pattern, permission in session.execute(some):
                 by_host.setdefault(host, []).append((Pattern.parse(pattern), permission))
         return cls(session, agency_id, by_host)

@@ -15,6 +15,7 @@ from core_server.audit.models import AuditEntry
 from core_server.authorisations.models import Permission
 from core_server.collections.models import Collection, Material
 from core_server.harvests.models import Harvest, Reliance
+from core_server.paging import batches
 from core_server.rights.models import Clearance
 from core_server.targets.models import AccessZone, Target
 
@@ -59,8 +60,8 @@ class Trail:
         awaited = {number: until for number, until in self._awaited.items() if until > moment}
         awaited |= dict.fromkeys(range(last + 1, newest + 1), moment + LONGEST_TRANSACTION.total_seconds())
         numbers = sorted(awaited)
-        for start in range(0, len(numbers), AT_ONCE):
-            wanted = AuditEntry.id.in_(numbers[start : start + AT_ONCE])
+        for batch in batches(numbers, AT_ONCE):
+            wanted = AuditEntry.id.in_(batch)
             entries = session.scalars(select(AuditEntry).where(wanted)).all()
             if not news.everything:
                 _note(session, entries, news)

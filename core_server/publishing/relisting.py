@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from core_server.collections.models import Material
 from core_server.columns import now
 from core_server.core import Core
+from core_server.paging import batches
 from core_server.publishing.describing import descriptions
 from core_server.publishing.headings import replace_headings
 from core_server.publishing.models import Edition, Listing
@@ -111,12 +112,12 @@ class Lister:
         with self._core.database.reading() as session:
             changed, new = self._differences(session, results)
         for statement, rows in ((update(Listing), changed), (insert(Listing), new)):
-            for start in range(0, len(rows), BATCH):
+            for batch in batches(rows, BATCH):
                 with self._core.database.writing() as session:
                     self._own_edition(session)
                     stamp = {"changed_at": now(), "settled": False}
-                    session.execute(statement, [each | stamp for each in rows[start : start + BATCH]])
-                    replace_headings(session, rows[start : start + BATCH])
+                    session.execute(statement, [each | stamp for each in batch])
+                    replace_headings(session, batch)
         if not (changed or new):
             # Finding no difference proves nothing while another core writes.
             with self._core.database.reading() as session:

@@ -15,6 +15,7 @@ from core_server.harvests.finding import result_numbered
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Result, ResultState
 from core_server.harvests.transitions import lock_harvest
+from core_server.paging import batches
 from core_server.repairs import changes
 from core_server.repairs.limits import check_size
 from core_server.repairs.models import Change, ChangeKind, IfPresent, ImportBlock, Repair
@@ -120,8 +121,8 @@ def _add(session: Session, actor: Actor, repair: Repair, wanted: Sequence[Change
     }
     check_size(list((held | new).values()))
     replaced = [held[each].id for each in new if each in held]
-    for start in range(0, len(replaced), 500):
-        _remove(session, Change.id.in_(replaced[start : start + 500]))
+    for batch in batches(replaced):
+        _remove(session, Change.id.in_(batch))
     for change in new.values():
         change.repair_id, change.staged_by = repair.id, actor.name
     session.add_all(new.values())

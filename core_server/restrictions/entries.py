@@ -13,7 +13,7 @@ from core_server.audit.editing import amend
 from core_server.audit.models import AuditEntry
 from core_server.audit.services import plain
 from core_server.authority import Actor
-from core_server.paging import Page, page_of
+from core_server.paging import Page, batches, page_of
 from core_server.restrictions.drafts import Terms, read_pattern
 from core_server.restrictions.editions import begin_change, require_keeper
 from core_server.restrictions.models import Entry, Kind, TrapList
@@ -21,8 +21,6 @@ from harvestry_common.errors import Invalid, NotFound
 from harvestry_common.url_patterns import Pattern
 
 MAX_ENTRIES = 20_000
-
-_AT_A_TIME = 500
 
 
 @dataclass(frozen=True)
@@ -124,8 +122,8 @@ def change_entry(
 def remove_entries(session: Session, actor: Actor, entry_ids: Sequence[int]) -> int:
     begin_change(session, actor)
     removed = 0
-    for start in range(0, len(entry_ids), _AT_A_TIME):
-        chosen = Entry.id.in_(entry_ids[start : start + _AT_A_TIME])
+    for batch in batches(entry_ids):
+        chosen = Entry.id.in_(batch)
         entries = session.scalars(select(Entry).where(chosen)).all()
         _audit_each(session, actor, "delete", entries)
         session.execute(delete(Entry).where(chosen))

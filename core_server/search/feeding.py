@@ -16,6 +16,7 @@ from core_server.database import fetch
 from core_server.harvests.aftercare import EXTRACT_TEXT
 from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.harvests.transitions import lock_result
+from core_server.paging import batches
 from core_server.targets.models import Target
 from core_server.workflow.models import OPEN, Step, StepStatus
 from core_server.workflow.robots import Assignment, Completed, Skipped, Underway
@@ -117,8 +118,8 @@ class Sweep:
             self._after, self._due = None, time.monotonic() + SWEEP_SECONDS
 
     def _lacking(self, wanted: Sequence[Edition]) -> list[UUID]:
-        parts = (wanted[at : at + EDITIONS_AT_A_TIME] for at in range(0, len(wanted), EDITIONS_AT_A_TIME))
-        return [each for part in parts for each in self._core.store.list_unextracted(list(part))]
+        parts = batches(wanted, EDITIONS_AT_A_TIME)
+        return [each for part in parts for each in self._core.store.list_unextracted(part)]
 
     def _order(self, result_id: UUID, *, edited_to: str = "") -> bool:
         """A step that failed or was skipped is left to people."""

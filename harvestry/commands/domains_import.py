@@ -13,7 +13,6 @@ from typing import IO
 
 from core_server.accounts.services import ADMIN, actor_for, find_user
 from core_server.authority import InAgency, Privilege
-from core_server.bulk.batches import batches
 from core_server.database import Database
 from core_server.domain_lists.applying import compare, summary
 from core_server.domain_lists.reading import DomainList, read_list
@@ -21,6 +20,7 @@ from core_server.domain_lists.running import DOMAINS_AT_A_TIME, READING_SHARE, R
 from core_server.domain_lists.services import begin_by_command
 from core_server.domains.opt_outs import checked_opt_out
 from core_server.domains.seeds import usual_seeds
+from core_server.paging import batches
 from core_server.settings import CoreSettings
 from harvestry.first_run import prepare_database
 from harvestry.installation import Installation
