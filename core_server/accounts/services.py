@@ -29,6 +29,12 @@ def users_who_may(session: Session, privilege: Privilege, over: Owned) -> list[U
     return [user for user in users if actor_for(user).may(privilege, over)]
 
 
+def users_who_may_everywhere(session: Session, privilege: Privilege) -> Sequence[User]:
+    """The active users, of any agency, who look after something that all agencies share."""
+    held = Role.privileges.any((RolePrivilege.privilege == privilege) & (RolePrivilege.scope == Scope.ALL))
+    return session.scalars(select(User).where(User.active, User.roles.any(held))).all()
+
+
 def colleagues(session: Session, agency_id: int) -> Sequence[User]:
     """Those to whom an agency's records can be given."""
     return session.scalars(

@@ -7,8 +7,8 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from core_server.accounts.models import Role, RolePrivilege, User
-from core_server.authority import Privilege, Scope
+from core_server.accounts.services import users_who_may_everywhere
+from core_server.authority import Privilege
 from core_server.columns import now
 from core_server.fixity.models import RESCUE, UNVERIFIED, Casualty, Damage, DamageState
 from core_server.harvests.models import Result
@@ -45,7 +45,10 @@ def keep_alert(session: Session, casualty: Casualty, damage: Sequence[Damage], c
         finish_task(session, casualty, RESCUE, "Nothing is left to mend.")
         title = f"The alert about {_called(casualty.result)}, is over"
         body = "Its loss was accepted." if damage else "No damaged copy of it is left."
-        notify(session, _concerned(session, casualty.result), title, body, history_path(casualty.result))
+        managers = users_who_may_everywhere(session, Privilege.MANAGE_PRESERVATION)
+        notify(
+            session, [*managers, casualty.result.harvest.owner], title, body, history_path(casualty.result)
+        )
 
 
 def _alert(session: Session, casualty: Casualty, grave: Sequence[Damage], core_url: str) -> None:
@@ -59,7 +62,7 @@ def _alert(session: Session, casualty: Casualty, grave: Sequence[Damage], core_u
     lines = [f"{each}. {each.message}" for each in grave[:MOST_NAMED]]
     if len(grave) > MOST_NAMED:
         lines.append(f"And {len(grave) - MOST_NAMED:,} more.")
-    managers = _managers(session)
+    managers = users_who_may_everywhere(session, privilege)
     notify(session, {harvest.owner} - set(managers), title, "\n".join(lines), path)
     if not is_first:
         # A lost disk must not bury the outbox.
@@ -74,14 +77,3 @@ def _alert(session: Session, casualty: Casualty, grave: Sequence[Damage], core_u
             with suppress(Invalid):
                 body = "\n\n".join([*lines, advice])
                 send_mail(session, harvest.agency_id, [user.email], f"Harvestry: {title}", body)
-
-
-def _concerned(session: Session, result: Result) -> list[User]:
-    return [*_managers(session), result.harvest.owner]
-
-
-def _managers(session: Session) -> Sequence[User]:
-    manages = Role.privileges.any(
-        (RolePrivilege.privilege == Privilege.MANAGE_PRESERVATION) & (RolePrivilege.scope == Scope.ALL)
-    )
-    return session.scalars(select(User).where(User.active, User.roles.any(manages))).all()

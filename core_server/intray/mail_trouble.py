@@ -7,8 +7,8 @@ from datetime import timedelta
 from sqlalchemy import select, true
 from sqlalchemy.orm import Session
 
-from core_server.accounts.models import Role, RolePrivilege, User
-from core_server.authority import Privilege, Scope
+from core_server.accounts.services import users_who_may_everywhere
+from core_server.authority import Privilege
 from core_server.columns import now
 from core_server.database import Database
 from core_server.intray.models import Notification
@@ -48,10 +48,7 @@ def report_mail_trouble(database: Database, patience: timedelta = PATIENCE) -> N
 
 
 def _keepers(session: Session) -> Sequence[int]:
-    keeps_the_outbox = Role.privileges.any(
-        (RolePrivilege.privilege == Privilege.CONFIGURE_PARAMETERS) & (RolePrivilege.scope == Scope.ALL)
-    )
-    return session.scalars(select(User.id).where(User.active, User.roles.any(keeps_the_outbox))).all()
+    return [each.id for each in users_who_may_everywhere(session, Privilege.CONFIGURE_PARAMETERS)]
 
 
 def _reasons(session: Session, mails: Sequence[Mail]) -> str:

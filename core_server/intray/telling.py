@@ -7,6 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from core_server.accounts.models import User
+from core_server.accounts.services import users_who_may_everywhere
 from core_server.authority import Actor, Owned, Privilege
 from core_server.intray.models import Notification, Task
 from core_server.workflow.models import OPEN, StepStatus
@@ -29,6 +30,13 @@ def notify(
             session.add(
                 Notification(user_id=user.id, title=title[:400], body=body[:8000], path=path, to_mail=by_mail)
             )
+
+
+def tell_all_who_may(session: Session, privilege: Privilege, title: str, body: str, path: str) -> None:
+    """All who hold it over all agencies, even those who have turned off general news: someone must know."""
+    for user in users_who_may_everywhere(session, privilege):
+        by_mail = user.notifications_by_email
+        session.add(Notification(user_id=user.id, title=title, body=body, path=path, to_mail=by_mail))
 
 
 def raise_task(

@@ -6,11 +6,10 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from core_server.accounts.models import Role, RolePrivilege, User
 from core_server.agents.models import Agent, Alert, Gauge, Level
-from core_server.authority import Actor, Privilege, Scope
+from core_server.authority import Actor, Privilege
 from core_server.columns import now
-from core_server.intray.models import Notification
+from core_server.intray.telling import tell_all_who_may
 from core_server.monitoring.judging import Verdict
 
 MOST_LISTED = 100
@@ -98,11 +97,5 @@ def _ended_lately(session: Session, agent: Agent, gauge: Gauge) -> bool:
 
 
 def tell_managers(session: Session, agent: Agent, title: str, body: str) -> None:
-    """Even those who have turned off general news, as someone must know."""
-    manages = Role.privileges.any(
-        (RolePrivilege.privilege == Privilege.MANAGE_AGENTS) & (RolePrivilege.scope == Scope.ALL)
-    )
     path = "/agents" if agent.forgotten else f"/agents/{agent.id}"
-    for user in session.scalars(select(User).where(User.active, User.roles.any(manages))).all():
-        by_mail = user.notifications_by_email
-        session.add(Notification(user_id=user.id, title=title, body=body, path=path, to_mail=by_mail))
+    tell_all_who_may(session, Privilege.MANAGE_AGENTS, title, body, path)

@@ -7,11 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from core_server.accounts.models import Role, RolePrivilege, User
-from core_server.authority import Privilege, Scope
+from core_server.authority import Privilege
 from core_server.columns import now
 from core_server.database import Database
-from core_server.intray.models import Notification
+from core_server.intray.telling import tell_all_who_may
 from core_server.replication.models import Replica
 from core_server.storage.models import StoreAlert
 from harvestry_common import wording
@@ -96,12 +95,4 @@ def _ending(alert: StoreAlert) -> str:
 
 
 def tell_keepers(session: Session, title: str, body: str) -> None:
-    """Even those who have turned off general news, as someone must know."""
-    manages = Role.privileges.any(
-        (RolePrivilege.privilege == Privilege.MANAGE_PRESERVATION) & (RolePrivilege.scope == Scope.ALL)
-    )
-    for user in session.scalars(select(User).where(User.active, User.roles.any(manages))).all():
-        by_mail = user.notifications_by_email
-        session.add(
-            Notification(user_id=user.id, title=title, body=body, path="/preservation", to_mail=by_mail)
-        )
+    tell_all_who_may(session, Privilege.MANAGE_PRESERVATION, title, body, "/preservation")
