@@ -3,12 +3,11 @@
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
-from sqlalchemy import Enum, String, Text, inspect, select
+from sqlalchemy import Enum, String, Text, inspect
 from sqlalchemy.orm import Session
 
 from core_server import text
-from core_server.audit.models import AuditEntry
-from core_server.audit.services import audit, plain
+from core_server.audit.services import audit, entries_about, plain
 from core_server.authority import Actor
 from harvestry_common.errors import EditedMeanwhile
 
@@ -101,12 +100,7 @@ def delete(session: Session, actor: Actor, record: Any, message: str, *, under: 
 def _edited_meanwhile(
     session: Session, subject: Any, revision: int, changes: Mapping[str, tuple[Any, Any]]
 ) -> EditedMeanwhile:
-    latest = session.scalar(
-        select(AuditEntry)
-        .where(AuditEntry.subject_type == subject.__tablename__, AuditEntry.subject_id == subject.id)
-        .order_by(AuditEntry.id.desc())
-        .limit(1)
-    )
+    latest = next(iter(entries_about(session, subject, most=1)), None)
     theirs = "; ".join(
         f"{name.removesuffix('_id').replace('_', ' ')} is “{str(plain(old) or '')[:200]}”"
         for name, (old, _) in changes.items()

@@ -2,7 +2,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from core_server.audit.models import AuditEntry
@@ -57,9 +57,13 @@ def plain(value: object) -> object:
 def history_of(session: Session, actor: Actor, subject: Any) -> Sequence[AuditEntry]:
     """Newest first."""
     actor.require(Privilege.VIEW_RECORDS, over=subject)
-    return session.scalars(
-        select(AuditEntry)
-        .where(AuditEntry.subject_type == subject.__tablename__, AuditEntry.subject_id == subject.id)
-        .order_by(AuditEntry.id.desc())
-        .limit(HISTORY_LENGTH)
-    ).all()
+    return entries_about(session, subject)
+
+
+def entries_about(
+    session: Session, subject: Any, *conditions: ColumnElement[bool], most: int = HISTORY_LENGTH
+) -> Sequence[AuditEntry]:
+    """Newest first. The caller has checked authority."""
+    about = (AuditEntry.subject_type == subject.__tablename__, AuditEntry.subject_id == subject.id)
+    query = select(AuditEntry).where(*about, *conditions).order_by(AuditEntry.id.desc())
+    return session.scalars(query.limit(most)).all()

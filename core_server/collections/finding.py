@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from core_server import text
 from core_server.audit.models import AuditEntry
-from core_server.audit.services import HISTORY_LENGTH
+from core_server.audit.services import entries_about
 from core_server.authority import Actor, Privilege
 from core_server.collections.models import (
     Candidate,
@@ -101,8 +101,7 @@ def list_collections(
     size: int = PAGE_SIZE,
 ) -> Page[Collection]:
     """By name. `mine` keeps to those that the actor owns or co-curates."""
-    query = select(Collection).where(within(actor, Privilege.VIEW_RECORDS), NOT_DELETED)
-    query = query.where(*having_words(Collection.search_text, words))
+    query = collections_seen_by(actor).where(*having_words(Collection.search_text, words))
     if state:
         query = query.where(Collection.state == state)
     if mine:
@@ -206,8 +205,4 @@ def get_image(session: Session, actor: Actor, collection_id: int) -> CollectionI
 
 def collection_history(session: Session, actor: Actor, collection_id: int) -> Sequence[AuditEntry]:
     """Newest first. Unlike other histories, it is open to co-curators of other agencies."""
-    get_collection(session, actor, collection_id)
-    its = (AuditEntry.subject_type == Collection.__tablename__, AuditEntry.subject_id == collection_id)
-    return session.scalars(
-        select(AuditEntry).where(*its).order_by(AuditEntry.id.desc()).limit(HISTORY_LENGTH)
-    ).all()
+    return entries_about(session, get_collection(session, actor, collection_id))

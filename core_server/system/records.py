@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from core_server import text
 from core_server.audit.models import AuditEntry
-from core_server.audit.services import history_of
+from core_server.audit.services import entries_about
 from core_server.authority import Actor
 from harvestry_common.errors import Invalid
 
@@ -39,7 +39,7 @@ def naming(session: Session, model: Any, agency_id: int, name: str, *, of: int =
 
 def changes_to(session: Session, record: Any) -> Sequence[AuditEntry]:
     """Whoever may manage a setting may see its history, so the caller's check of that is enough."""
-    return history_of(session, Actor.system("Settings"), record)
+    return entries_about(session, record)
 
 
 def audit_each(
