@@ -21,7 +21,8 @@ from core_server.accessions.finding import (
 )
 from core_server.accessions.models import Accession, AccessionFile, AccessionState, Verdict
 from core_server.audit.services import audit
-from core_server.authorisations.models import Permission, PermissionStatus
+from core_server.authorisations.lifecycle import REFUSED
+from core_server.authorisations.models import Permission
 from core_server.authorisations.services import linkable_permissions
 from core_server.authority import Actor
 from core_server.columns import now
@@ -44,7 +45,6 @@ from wsdl.jobs import JobEnding, Phase
 IMPORT = "import"
 MOST_EARLIER = 500
 
-_REFUSING = (PermissionStatus.REJECTED, PermissionStatus.REVOKED)
 # Today's site says nothing about an old capture, and nobody has asked for it to be visited.
 _NOTHING_LIVE = {"auto_patch": False, "live_screenshots": False}
 
@@ -129,7 +129,7 @@ def _settle_rights(session: Session, harvest: Harvest, admission: Admission) -> 
         for each in covering:
             if each.in_force:
                 in_force.setdefault(each, []).append(seed)
-            elif each.status in _REFUSING:
+            elif each.status in REFUSED:
                 harvest.hold = f"The permission “{each}”, which covers {seed}, was {each.status}."
         if not any(each.in_force for each in covering):
             uncovered.append(seed)

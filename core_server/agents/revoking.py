@@ -1,9 +1,9 @@
 """Shutting an agent out, and letting it in again."""
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from core_server.agents.models import REASON_LENGTH, Agent
+from core_server.agents.models import REASON_LENGTH
+from core_server.agents.services import lock_agent_called
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.columns import now
@@ -19,7 +19,7 @@ def revoke(session: Session, actor: Actor, settings: CoreSettings, name: str, re
     reason = " ".join(reason.split()).rstrip(".")
     if len(reason) > REASON_LENGTH or not reason.isprintable():
         raise Invalid(f"Give a reason of up to {REASON_LENGTH} printable characters.")
-    agent = _named(session, name)
+    agent = lock_agent_called(session, name)
     if not (agent or name in settings.agent_secrets or find_credential(session, Holder.AGENT, name)):
         raise NotFound(f"There is no agent called {name}. `harvestry hosts list` names them.")
     credential = credential_of(session, Holder.AGENT, name)
@@ -33,12 +33,8 @@ def revoke(session: Session, actor: Actor, settings: CoreSettings, name: str, re
 
 
 def admit(session: Session, actor: Actor, settings: CoreSettings, name: str, secret: str) -> None:
-    agent = _named(session, name)
+    agent = lock_agent_called(session, name)
     accept_secret(session, actor, settings, name, secret)
     if agent and agent.revocation:
         agent.revocation = ""
         audit(session, actor, "issue_secret", agent, "Gave it a new secret, in place of the revoked one.")
-
-
-def _named(session: Session, name: str) -> Agent | None:
-    return session.scalar(select(Agent).where(Agent.name == name).with_for_update())

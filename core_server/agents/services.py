@@ -28,7 +28,7 @@ def actor_for_agent(name: str) -> Actor:
     return Actor.system(f"Agent {name}")
 
 
-def _named(session: Session, name: str) -> Agent | None:
+def lock_agent_called(session: Session, name: str) -> Agent | None:
     return session.scalar(select(Agent).where(Agent.name == name).with_for_update())
 
 
@@ -38,7 +38,7 @@ def register(session: Session, details: Registration, silence: timedelta) -> tup
     if not (0 < details.port < 65536 and all(0 < each <= MOST_SLOTS for each in slots)):
         raise Invalid("An agent needs a port from 1 to 65535, and from 1 to 1,000 slots.")
     channels = _declared(details.channels)
-    agent = _named(session, details.name) or Agent(name=details.name, identity=details.identity)
+    agent = lock_agent_called(session, details.name) or Agent(name=details.name, identity=details.identity)
     replaces = agent.identity != details.identity
     if replaces and not agent.is_silent(silence):
         raise NameTaken(
@@ -74,7 +74,7 @@ def _declared(channels: Sequence[str]) -> list[str]:
 def record_heartbeat(
     session: Session, name: str, identity: UUID, status: AgentStatus, silence: timedelta
 ) -> Agent:
-    agent = _named(session, name)
+    agent = lock_agent_called(session, name)
     if agent is None or agent.identity != identity or agent.forgotten:
         raise NotFound(f"The agent {name} is not registered.")
     since_last = timedelta() if agent.is_silent(silence) else now() - agent.heard_at

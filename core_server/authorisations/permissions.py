@@ -22,7 +22,7 @@ from core_server.authorisations.services import get_authorisation, get_permissio
 from core_server.authority import Actor, Privilege
 from harvestry_common.errors import Forbidden, Invalid
 
-TERMS = (
+COPIED_TERMS = (
     "url_patterns",
     "authorising_agent",
     "starts_on",
@@ -33,12 +33,10 @@ TERMS = (
     "open_access_on",
     "available",
     "special_restrictions",
-    "evidence",
-    "granted_on",
     "copyright_statement",
     "copyright_url",
-    "quick_pick",
 )
+TERMS = (*COPIED_TERMS, "evidence", "granted_on", "quick_pick")
 """What was agreed. Once a permission has been decided, only those who decide may change these."""
 DETAILS = ("requested_on", "file_reference")
 

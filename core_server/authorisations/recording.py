@@ -12,27 +12,13 @@ from core_server.accounts.models import Agency
 from core_server.audit import editing
 from core_server.authorisations.models import Authorisation, Exclusion, Permission, PermissionStatus
 from core_server.authorisations.patterns import clean_patterns, title_for
-from core_server.authorisations.permissions import new_permission
+from core_server.authorisations.permissions import COPIED_TERMS, new_permission
 from core_server.authorisations.services import get_authorisation
 from core_server.authority import Actor, InAgency, Privilege
 from core_server.database import fetch
 from harvestry_common.errors import Invalid
 
 FIELDS = ("title", "description", "order_number", "notes", "published")
-_COPIED = (
-    "authorising_agent",
-    "url_patterns",
-    "starts_on",
-    "ends_on",
-    "scheme",
-    "waives_robots",
-    "access_status",
-    "open_access_on",
-    "available",
-    "special_restrictions",
-    "copyright_statement",
-    "copyright_url",
-)
 
 
 def _namesake(session: Session, agency_id: int, title: str) -> int | None:
@@ -118,7 +104,7 @@ def copy_authorisation(session: Session, actor: Actor, authorisation_id: int) ->
         session, actor, Authorisation, values, f"Copied it from authorisation {original.id}."
     )
     for permission in original.permissions:
-        terms = {name: getattr(permission, name) for name in _COPIED} | {
+        terms = {name: getattr(permission, name) for name in COPIED_TERMS} | {
             "exclusions": [
                 Exclusion(pattern=each.pattern, reason=each.reason) for each in permission.exclusions
             ],

@@ -14,11 +14,11 @@ from core_server.accounts.services import user_of
 from core_server.audit.services import audit
 from core_server.authorisations.agents import agent_for
 from core_server.authorisations.filters import PermissionFilter, mentions, standing_is, unexpired
+from core_server.authorisations.lifecycle import REFUSED
 from core_server.authorisations.models import (
     AccessStatus,
     Authorisation,
     Permission,
-    PermissionStatus,
     Scheme,
     UrlPattern,
 )
@@ -118,11 +118,10 @@ def linkable_permissions(session: Session, agency_id: int, url: str) -> list[Per
         if each.authorisation.active and not each.has_expired
     ]
     latest_grants = {each.authorising_agent_id: each.id for each in usable if each.in_force}
-    refusals = (PermissionStatus.REJECTED, PermissionStatus.REVOKED)
     return [
         each
         for each in usable
-        if each.status not in refusals or latest_grants.get(each.authorising_agent_id, 0) < each.id
+        if each.status not in REFUSED or latest_grants.get(each.authorising_agent_id, 0) < each.id
     ]
 
 
@@ -135,7 +134,7 @@ def _usable(session: Session, agency_id: int) -> Select[Any]:
 
 
 def quick_picks(session: Session, agency_id: int) -> Sequence[Permission]:
-    refused = Permission.status.in_([PermissionStatus.REJECTED, PermissionStatus.REVOKED])
+    refused = Permission.status.in_(REFUSED)
     query = _usable(session, agency_id).where(Permission.quick_pick > "", ~refused)
     return session.scalars(query.order_by(Permission.quick_pick).limit(PERMISSIONS_OFFERED)).all()
 

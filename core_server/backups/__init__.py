@@ -1,1 +1,1 @@
-"""The record of backups, and the hold that each puts on removals."""
+"""Backups of the database: dumping and loading it, the folders that hold them, and the record of runs."""

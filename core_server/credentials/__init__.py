@@ -1,0 +1,1 @@
+"""The secrets that have been issued to hosts, and their rotation."""

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from core_server.curator.calls import Calls
+from core_server.curator.calls import LARGEST_NUMBER, Calls
 from core_server.database import fetch
 from core_server.harvests.models import Result
 from core_server.harvests.workflows import steps_in
@@ -27,8 +27,6 @@ from wsdl.workflows import (
     WorkflowStep,
 )
 
-_LARGEST_NUMBER = 2**31 - 1
-
 
 class WorkflowCalls(Calls):
     def query_queue(
@@ -37,7 +35,7 @@ class WorkflowCalls(Calls):
         limit = 50 if limit is None else limit
         if not 1 <= limit <= MOST_QUEUED:
             raise Invalid(f"Give a limit from 1 to {MOST_QUEUED}.", field="limit")
-        if not 0 <= (after or 0) <= _LARGEST_NUMBER:
+        if not 0 <= (after or 0) <= LARGEST_NUMBER:
             raise Invalid("For `after`, give the `more` of the page before.", field="after")
         outside.note_asking(self.core.database, self.actor, step)
         # Or a step whose lease has just lapsed would be offered as running.

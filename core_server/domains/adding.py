@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -12,7 +11,6 @@ from sqlalchemy.orm import Session
 from core_server.accounts.models import Agency
 from core_server.audit.services import audit
 from core_server.authority import Actor, InAgency, Privilege
-from core_server.columns import now
 from core_server.database import fetch, insert_rows
 from core_server.domains.models import Domain
 from core_server.domains.names import in_unicode, read_name
@@ -27,7 +25,7 @@ def take_turn(session: Session, agency_id: int) -> Agency:
 
 
 def today_in(session: Session, agency_id: int) -> date:
-    return now().astimezone(ZoneInfo(fetch(session, Agency, agency_id).time_zone)).date()
+    return fetch(session, Agency, agency_id).today
 
 
 def ids_of(session: Session, agency_id: int, names: Collection[str]) -> dict[str, int]:

@@ -16,6 +16,7 @@ from core_server.fixity.auditing import begin_audit, end_audit
 from core_server.fixity.damage import Case, order_mends
 from core_server.fixity.holdings import holders_of, places
 from core_server.fixity.models import AUDIT, Casualty, DamageState, FixityAudit, in_words
+from core_server.harvests import finding
 from core_server.harvests.models import Harvest, Result
 from core_server.workflow.models import StepStatus
 from core_server.workflow.steps import retry, steps_of
@@ -33,10 +34,7 @@ def result_numbered(session: Session, actor: Actor, harvest_id: int, number: int
     harvest = fetch(session, Harvest, harvest_id)
     if not actor.may(Privilege.MANAGE_PRESERVATION, harvest):
         actor.require(Privilege.VIEW_RECORDS, over=harvest)
-    for result in harvest.results:
-        if result.number == number:
-            return result
-    raise NotFound(f"Harvest {harvest_id} has no result {number}.")
+    return finding.result_numbered(harvest, number)
 
 
 def audit_places(session: Session, actor: Actor, place: str = "") -> list[FixityAudit]:

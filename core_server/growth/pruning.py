@@ -75,6 +75,6 @@ def _delete_some(database: Database, model: type[Base], spent: ColumnElement[boo
     if rows:
         chosen = tuple_(*key).in_(rows) if len(key) > 1 else key[0].in_([each for (each,) in rows])
         with database.writing() as session:
-            # Asked again: another core may have deleted a row meanwhile, and SQLite reused its number.
+            # Asked again: a row may have come back into use meanwhile, as when a step is retried.
             session.connection().execute(delete(model).where(chosen, spent))
     return len(rows) == AT_ONCE

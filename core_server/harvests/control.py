@@ -153,11 +153,7 @@ def abandon(session: Session, actor: Actor, harvest: Harvest) -> None:
     explanation = f"It ended with what the agent {attempt.agent_name} had delivered."
     take(session, actor, harvest, Action.GIVE_UP, f"Stopped waiting for the agent. {explanation}")
     attempt.abandoned, attempt.explanation, attempt.ended_at = True, explanation, attempt.ended_at or now()
-    attempt.want(Wanted.STOP)
-    attempt.result.provenance = (
-        f"Partial harvest: what {attempt.agent_name} had delivered when it was given up"
-    )
-    begin_receiving(session, attempt.result)
+    _keep_what_came(session, attempt)
 
 
 def move(session: Session, actor: Actor, harvest_id: int, silence: timedelta) -> None:
@@ -174,6 +170,10 @@ def requeue(session: Session, actor: Actor, harvest: Harvest, because_it: str) -
     message = f"Put the harvest back in the queue, as the agent {attempt.agent_name} {because_it}."
     take(session, actor, harvest, Action.MOVE, message)
     attempt.superseded = attempt.abandoned = True
+    _keep_what_came(session, attempt)
+
+
+def _keep_what_came(session: Session, attempt: Attempt) -> None:
     attempt.want(Wanted.STOP)
     attempt.result.provenance = (
         f"Partial harvest: what {attempt.agent_name} had delivered when it was given up"

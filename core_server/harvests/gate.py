@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy.orm import Session
 
-from core_server.authorisations.models import Permission, PermissionStatus
+from core_server.authorisations.lifecycle import REFUSED
+from core_server.authorisations.models import Permission
 from core_server.authorisations.services import linkable_permissions
 from core_server.authorisations.site_exclusions import exclusion_refusal
 from core_server.database import fetch
@@ -96,7 +97,7 @@ def _unapproved_refusal(session: Session, target: Target) -> str | None:
         return None
     for seed in target.active_seeds:
         for permission in linkable_permissions(session, target.agency_id, seed.url):
-            if permission.status in (PermissionStatus.REJECTED, PermissionStatus.REVOKED):
+            if permission.status in REFUSED:
                 return (
                     f"{seed.url} may not be tested before approval: the permission “{permission}”, which "
                     f"covers it, was {permission.status}. Ask an approver to decide on the target."

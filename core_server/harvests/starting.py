@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 from core_server.audit.services import audit
 from core_server.authority import Actor, Privilege
 from core_server.groups.members import units_of
-from core_server.harvests.freezing import planned_settings
 from core_server.harvests.gate import refusal_to_start, state_refusal
 from core_server.harvests.lifecycle import Action, Priority, State
 from core_server.harvests.models import Harvest
@@ -20,8 +19,6 @@ from core_server.targets.finding import fetch_target
 from core_server.targets.lifecycle import TargetAction, actions_open, reopen
 from core_server.targets.models import Target
 from harvestry_common.errors import Conflict
-
-__all__ = ["Asked", "ask_for_harvest", "harvest_now", "launch", "planned_settings"]
 
 MOST_MEMBERS_AT_ONCE = 200
 """They are queued in one transaction, which keeps other writers waiting."""

@@ -7,7 +7,8 @@ from itertools import chain
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from core_server.authorisations.models import Authorisation, Permission, PermissionStatus, UrlPattern
+from core_server.authorisations.lifecycle import REFUSED
+from core_server.authorisations.models import Authorisation, Permission, UrlPattern
 from core_server.authorisations.services import linkable_permissions
 from core_server.database import fetch
 from core_server.harvests.freezing import planned_settings
@@ -16,8 +17,6 @@ from core_server.paging import batches
 from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.profile import Profile, make_profile
 from harvestry_common.url_patterns import Pattern, hosts_above
-
-_REFUSING = (PermissionStatus.REJECTED, PermissionStatus.REVOKED)
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,9 @@ class Coverage:
     def refusal(self, url: str) -> str:
         """Why it may not be fetched as a page. An owner's no outweighs a wider permission, as for a seed."""
         covering = self._covering(url)
-        if any(each.status in _REFUSING for each in covering):
+        if any(each.status in REFUSED for each in covering):
             for each in linkable_permissions(self.session, self.agency_id, url):
-                if each.status in _REFUSING:
+                if each.status in REFUSED:
                     return f"The permission “{each}”, which covers this page, was {each.status}."
         if any(each.in_force for each in covering):
             return ""
@@ -89,7 +88,7 @@ def permissions_for_seeds(session: Session, result: Result) -> Sequence[Permissi
     coverage = Coverage.near(session, result.harvest.agency_id, ended)
     for seed, permission in ended.items():
         # A renewal is often a new permission.
-        if coverage.refusal(seed) and (seed not in allowed or permission.status in _REFUSING):
+        if coverage.refusal(seed) and (seed not in allowed or permission.status in REFUSED):
             raise Conflict(
                 f"The permission “{permission}”, which the harvest ran under, is {permission.standing} now, "
                 "so nothing more may be fetched. Renew it, or record another that covers the seeds."
@@ -124,7 +123,7 @@ def standing_refusals(
         select(UrlPattern)
         .join(Permission)
         .join(Permission.authorisation)
-        .where(Authorisation.agency_id == agency_id, Permission.status.in_(_REFUSING))
+        .where(Authorisation.agency_id == agency_id, Permission.status.in_(REFUSED))
     )
     found = []
     for each in session.scalars(refusing).all():

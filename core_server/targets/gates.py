@@ -2,10 +2,10 @@
 
 from datetime import date
 
+from core_server.authorisations.lifecycle import REFUSED
 from core_server.authorisations.models import Permission, PermissionStatus
 from core_server.targets.models import Seed, Target
 
-_REFUSED = (PermissionStatus.REJECTED, PermissionStatus.REVOKED)
 _NO_SEEDS = "It has no active seed. Add one, or activate one."
 
 
@@ -17,7 +17,7 @@ def approval_refusal(target: Target) -> str | None:
         if not seed.permissions:
             return f"{seed.url} has no permission. Link it to one; one that is still pending will do."
         for permission in seed.permissions:
-            if permission.status in _REFUSED:
+            if permission.status in REFUSED:
                 return (
                     f"The permission “{permission}” for {seed.url} was {permission.status}. "
                     "Link the seed to another instead, or deactivate it."
@@ -45,7 +45,7 @@ def _hindrance(seed: Seed) -> str | None:
     if not current:
         return _out_of_date(active)
     for permission in current:
-        if permission.status in _REFUSED:
+        if permission.status in REFUSED:
             return f"the permission “{permission}” was {permission.status}. Link the seed to another instead."
         if permission.status is not PermissionStatus.APPROVED:
             return f"the permission “{permission}” is not granted yet. Record the answer when it comes."

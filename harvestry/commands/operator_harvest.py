@@ -16,9 +16,9 @@ from core_server.crawler_beans.services import for_one_harvest
 from core_server.database import Database
 from core_server.harvests import control
 from core_server.harvests.finding import find_harvest, get_harvest
+from core_server.harvests.freezing import planned_settings
 from core_server.harvests.lifecycle import IN_PROGRESS, Action, State
 from core_server.harvests.models import Harvest
-from core_server.harvests.starting import planned_settings
 from core_server.patching.automatic import awaited_step, last_word
 from core_server.quality.assessments import Verdict, verdict_on
 from core_server.review.services import endorse

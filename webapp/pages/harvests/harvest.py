@@ -5,9 +5,8 @@ from core_server.annotations.services import annotations_of
 from core_server.audit.services import history_of
 from core_server.bandwidth.table import all_windows
 from core_server.harvests.finding import get_harvest, harvest_steps, largest_tallies
-from core_server.harvests.freezing import planned_template
+from core_server.harvests.freezing import planned_settings, planned_template
 from core_server.harvests.lifecycle import NOT_STARTED, State
-from core_server.harvests.starting import planned_settings
 from core_server.harvests.watching import whereabouts
 from core_server.replica_upkeep.showing import safety_of
 from core_server.restrictions.editions import current_rulebook
