@@ -17,7 +17,6 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from sickle import Sickle
 from sqlalchemy import insert, select
 
-from core_server.collections.adding import add_harvests
 from core_server.collections.material import describe_material
 from core_server.collections.models import Material
 from core_server.collections.services import create_collection, publish
@@ -28,6 +27,7 @@ from core_server.publishing.pushing import Pusher
 from core_server.review.services import endorse
 from core_server.rights.takedowns import take_down
 from harvestry_common.serving import listening
+from tests.core_server.collecting import add_harvests
 from tests.core_server.library import Library
 from webapp.api.oai.app import OaiPmh
 

@@ -91,20 +91,6 @@ def add_material(
         return add_pieces(session, actor, collection_id, chosen, label_ids)
 
 
-def add_harvests(
-    session: Session,
-    actor: Actor,
-    collection_id: int,
-    harvest_ids: Sequence[int],
-    label_ids: Iterable[int] = (),
-) -> list[Material]:
-    """Whole results, about which the store need not be asked."""
-    collection_to_change(session, actor, collection_id, lock=False)
-    pieces.check_count(len(harvest_ids))
-    results = [pieces.harvest_to_add(session, actor, each) for each in dict.fromkeys(harvest_ids)]
-    return add_pieces(session, actor, collection_id, list(map(pieces.whole_of, results)), label_ids)
-
-
 def add_pieces(
     session: Session, actor: Actor, collection_id: int, chosen: Sequence[Piece], label_ids: Iterable[int]
 ) -> list[Material]:

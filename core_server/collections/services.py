@@ -118,17 +118,6 @@ def set_co_curators(session: Session, actor: Actor, collection_id: int, username
     _share(session, actor, collection, wanted)
 
 
-def add_co_curator(session: Session, actor: Actor, collection_id: int, username: str) -> None:
-    present = collection_to_change(session, actor, collection_id).co_curators
-    name = text.line(username, field="co_curators", called="a user name", required=True)
-    set_co_curators(session, actor, collection_id, [*map(str, present), name])
-
-
-def remove_co_curator(session: Session, actor: Actor, collection_id: int, username: str) -> None:
-    present = collection_to_change(session, actor, collection_id).co_curators
-    set_co_curators(session, actor, collection_id, [str(it) for it in present if str(it) != username])
-
-
 def _share(session: Session, actor: Actor, collection: Collection, usernames: Iterable[str]) -> None:
     names = list(dict.fromkeys(filter(None, map(str.strip, usernames))))
     if len(names) > MOST_CO_CURATORS:

@@ -1,8 +1,6 @@
-from collections.abc import Iterable, Sequence
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.columns import now
@@ -34,7 +32,3 @@ def record_event(
             made_at=at or now(),
         )
     )
-
-
-def events_of(session: Session, results: Iterable[UUID]) -> Sequence[Event]:
-    return session.scalars(select(Event).where(Event.result_id.in_(list(results))).order_by(Event.id)).all()

@@ -6,7 +6,6 @@ from datetime import timedelta
 from sqlalchemy import select, update
 
 from core_server.columns import now
-from core_server.events.services import events_of
 from core_server.fixity import services
 from core_server.fixity.auditing import Auditor
 from core_server.fixity.mending import Mender
@@ -29,6 +28,7 @@ from digital_asset_store.soap import Store
 from digital_asset_store.volumes import open_volumes
 from harvestry_common.errors import NotFound, Unavailable
 from harvestry_common.serving import listening, routing
+from tests.core_server.events import events_of
 from tests.core_server.library import Library
 from tests.digital_asset_store.stores import SECRET, described
 from tests.ports import free_ports

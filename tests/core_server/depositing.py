@@ -8,12 +8,12 @@ from sqlalchemy import select
 from core_server.accounts.models import Agency
 from core_server.archiving.services import submit
 from core_server.columns import now
-from core_server.events.services import events_of
 from core_server.harvests.budgets import budget_of
 from core_server.harvests.models import Harvest, Result
 from core_server.review.services import endorse
 from core_server.workflow.models import Step
 from digital_asset_store import jobs
+from tests.core_server.events import events_of
 from tests.core_server.repairing import Mending
 from tests.core_server.selecting import alter
 from tests.ports import free_ports

@@ -20,7 +20,6 @@ from core_server.authorisations.services import record_permission
 from core_server.authority import Privilege, Scope
 from core_server.complaints.hosts import Host
 from core_server.complaints.visits import visits_to
-from core_server.events.services import events_of
 from core_server.harvests import control
 from core_server.harvests.budgets import budget_of
 from core_server.harvests.models import Harvest
@@ -38,6 +37,7 @@ from digital_asset_store.viewers.exports import export_wacz
 from harvestry_common.errors import Conflict, Forbidden, Invalid, NoSpace, TooLarge
 from tests.bags import Bag
 from tests.core_server.accessioning import Importing, do_jobs_at_once
+from tests.core_server.events import events_of
 from tests.core_server.library import CONSENT
 from tests.warcs import digest, http_head, response, revisit, write_warc
 from wsdl.accessions import MOST_FILE_BYTES, ImportAccount

@@ -7,7 +7,6 @@ from core_server.authorisations.models import Permission
 from core_server.authorisations.permissions import change_permission
 from core_server.authority import Scope
 from core_server.collections import services
-from core_server.collections.adding import add_harvests
 from core_server.collections.material import withdraw_material
 from core_server.collections.models import Collection, Material
 from core_server.intray.models import Task
@@ -21,6 +20,7 @@ from core_server.rights.rules import create_rule, delete_rule
 from core_server.rights.takedowns import take_down
 from core_server.workflow.models import Step
 from harvestry_common.errors import Conflict, Forbidden, Invalid, NotFound
+from tests.core_server.collecting import add_harvests
 from tests.core_server.test_collections import create, endorsed, endorsed_again, read
 from wsdl.access import Viewer
 

@@ -10,7 +10,6 @@ from core_server.accounts.models import User
 from core_server.administration.ownership import holdings
 from core_server.authority import Privilege, Scope
 from core_server.collections import finding, labels, services
-from core_server.collections.adding import add_harvests
 from core_server.collections.following import dismiss_candidate, follow, unfollow
 from core_server.collections.material import label_material, recall_harvest, withdraw_material
 from core_server.collections.models import Collection, Material
@@ -33,6 +32,7 @@ from core_server.rights.takedowns import take_down, undo_takedown
 from core_server.targets.models import Target
 from core_server.workflow.models import Step
 from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid, NameTaken, NotFound
+from tests.core_server.collecting import add_harvests
 
 
 def create(library, name="Elections", by=None, **options):
@@ -160,7 +160,7 @@ def test_a_co_curator_of_another_agency_curates_and_sponsors_but_does_not_own(li
     with pytest.raises(Forbidden):
         library.do(labels.add_label, collection, "Parties", by=guest)
 
-    library.do(services.add_co_curator, collection, "Guest")
+    library.do(services.set_co_curators, collection, ["Guest"])
 
     library.do(labels.add_label, collection, "Parties", by=guest)
     with library.database.reading() as session:
@@ -169,14 +169,14 @@ def test_a_co_curator_of_another_agency_curates_and_sponsors_but_does_not_own(li
         assert "/grant/" in material_address(session, library.settings, guest, session.get(Material, item.id))
     for service, *arguments in (
         (services.delete_collection,),
-        (services.add_co_curator, "admin"),
+        (services.set_co_curators, ["guest", "admin"]),
         (services.transfer_collection, guest.user_id),
         (add_harvests, [harvest]),
         (follow, 1),
     ):
         with pytest.raises(Forbidden):
             library.do(service, collection, *arguments, by=guest)
-    library.do(services.remove_co_curator, collection, "guest", by=guest)
+    library.do(services.set_co_curators, collection, [], by=guest)
     with pytest.raises(Forbidden):
         library.do(finding.get_collection, collection, by=guest)
 

@@ -5,7 +5,6 @@ import pytest
 from core_server.archiving.models import Deposit
 from core_server.authorisations.site_exclusions import exclude_site, lift_site_exclusion
 from core_server.authority import Scope
-from core_server.collections.adding import add_harvests
 from core_server.collections.services import create_collection
 from core_server.columns import now
 from core_server.complaints import visits
@@ -22,6 +21,7 @@ from core_server.rights.takedowns import take_down
 from core_server.scheduling.deferring import Rechecks
 from core_server.tallies.services import record_tallies
 from harvestry_common.errors import Forbidden, Invalid
+from tests.core_server.collecting import add_harvests
 from tests.core_server.snapshotting import Snapshotter
 from wsdl.asset_store import ResultTally, TalliedBy
 

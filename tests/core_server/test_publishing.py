@@ -8,7 +8,6 @@ from sqlalchemy import delete, insert, select, update
 
 from core_server.audit.models import AuditEntry
 from core_server.authorisations.permissions import change_permission
-from core_server.collections.adding import add_harvests
 from core_server.collections.labels import add_label, rename_label
 from core_server.collections.material import describe_material, withdraw_material
 from core_server.collections.models import Material
@@ -27,6 +26,7 @@ from core_server.rights.takedowns import take_down, undo_takedown
 from core_server.rights.venues import create_venue
 from core_server.selection.targets import change_target
 from core_server.targets.models import Seed, Target
+from tests.core_server.collecting import add_harvests
 from tests.core_server.library import Library
 
 LONG_AGO = now() - timedelta(days=1)

@@ -11,7 +11,6 @@ from sqlalchemy import delete, func, select, update
 from core_server.authority import Privilege, Scope
 from core_server.columns import now
 from core_server.deduplication.keeping import record_keeping
-from core_server.events.services import events_of
 from core_server.fixity.damage import Case, order_mends
 from core_server.fixity.mending import Mender
 from core_server.fixity.models import Damage, FixityAudit
@@ -29,6 +28,7 @@ from core_server.workflow.models import Step
 from core_server.workflow.robots import work_once
 from core_server.workflow.steps import retry, steps_of
 from digital_asset_store.replicas.promoting import promote
+from tests.core_server.events import events_of
 from tests.digital_asset_store.replicated import Primary, disks, settings_for
 from tests.digital_asset_store.stores import damage
 from tests.digital_asset_store.threaded import run_jobs_in_threads

@@ -12,7 +12,6 @@ from core_server.authorisations.lifecycle import PermissionAction
 from core_server.authorisations.recording import create_authorisation
 from core_server.clearance.deciding import move_permission
 from core_server.clearance.holds import release_affected
-from core_server.collections.adding import add_harvests
 from core_server.collections.material import withdraw_material
 from core_server.collections.services import create_collection
 from core_server.columns import now
@@ -38,6 +37,7 @@ from core_server.targets.finding import list_targets
 from digital_asset_store.mets import Contents, mets_for
 from digital_asset_store.premis import premis_for
 from harvestry_common.errors import Conflict, Invalid, NotFound
+from tests.core_server.collecting import add_harvests
 from tests.core_server.snapshotting import Snapshotter
 from wsdl.jobs import JobEnding
 

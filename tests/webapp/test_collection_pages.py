@@ -11,7 +11,7 @@ from core_server.collections.adding import add_material
 from core_server.collections.material import forget_titles
 from core_server.collections.models import Extent, Material
 from core_server.collections.pieces import Choice
-from core_server.collections.services import add_co_curator, create_collection
+from core_server.collections.services import create_collection, set_co_curators
 from core_server.review.services import endorse
 from tests.curator import Curator, text_of
 from tests.people import fields_of
@@ -74,7 +74,7 @@ def test_a_new_collection_is_reviewed_edited_and_confirmed_with_its_image(desk):
 def test_a_stale_form_keeps_a_co_curator_who_was_added_meanwhile(desk):
     home = new(desk, "Stale", image=IMAGE)
     form = fields_of(desk.get(f"{home}/edit"))
-    desk.library.do(add_co_curator, int(home.rpartition("/")[2]), "guest")
+    desk.library.do(set_co_curators, int(home.rpartition("/")[2]), ["guest"])
 
     saved = send(desk, f"{home}/edit", form | {"name": "Fresh", "no_image": "y"})
 

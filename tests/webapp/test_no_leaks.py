@@ -17,10 +17,10 @@ import requests
 
 from core_server.accounts.tokens import make_token
 from core_server.authority import Privilege, Scope
-from core_server.collections.adding import add_harvests, add_material
+from core_server.collections.adding import add_material
 from core_server.collections.models import Extent
 from core_server.collections.pieces import Choice
-from core_server.collections.services import add_co_curator, create_collection, publish
+from core_server.collections.services import create_collection, publish, set_co_curators
 from core_server.publishing.borrowing import borrow_material
 from core_server.review.services import endorse
 from core_server.rights.rules import create_rule
@@ -32,6 +32,7 @@ from digital_asset_store.viewers.app import GrantedViewers
 from digital_asset_store.viewers.authority import Authority
 from digital_asset_store.viewers.proxy import Proxy, proxying
 from harvestry_common.serving import listening
+from tests.core_server.collecting import add_harvests
 from tests.curator import Curator
 from tests.digital_asset_store.stores import SECRET
 from tests.digital_asset_store.test_screenshots import parts, save
@@ -330,7 +331,7 @@ def fill(world):
     library.do(publish, theirs.id, by=borrower)
     world.borrowed = theirs.uuid
     guest = library.user("guest", Scope.AGENCY, agency="Gallery")
-    library.do(add_co_curator, archive.collection.id, "guest")
+    library.do(set_co_curators, archive.collection.id, ["guest"])
     world.previews = [f"{theirs.path}/material/{lent[0].id}", f"{theirs.path}/material"]
     world.previews.append(f"{archive.collection.path}/material/1")
 

@@ -11,7 +11,6 @@ from sickle import Sickle
 from sqlalchemy import select, update
 
 from core_server.authorisations.models import Permission
-from core_server.collections.adding import add_harvests
 from core_server.collections.material import describe_material, withdraw_material
 from core_server.collections.models import Extent, Material
 from core_server.collections.services import create_collection, delete_collection, publish, unpublish
@@ -29,6 +28,7 @@ from core_server.rights.takedowns import take_down, undo_takedown
 from core_server.system.models import StoredParameters
 from core_server.targets.models import DUBLIN_CORE, Target
 from harvestry_common.serving import listening
+from tests.core_server.collecting import add_harvests
 from tests.core_server.library import Library
 from tests.ports import free_ports
 from tests.waiting import eventually

@@ -14,7 +14,6 @@ from sqlalchemy import select, update
 
 from core_server.authorisations.models import Permission
 from core_server.authorisations.permissions import add_permission, change_permission
-from core_server.collections.adding import add_harvests
 from core_server.collections.models import Extent, Material
 from core_server.collections.services import create_collection, publish, unpublish
 from core_server.harvests.models import Reliance
@@ -35,6 +34,7 @@ from digital_asset_store.granted import catalogue_finder
 from digital_asset_store.replay.app import granted_replay
 from harvestry_common.serving import listening
 from harvestry_common.url_keys import url_key
+from tests.core_server.collecting import add_harvests
 from tests.curator import text_of
 from tests.digital_asset_store.stores import SECRET
 from tests.warcs import WHEN, digest, http_head, redirect, revisit

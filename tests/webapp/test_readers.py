@@ -16,7 +16,6 @@ from selectolax.lexbor import LexborHTMLParser
 from sqlalchemy import select, update
 
 from core_server.accounts.models import Agency
-from core_server.collections.adding import add_harvests
 from core_server.collections.material import label_material
 from core_server.collections.models import Material
 from core_server.collections.services import create_collection, publish
@@ -39,6 +38,7 @@ from core_server.targets.models import Target
 from harvestry.installation import Installation
 from harvestry_common.errors import BadSetting
 from harvestry_common.serving import listening
+from tests.core_server.collecting import add_harvests
 from tests.curator import text_of
 from tests.ports import free_ports
 from tests.warcs import WHEN, response
