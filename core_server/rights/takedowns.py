@@ -11,6 +11,7 @@ from core_server.audit.services import audit
 from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.columns import now
 from core_server.harvests.models import Harvest
+from core_server.locks.services import hold_lock
 from core_server.paging import Page, page_of
 from core_server.rights.models import Enforcement, Takedown
 from core_server.rights.sites import digests_around, sited
@@ -22,6 +23,10 @@ from harvestry_common.url_keys import url_key
 
 def enforcement(session: Session, *, lock: bool = False) -> Enforcement:
     found = session.get(Enforcement, 1, with_for_update=lock or None, populate_existing=lock)
+    if found is None and lock:
+        # The first time, there is no row to lock.
+        hold_lock(session, "enforcement")
+        found = session.get(Enforcement, 1, with_for_update=True)
     if found is None:
         found = Enforcement(id=1, issued=0, confirmed=0, trouble="")
         if lock:

@@ -21,6 +21,7 @@ from core_server.mail import robots as mail_robots
 from core_server.mail.outbox import send_mail
 from core_server.mail.robots import Sending
 from core_server.planning.duties import plan
+from core_server.rights.takedowns import enforcement
 from core_server.scheduling.dispatch import dispatch
 from core_server.workflow import robots
 from core_server.workflow.models import Step
@@ -230,6 +231,16 @@ def test_the_silence_of_an_outage_takes_no_harvest_from_its_agent(library, cores
     assert library.state(harvest) == "running"
     dispatch(cores[2].database, library.silence, since=long_ago)
     assert library.state(harvest) == "queued"
+
+
+def test_the_first_rule_sets_get_a_number_each(cores):
+    def take_number(core):
+        with core.database.writing() as session:
+            state = enforcement(session, lock=True)
+            state.issued += 1
+            return state.issued
+
+    assert sorted(race(cores, take_number)) == [1, 2, 3]
 
 
 def test_one_audit_is_begun(library, cores):
