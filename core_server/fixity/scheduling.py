@@ -17,7 +17,7 @@ from core_server.fixity.models import AUDIT, MANIFEST, MEND, RESCUE, Casualty, F
 from core_server.harvests.models import Attempt, Result
 from core_server.locks.services import hold_lock
 from core_server.system.parameters import parameters
-from core_server.workflow.models import OPEN, SETTLED, Step, StepStatus
+from core_server.workflow.models import SETTLED, UNSETTLED, Step, StepStatus
 from core_server.workflow.steps import add_step, retry
 from harvestry_common.errors import Unavailable
 from wsdl.asset_store import AssetStore
@@ -74,7 +74,7 @@ def _unstick(session: Session) -> None:
     failed = select(Step).where(Step.status == StepStatus.EXCEPTION, Step.name.in_((AUDIT, MEND)))
     for step in session.scalars(failed.where(Step.finished_at < now() - SECOND_TRY_AFTER)).all():
         retry(step)
-    unsettled = Step.status.in_((*OPEN, StepStatus.EXCEPTION))
+    unsettled = Step.status.in_(UNSETTLED)
     no_step = ~exists().where(Step.subject_id == FixityAudit.uuid, unsettled)
     for audit in session.scalars(select(FixityAudit).where(FixityAudit.finished_at.is_(None), no_step)).all():
         end_audit(session, audit, "Its step was skipped.")

@@ -15,7 +15,7 @@ from core_server.database import fetch
 from core_server.mail.models import SENDING, Mail
 from core_server.mail.outbox import send_mail
 from core_server.paging import Page, page_of
-from core_server.workflow.models import OPEN, Step, StepStatus
+from core_server.workflow.models import OPEN, UNSETTLED, Step, StepStatus
 from core_server.workflow.steps import retry, steps_of
 from harvestry_common.errors import Conflict
 
@@ -81,7 +81,7 @@ def retry_failed(session: Session, actor: Actor) -> int:
 def cancel_mail(session: Session, actor: Actor, mail_id: int) -> None:
     mail = get_mail(session, actor, mail_id, lock=True)
     step = _lock_step(session, mail)
-    if step.status not in (*OPEN, StepStatus.EXCEPTION):
+    if step.status not in UNSETTLED:
         raise Conflict("This message has been sent or cancelled already.")
     if step.lease_token and step.lease_until and step.lease_until > now():
         raise Conflict("This message is being sent at this moment. Look again in a few seconds.")

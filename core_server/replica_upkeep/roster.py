@@ -8,8 +8,8 @@ from core_server.database import Database
 from core_server.harvests.transitions import lock_result
 from core_server.locks.services import hold_lock
 from core_server.replication.models import PrimaryStore, Replica
-from core_server.replication.orders import REPLICATE, UNSETTLED, retried_steps, send_again, settle_if_safe
-from core_server.workflow.models import Step
+from core_server.replication.orders import REPLICATE, retried_steps, send_again, settle_if_safe
+from core_server.workflow.models import UNSETTLED, Step
 from wsdl.asset_store import AssetStore
 from wsdl.replicating import Label, ReplicaSummary, Replication
 

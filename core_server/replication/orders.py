@@ -10,13 +10,11 @@ from sqlalchemy.orm import Session
 
 from core_server.columns import now
 from core_server.replication.models import Copy, CopyState, PrimaryStore, Replica
-from core_server.workflow.models import OPEN, Step, StepStatus
+from core_server.workflow.models import OPEN, UNSETTLED, Step, StepStatus
 from core_server.workflow.steps import add_step, steps_of
 from harvestry_common import wording
 
 REPLICATE = "replicate"
-UNSETTLED = (*OPEN, StepStatus.EXCEPTION)
-"""The replicas go on trying for a step that has failed, and it completes if they succeed."""
 FAILURES_BORNE = 5
 """Of one result's own, which take about seven minutes. A replica that is down or full causes none."""
 
@@ -94,6 +92,7 @@ def _obstacle(session: Session, result: UUID, replicas: list[str], needed: int) 
 def _end(
     session: Session, result: UUID, status: StepStatus, message: str, among: Sequence[StepStatus] = UNSETTLED
 ) -> None:
+    """The replicas go on trying for a step that has failed, and it completes if they succeed."""
     for step in steps_of(session, [result], REPLICATE):
         if step.status in among:
             step.end(status, message)

@@ -15,7 +15,7 @@ from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.search.feeding import SEARCHABLE
 from core_server.targets.finding import get_target
 from core_server.targets.models import Target
-from core_server.workflow.models import OPEN, Step, StepStatus
+from core_server.workflow.models import UNSETTLED, Step
 from wsdl.searching import MOST_RESULTS, Found, Search, packed
 
 _ADDRESS = re.compile(r"(https?://|www\.)\S+", re.IGNORECASE)
@@ -54,9 +54,7 @@ def search_harvests(
     with core.database.reading() as session:
         scope = _scope(session, actor, target_id, harvest_id)
         results = session.scalars(scope.order_by(Harvest.id.desc()).limit(MOST_RESULTS + 1)).all()
-        behind = select(Step.subject_id).where(
-            Step.name == EXTRACT_TEXT, Step.status.in_((*OPEN, StepStatus.EXCEPTION))
-        )
+        behind = select(Step.subject_id).where(Step.name == EXTRACT_TEXT, Step.status.in_(UNSETTLED))
         unindexed = session.scalar(scope.with_only_columns(func.count()).where(Result.id.in_(behind))) or 0
     found = core.store.search_results(with_address(search), packed(results[:MOST_RESULTS]))
     named = {each.result for hit in found.hits for each in hit.latest} | {hit.result for hit in found.hits}

@@ -25,11 +25,10 @@ from core_server.status.dependencies import results_behind
 from core_server.status.overview import overview
 from core_server.status.parts import Health, Part
 from core_server.workflow.kinds import KINDS
-from core_server.workflow.models import OPEN, Step, StepStatus
+from core_server.workflow.models import OPEN, UNSETTLED, Step, StepStatus
 from core_server.workflow.robots import is_blocked
 from wsdl.auditing import PRIMARY
 
-UNSETTLED = (*OPEN, StepStatus.EXCEPTION)
 _SERVICE = ("service", "name")
 _UNMENDED = [each for each in DamageState if each not in (DamageState.MENDED, DamageState.MOOT)]
 

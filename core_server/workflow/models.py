@@ -19,6 +19,7 @@ class StepStatus(StrEnum):
 
 
 OPEN = (StepStatus.WAITING, StepStatus.RUNNING)
+UNSETTLED = (*OPEN, StepStatus.EXCEPTION)
 SETTLED = (StepStatus.COMPLETED, StepStatus.SKIPPED)
 PARKED = datetime(9000, 1, 1, tzinfo=UTC)
 """The `not_before` of a step that something else will wake, so that robots need not keep passing it over."""
