@@ -16,7 +16,7 @@ from digital_asset_store.likeness import likeness
 from digital_asset_store.results import Result
 from harvestry_common.errors import Invalid, NoSpace, NotFound, TooLarge
 from harvestry_common.files import check_format, make_folder, minding_space, write_durably
-from wsdl.mtom import Attachment
+from wsdl.mtom import Attachment, whole
 from wsdl.rendering import (
     MOSAIC_COLUMNS,
     MOSAIC_ROWS,
@@ -88,11 +88,8 @@ class ScreenshotCalls(Call):
 
 
 def _checked(screenshot: Screenshot, content: Attachment) -> bytes:
-    sizes, pictures = screenshot.sizes, bytearray()
-    for block in content.blocks:
-        pictures += block
-        if len(pictures) > MOST_SCREENSHOT_BYTES:
-            raise TooLarge(f"A page's pictures may take {MOST_SCREENSHOT_BYTES:,} bytes. Send smaller ones.")
+    refusal = f"A page's pictures may take {MOST_SCREENSHOT_BYTES:,} bytes. Send smaller ones."
+    sizes, pictures = screenshot.sizes, whole(content, MOST_SCREENSHOT_BYTES, refusal)
     try:
         zoned = datetime.fromisoformat(screenshot.taken_at).tzinfo is not None
     except ValueError:
@@ -108,7 +105,7 @@ def _checked(screenshot: Screenshot, content: Attachment) -> bytes:
     )
     if not sound or sum(sizes) != len(pictures):
         raise Invalid("Send a JPEG for each view and then the mosaic, with the size of each.")
-    return bytes(pictures)
+    return pictures
 
 
 def _save(result: Result, screenshot: Screenshot, pictures: bytes) -> None:

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from pydantic import TypeAdapter, ValidationError
 
-from harvestry_common.errors import Invalid, TooLarge
-from wsdl.mtom import Attachment
+from harvestry_common.errors import Invalid
+from wsdl.mtom import Attachment, whole
 from wsdl.store_jobs import StoreJob
 
 MOST_CAPTURES = 100_000
@@ -62,11 +62,7 @@ def attached(kind: TypeAdapter[T], value: T) -> Attachment:
 
 
 def detached(kind: TypeAdapter[T], attachment: Attachment) -> T:
-    content = bytearray()
-    for block in attachment.blocks:
-        content += block
-        if len(content) > _MOST_BYTES:
-            raise TooLarge("The list is too long for one erasure. Divide it.")
+    content = whole(attachment, _MOST_BYTES, "The list is too long for one erasure. Divide it.")
     try:
         return kind.validate_json(content)
     except ValidationError:

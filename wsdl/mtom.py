@@ -48,6 +48,16 @@ class Attachment:
         return cls(blocks_of(path, offset, length), length)
 
 
+def whole(attachment: Attachment, most: int, refusal: str) -> bytes:
+    """Raises TooLarge as soon as more than `most` bytes have come."""
+    content = bytearray()
+    for block in attachment.blocks:
+        content += block
+        if len(content) > most:
+            raise TooLarge(refusal)
+    return bytes(content)
+
+
 @dataclass(frozen=True)
 class Message:
     envelope: etree._Element

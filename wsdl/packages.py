@@ -8,10 +8,10 @@ from uuid import UUID
 
 from pydantic import TypeAdapter, ValidationError
 
-from harvestry_common.errors import Malformed, TooLarge
+from harvestry_common.errors import Malformed
 from wsdl.contract import to_wire
 from wsdl.jobs import Setting
-from wsdl.mtom import Attachment
+from wsdl.mtom import Attachment, whole
 
 MOST_DESCRIPTION_BYTES = 256 * 2**20
 
@@ -175,11 +175,8 @@ class PackageDescription:
 
     @classmethod
     def read(cls, attachment: Attachment) -> Self:
-        content = bytearray()
-        for block in attachment.blocks:
-            content += block
-            if len(content) > MOST_DESCRIPTION_BYTES:
-                raise TooLarge(f"A package's description may take {MOST_DESCRIPTION_BYTES // 2**20} MiB.")
+        refusal = f"A package's description may take {MOST_DESCRIPTION_BYTES // 2**20} MiB."
+        content = whole(attachment, MOST_DESCRIPTION_BYTES, refusal)
         try:
             return TypeAdapter(cls).validate_json(content)
         except ValidationError as errors:

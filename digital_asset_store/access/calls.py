@@ -1,8 +1,7 @@
 from digital_asset_store.access import rules
 from digital_asset_store.calls import Call
-from harvestry_common.errors import TooLarge
 from wsdl.access import RulesHeld
-from wsdl.mtom import Attachment
+from wsdl.mtom import Attachment, whole
 
 LARGEST_RULE_SET = 500 * 10**6
 
@@ -14,9 +13,5 @@ class EnforcingCalls(Call):
 
     def save_rule_set(self, version: int, sha256: str, content: Attachment) -> RulesHeld:
         self._require_core()
-        received = bytearray()
-        for block in content.blocks:
-            received += block
-            if len(received) > LARGEST_RULE_SET:
-                raise TooLarge("A rule set takes at most 500 MB. Publish whole results, not single pages.")
-        return rules.save(self.store.folder, version, sha256, bytes(received))
+        refusal = "A rule set takes at most 500 MB. Publish whole results, not single pages."
+        return rules.save(self.store.folder, version, sha256, whole(content, LARGEST_RULE_SET, refusal))

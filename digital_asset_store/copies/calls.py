@@ -15,7 +15,7 @@ from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.copies import layout
 from digital_asset_store.copies.making import make_copies
 from digital_asset_store.results import Result
-from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, NoSpace, NotFound, TooLarge
+from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, NoSpace, NotFound
 from harvestry_common.files import blocks_of, make_folder, minding_space, read_versioned, write_durably
 from harvestry_common.warc.reader import record_at
 from wsdl.asset_store import StoredFile
@@ -27,7 +27,7 @@ from wsdl.copies import (
     PageToPicture,
     PreservationCopy,
 )
-from wsdl.mtom import Attachment
+from wsdl.mtom import Attachment, whole
 from wsdl.rendering import MOST_SCREENSHOT_BYTES
 from wsdl.store_jobs import JobStatus, StoreJob
 
@@ -53,13 +53,9 @@ class CopyingCalls(Call):
         return PagesToPicture(pages=list(pages.values()), resume=resume)
 
     def save_page_image(self, holder: UUID, token: str, remark: str, content: Attachment) -> None:
-        copies, image = self._writable(holder), bytearray()
-        for block in content.blocks:
-            image += block
-            if len(image) > MOST_SCREENSHOT_BYTES:
-                raise TooLarge(
-                    f"A page's image may take {MOST_SCREENSHOT_BYTES:,} bytes. Send a smaller one."
-                )
+        copies = self._writable(holder)
+        refusal = f"A page's image may take {MOST_SCREENSHOT_BYTES:,} bytes. Send a smaller one."
+        image = whole(content, MOST_SCREENSHOT_BYTES, refusal)
         if not re.fullmatch("[0-9a-f]{64}", token) or (image and not image.startswith(b"\xff\xd8\xff")):
             raise Invalid("Send a JPEG or nothing, with the token that list_unpictured gave for its page.")
         if shutil.disk_usage(self.store.folder).free - len(image) < self.store.intake.min_free:

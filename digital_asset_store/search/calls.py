@@ -11,7 +11,7 @@ from digital_asset_store.search.index import SearchIndex
 from digital_asset_store.search.readers import of_reader
 from harvestry_common.errors import Invalid, TooLarge
 from wsdl.access import Viewer
-from wsdl.mtom import Attachment
+from wsdl.mtom import Attachment, whole
 from wsdl.searching import EDITIONS_AT_A_TIME, MOST_RESULTS, Edition, Found, Search, SiteRecord
 from wsdl.store_jobs import StoreJob
 
@@ -36,11 +36,7 @@ class SearchingCalls(Call):
 
     def search_results(self, search: Search, results: Attachment) -> Found:
         self._require_core()
-        ids = bytearray()
-        for block in results.blocks:
-            ids += block
-            if len(ids) > 16 * MOST_RESULTS:
-                raise TooLarge(f"A search may name {MOST_RESULTS:,} results. Name fewer.")
+        ids = whole(results, 16 * MOST_RESULTS, f"A search may name {MOST_RESULTS:,} results. Name fewer.")
         if len(ids) % 16:
             raise Invalid("Give the results as UUIDs of 16 bytes each, with nothing between them.")
         return find(self.store.folder, search, of_results(ids.hex(" ", 16).split()))
