@@ -7,6 +7,7 @@ from pathlib import Path
 from digital_asset_store.catalogue.logs import fetches_in
 from digital_asset_store.catalogue.overlay import Reservations
 from digital_asset_store.failover.paths import ArchivePath, SalvagedPath
+from digital_asset_store.manifests import index_name
 from digital_asset_store.results import Result
 from harvestry_common.cdxj import Entry, entries_in, read_index
 from harvestry_common.errors import Malformed
@@ -51,7 +52,7 @@ def _unasked(result: Result) -> set[str]:
 def own_entries(result: Result, start: str = "warcs/") -> Iterator[tuple[Path, Entry]]:
     """Of the WARC files whose names begin with `start`."""
     for name in sorted(name for name in _names(result) if name.startswith(start)):
-        warc, index = ArchivePath(result.path(name)), f"indexes/{name.removeprefix('warcs/')}.cdxj"
+        warc, index = ArchivePath(result.path(name)), index_name(name)
         for entry in _entries_of(warc, result.source(index)):
             if isinstance(entry, Entry) and entry.url.startswith(("http://", "https://")):
                 yield warc, entry

@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.manifests import index_name
 from digital_asset_store.pins import pins_of, released_pins_of
 from digital_asset_store.results import Result
 from harvestry_common import wording
@@ -153,7 +154,7 @@ def _revisits(holder: Result, files: Sequence[StoredFile]) -> Iterator[Entry]:
 def _entries(holder: Result, files: Sequence[StoredFile]) -> Iterator[Entry]:
     names = {file.name for file in files}
     for name in sorted(name for name in names if name.startswith("warcs/")):
-        if (index := f"indexes/{name.removeprefix('warcs/')}.cdxj") in names:
+        if (index := index_name(name)) in names:
             yield from read_index(holder.path(index))
         else:
             yield from (entry for entry in entries_in(holder.path(name)) if isinstance(entry, Entry))

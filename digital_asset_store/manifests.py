@@ -4,16 +4,55 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
+
+from pydantic import TypeAdapter
 
 from harvestry_common.errors import Invalid, Malformed
 from harvestry_common.files import check_format
 from wsdl.asset_store import StoredFile
+from wsdl.exploring import Selection
 
 FORMAT = 1
 FILE_NAME = re.compile(r"(warcs|indexes|logs|reports)/[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
+PRUNES = TypeAdapter(list[Selection])
+
+
+@dataclass(frozen=True)
+class Manifest:
+    sealed_at: str
+    partial: bool
+    files: dict[str, StoredFile]
+    depends_on: list[UUID]
+    unresolved: int
+    ancestors: list[UUID] = field(default_factory=list)
+    """Of a derived result, oldest first. Its `depends_on` includes theirs."""
+    prunes: list[Selection] = field(default_factory=list)
+    """What it lacks of its parent."""
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> Self:
+        """From what `read_manifest` gives."""
+        return cls(
+            stored["sealed_at"],
+            stored["partial"],
+            stored["files"],
+            [UUID(each) for each in stored.get("depends_on", ())],
+            stored.get("unresolved", 0),
+            [UUID(each) for each in stored.get("ancestors", ())],
+            PRUNES.validate_python(stored.get("prunes", ())),
+        )
+
+    @property
+    def parent(self) -> UUID | None:
+        return self.ancestors[-1] if self.ancestors else None
+
+    @property
+    def needs(self) -> list[UUID]:
+        return [*self.ancestors, *self.depends_on]
 
 
 def check_name(name: str) -> None:
@@ -22,6 +61,10 @@ def check_name(name: str) -> None:
             f"{name[:250]!r} cannot name a file. Use warcs/, indexes/, logs/ or reports/, then up to 200 "
             "letters, digits, dots, dashes or underscores."
         )
+
+
+def index_name(warc: str) -> str:
+    return f"indexes/{warc.removeprefix('warcs/')}.cdxj"
 
 
 def note_path(folder: Path, name: str) -> Path:

@@ -20,6 +20,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from digital_asset_store.failover.paths import CheckedPath
+from digital_asset_store.manifests import index_name
 from digital_asset_store.mets import PREMIS_NAME, Contents, Listed, mets_for
 from digital_asset_store.originals import write_originals
 from digital_asset_store.premis import premis_for
@@ -168,7 +169,7 @@ def _lacking_indexes(result: Result) -> Iterator[PackageFile]:
     """An import, or a crawl that was given up, may have files that came without one."""
     names = result.manifest().files
     for name in names:
-        if name.startswith("warcs/") and f"indexes/{name.removeprefix('warcs/')}.cdxj" not in names:
+        if name.startswith("warcs/") and index_name(name) not in names:
             yield _index_of(result.source(name), result.package_folder)
 
 

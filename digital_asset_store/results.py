@@ -1,14 +1,12 @@
 """Where a result's files lie, and its manifest. Every process of the store reads results through this."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid5
-
-from pydantic import TypeAdapter
 
 from digital_asset_store.failover.paths import (
     ArchivePath,
@@ -19,6 +17,8 @@ from digital_asset_store.failover.paths import (
 from digital_asset_store.manifests import (
     FILE_NAME,
     FORMAT,
+    PRUNES,
+    Manifest,
     block_sums_path,
     check_name,
     note_path,
@@ -38,29 +38,6 @@ from harvestry_common.files import (
 )
 from wsdl.asset_store import Purged, ResultSummary, StoredFile
 from wsdl.exploring import Selection
-
-_PRUNES = TypeAdapter(list[Selection])
-
-
-@dataclass(frozen=True)
-class Manifest:
-    sealed_at: str
-    partial: bool
-    files: dict[str, StoredFile]
-    depends_on: list[UUID]
-    unresolved: int
-    ancestors: list[UUID] = field(default_factory=list)
-    """Of a derived result, oldest first. Its `depends_on` includes theirs."""
-    prunes: list[Selection] = field(default_factory=list)
-    """What it lacks of its parent."""
-
-    @property
-    def parent(self) -> UUID | None:
-        return self.ancestors[-1] if self.ancestors else None
-
-    @property
-    def needs(self) -> list[UUID]:
-        return [*self.ancestors, *self.depends_on]
 
 
 @dataclass(frozen=True)
@@ -219,17 +196,7 @@ class Result:
 
     @cached_property
     def _manifest(self) -> Manifest:
-        stored = self._stored_manifest()
-        depends_on = [UUID(each) for each in stored.get("depends_on", ())]
-        return Manifest(
-            stored["sealed_at"],
-            stored["partial"],
-            stored["files"],
-            depends_on,
-            stored.get("unresolved", 0),
-            [UUID(each) for each in stored.get("ancestors", ())],
-            _PRUNES.validate_python(stored.get("prunes", ())),
-        )
+        return Manifest.of(self._stored_manifest())
 
     def lineage(self) -> list["Result"]:
         """The crawl's own result first, and this one last. Read ancestors with `sealed_with`."""
@@ -350,7 +317,7 @@ class Result:
         }
         if ancestors:
             content["ancestors"] = [str(each) for each in ancestors]
-            content["prunes"] = _PRUNES.dump_python(list(prunes), mode="json", exclude_defaults=True)
+            content["prunes"] = PRUNES.dump_python(list(prunes), mode="json", exclude_defaults=True)
         write_versioned(self.manifest_path, FORMAT, with_checksum(content))
 
     def confirm(self) -> None:

@@ -8,8 +8,9 @@ from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.accessions.arrivals import Arrival, arrivals_of, drop_arrivals
-from digital_asset_store.accessions.examining import Examined, Part, index_name
+from digital_asset_store.accessions.examining import Examined, Part
 from digital_asset_store.accessions.revisits import Indexed, Revisits, lenders_among, resolve
+from digital_asset_store.manifests import index_name
 from digital_asset_store.pins import pins_of
 from digital_asset_store.placing import put_file
 from digital_asset_store.results import Result

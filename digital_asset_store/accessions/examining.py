@@ -12,6 +12,7 @@ from pathlib import Path
 
 from digital_asset_store.accessions import gzips, wacz, zips
 from digital_asset_store.accessions.census import Census
+from digital_asset_store.manifests import index_name
 from harvestry_common import wording
 from harvestry_common.cdxj import read_index, write_index
 from harvestry_common.errors import Malformed, NoSpace, TooLarge, Unavailable
@@ -281,10 +282,6 @@ class _Examination:
         if len(self._faults) < FAULTS_NAMED:
             message, offset = _shown(fault.message, 500), min(max(fault.offset, 0), 2**62)
             self._faults.append(FileFault(inside=inside, offset=offset, message=message, slight=slight))
-
-
-def index_name(warc: str) -> str:
-    return f"indexes/{warc.removeprefix('warcs/')}.cdxj"
 
 
 def _base(name: str) -> str:

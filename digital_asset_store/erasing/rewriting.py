@@ -32,7 +32,7 @@ from digital_asset_store.erasing.tombstones import (
 )
 from digital_asset_store.fixity.notes import suspect
 from digital_asset_store.fixity.places import Primary
-from digital_asset_store.manifests import FORMAT, read_manifest, with_checksum
+from digital_asset_store.manifests import FORMAT, index_name, read_manifest, with_checksum
 from digital_asset_store.placing import NO_SPACE, confirm, settle
 from digital_asset_store.results import Result
 from digital_asset_store.volumes import Volume, changeable_folders, volumes_of
@@ -159,7 +159,7 @@ class _Draft:
         write_versioned(next_manifest_path(self._result), FORMAT, with_checksum(manifest))
 
     def _cut(self, name: str, date: str) -> int:
-        source, index = self._result.source(name), f"indexes/{name.removeprefix('warcs/')}.cdxj"
+        source, index = self._result.source(name), index_name(name)
         if index in self._old:
             with suppress(Malformed, FileNotFoundError):
                 entries = read_index(self._result.source(index))
