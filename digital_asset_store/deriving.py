@@ -13,6 +13,7 @@ from digital_asset_store.additions import is_success, own_entries, reservations_
 from digital_asset_store.borrowing import is_readable
 from digital_asset_store.calls import Call
 from digital_asset_store.catalogue import Catalogue
+from digital_asset_store.catalogue.records import SUCCESSES
 from digital_asset_store.catalogue.selecting import tidied
 from digital_asset_store.pins import claim
 from digital_asset_store.placing import NO_SPACE, confirm, share_file
@@ -24,7 +25,7 @@ from harvestry_common.files import blocks_of, make_folder, minding_space
 from harvestry_common.urls import host_of, resolve
 from wsdl.asset_store import StoredFile
 from wsdl.deriving import Addition, Derivation, ImportedFile, import_name
-from wsdl.exploring import Selection, UrlOutcome
+from wsdl.exploring import Selection
 from wsdl.mtom import Attachment
 from wsdl.transfers import describe
 from wsdl.volumes import VolumeAway
@@ -147,5 +148,4 @@ def _replaced(derived: Result, parent: Result, urls: list[str]) -> list[Selectio
     if not is_readable(parent.catalogue):
         raise Unavailable("The store is to rebuild the catalogue of the result that is repaired.")
     with closing(Catalogue(parent.catalogue)) as catalogue:
-        held = (UrlOutcome.CAPTURED, UrlOutcome.REDIRECTED)
-        return [Selection(url=url) for url in brought if catalogue.explain(url).outcome in held]
+        return [Selection(url=url) for url in brought if catalogue.explain(url).outcome in SUCCESSES]

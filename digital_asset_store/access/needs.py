@@ -12,7 +12,6 @@ from uuid import UUID
 from w3lib.encoding import html_to_unicode
 
 from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
-from digital_asset_store.replay.encodings import decoded, gather
 from digital_asset_store.replay.selection import NEIGHBOURS, open_capture
 from harvestry_common.errors import Malformed
 from harvestry_common.links import PartlyRead, hls, scripts
@@ -20,7 +19,6 @@ from harvestry_common.links.css import css_links
 from harvestry_common.links.pages import page_links
 from harvestry_common.url_keys import url_key
 from harvestry_common.urls import resolve, with_query_in
-from harvestry_common.warc.http import payload_of
 from wsdl.access import Extent
 
 log = logging.getLogger(__name__)
@@ -104,9 +102,7 @@ class Needs:
             if target := archived.redirects_to:
                 yield Need(url_key(target))
                 return
-            payload = payload_of(archived.payload_head, archived.block)
-            pieces = decoded(payload, archived.header("content-encoding"))
-            body = gather(pieces, MOST_READ) if pieces else b""
+            body = archived.opening(MOST_READ)
         encoding, text = html_to_unicode(archived.header("content-type"), body)
         if mime == "text/css":
             yield from _resolved(url, css_links(text))

@@ -15,7 +15,6 @@ from digital_asset_store import composing
 from digital_asset_store.catalogue import Capture, Catalogue
 from digital_asset_store.copies import layout, listing
 from digital_asset_store.copies.extracting import Extractor, NoText
-from digital_asset_store.exploring.payloads import body_of
 from digital_asset_store.replay.selection import open_capture
 from digital_asset_store.results import Result
 from harvestry_common import wording
@@ -93,7 +92,7 @@ class _Copier:
             with ExitStack() as files:
                 if not (archived := open_capture(catalogue, capture, files)):
                     raise NoText("It is a revisit, and its original is not in the store.")
-                self._spool(body_of(archived), body, LARGEST_PDF if is_pdf else LARGEST_PAGE)
+                self._spool(archived.body(), body, LARGEST_PDF if is_pdf else LARGEST_PAGE)
             text = self._extractor.text_of(body, archived.header("content-type"), is_pdf=is_pdf)
         except (NoText, Malformed) as error:
             self._add(capture, CopyKind.TEXT, b"", str(error))

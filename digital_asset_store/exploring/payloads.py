@@ -6,10 +6,9 @@ from pathlib import Path
 
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.catalogue.records import ANSWERS
-from digital_asset_store.replay.encodings import decoded
-from digital_asset_store.replay.selection import Archived, nearest
+from digital_asset_store.replay.selection import nearest
 from harvestry_common.errors import Invalid, NotFound
-from harvestry_common.warc.http import is_chunked, media_type, payload_of
+from harvestry_common.warc.http import is_chunked, media_type
 from wsdl.exploring import Payload
 from wsdl.mtom import Attachment
 
@@ -26,18 +25,12 @@ def payload_at(path: Path, url: str, timestamp: str | None) -> Payload:
             kind = "".join(filter(str.isprintable, archived.header("content-type")))
             if archived.header("content-encoding") or is_chunked(archived.payload_head, archived.block):
                 # The size is sent first, and reading twice needs no room on the disk.
-                size = sum(map(len, body_of(archived)))
+                size = sum(map(len, archived.body()))
             else:
                 size = archived.block.remaining
 
     def blocks() -> Iterator[bytes]:
         with closing(Catalogue(path)) as catalogue, nearest(catalogue, when, url, exact=True) as archived:
-            yield from body_of(archived)
+            yield from archived.body()
 
     return Payload(media_type(kind), kind, size, Attachment(blocks(), size))
-
-
-def body_of(archived: Archived) -> Iterator[bytes]:
-    pieces = payload_of(archived.payload_head, archived.block)
-    plain = decoded(pieces, archived.header("content-encoding"))
-    return pieces if plain is None else plain

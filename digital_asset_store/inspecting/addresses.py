@@ -5,10 +5,8 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 
 from digital_asset_store.catalogue import Capture, Catalogue
-from digital_asset_store.replay.encodings import decoded, gather
 from digital_asset_store.replay.selection import nearest
 from harvestry_common.errors import HarvestryError
-from harvestry_common.warc.http import payload_of
 from wsdl.inspecting import EXAMPLES, LONG_URL, Sample
 
 _REPEATED = re.compile(r"/([^/]{1,200}+)/\1(?=/|\Z)")
@@ -48,6 +46,5 @@ class Census:
             suppress(HarvestryError, OSError),
             nearest(self._catalogue, robots.timestamp, robots.url) as held,
         ):
-            pieces = decoded(payload_of(held.payload_head, held.block), held.header("content-encoding"))
-            return len(_DISALLOW.findall(gather(pieces, _MOST_OF_ROBOTS))) if pieces else 0
+            return len(_DISALLOW.findall(held.opening(_MOST_OF_ROBOTS)))
         return 0

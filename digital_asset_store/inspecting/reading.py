@@ -8,12 +8,11 @@ from typing import NamedTuple
 from w3lib.encoding import html_to_unicode
 
 from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
+from digital_asset_store.catalogue.records import SUCCESSES
 from digital_asset_store.inspecting.requisites import MOST_NEEDS, Need, needs_of_page, needs_of_style
 from digital_asset_store.inspecting.suspicions import Face, suspicion_of
-from digital_asset_store.replay.encodings import decoded, gather
 from digital_asset_store.replay.selection import nearest
 from harvestry_common.errors import HarvestryError
-from harvestry_common.warc.http import payload_of
 from wsdl.exploring import UrlOutcome, UrlRecord
 from wsdl.inspecting import Suspicion
 
@@ -24,12 +23,11 @@ GONE = (404, 410)
 
 _DEEPEST = 8
 _ON_PURPOSE = ("exclude", "offsite", "permission", "do_not_harvest", "trap_list", "domain_trap", "logout")
-_HELD = (UrlOutcome.CAPTURED, UrlOutcome.REDIRECTED)
 
 
 def is_lacking(record: UrlRecord) -> bool:
     """What was pruned is not wanted, and what had not changed is in an earlier harvest."""
-    return record.outcome not in (*_HELD, UrlOutcome.PRUNED) and record.rule != "unchanged"
+    return record.outcome not in (*SUCCESSES, UrlOutcome.PRUNED) and record.rule != "unchanged"
 
 
 def is_excused(record: UrlRecord) -> bool:
@@ -115,9 +113,7 @@ class Reader:
             with nearest(self._catalogue, timestamp, url) as archived:
                 if target := archived.redirects_to:
                     return Document([Need((target,))])
-                payload = payload_of(archived.payload_head, archived.block)
-                pieces = decoded(payload, archived.header("content-encoding"))
-                body = gather(pieces, MOST_READ) if pieces else b""
+                body = archived.opening(MOST_READ)
         except (HarvestryError, OSError) as error:
             # The check reports damage, and one bad record must not cost the other pages their inspection.
             log.warning("%s cannot be inspected: %s", url[:200], error)

@@ -8,11 +8,12 @@ from datetime import timedelta
 
 from digital_asset_store.catalogue import Capture, Catalogue
 from digital_asset_store.replay.addresses import Period, moment, printable, spelling
+from digital_asset_store.replay.encodings import decoded, gather
 from digital_asset_store.replay.variants import variants_of
 from harvestry_common.errors import Malformed, NotFound
 from harvestry_common.url_keys import url_key
 from harvestry_common.urls import resolve
-from harvestry_common.warc.http import HttpHead, read_http_head
+from harvestry_common.warc.http import HttpHead, payload_of, read_http_head
 from harvestry_common.warc.reader import record_at
 from harvestry_common.warc.records import Block, Record
 from harvestry_common.warc.revisits import OMITTED_LENGTH
@@ -51,6 +52,16 @@ class Archived:
 
     def header(self, name: str) -> str:
         return next((value for found, value in self.headers if found.lower() == name), "")
+
+    def body(self) -> Iterator[bytes]:
+        """As a browser would save it. An encoding that cannot be undone stays."""
+        pieces = payload_of(self.payload_head, self.block)
+        return decoded(pieces, self.header("content-encoding")) or pieces
+
+    def opening(self, enough: int) -> bytes:
+        """The body, up to the piece that reaches `enough`. Empty if its encoding cannot be undone."""
+        pieces = decoded(payload_of(self.payload_head, self.block), self.header("content-encoding"))
+        return gather(pieces, enough) if pieces else b""
 
     @property
     def redirects_to(self) -> str | None:

@@ -1,7 +1,7 @@
 """The text of a capture, with what it says of itself."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from digital_asset_store.catalogue import Capture, Catalogue
 from digital_asset_store.copies import layout
 from digital_asset_store.copies.extracting import Extractor, NoText
 from digital_asset_store.copies.making import LARGEST_PAGE, LARGEST_PDF
-from digital_asset_store.exploring.payloads import body_of
+from digital_asset_store.replay.encodings import gather
 from digital_asset_store.replay.selection import open_capture
 from digital_asset_store.search.markup import read_page
 from digital_asset_store.search.words import composed
@@ -81,13 +81,13 @@ class Reader:
         with ExitStack() as files:
             if not (archived := open_capture(self.catalogue, self._in_open_file(capture), files)):
                 raise NoText("It is a revisit, and its original is not in the store.")
-            blocks, content_type = body_of(archived), archived.header("content-type")
+            blocks, content_type = archived.body(), archived.header("content-type")
             if kind is DocumentKind.TEXT:
-                return Text(_tidy(html_to_unicode(content_type, _first(blocks, 4 * MOST_CHARACTERS))[1]))
+                return Text(_tidy(html_to_unicode(content_type, gather(blocks, 4 * MOST_CHARACTERS))[1]))
             if kind is DocumentKind.PDF:
                 body = self._of_pdf(blocks)
                 return Text(_tidy(body), _tidy(body.lstrip().partition("\n")[0][:LONGEST_TITLE]))
-            page = read_page(html_to_unicode(content_type, _first(blocks, LARGEST_PAGE))[1])
+            page = read_page(html_to_unicode(content_type, gather(blocks, LARGEST_PAGE))[1])
         about = tuple(_tidy(each[:LONGEST_DESCRIPTION]) for each in page.about)
         # Its spaces are left for a snippet to tidy, as most pages are never shown in one.
         body = page.body.lstrip()[:MOST_CHARACTERS]
@@ -107,13 +107,6 @@ class Reader:
                 self.extractor.close()
                 self.extractor, self._slow = Extractor(SECONDS_AFTER_SLOW_PDFS), SLOW_PDFS + 1
             raise
-
-
-def _first(blocks: Iterator[bytes], enough: int) -> bytes:
-    taken = bytearray()
-    while len(taken) < enough and (block := next(blocks, None)) is not None:
-        taken += block
-    return bytes(taken)
 
 
 def _tidy(text: str) -> str:
