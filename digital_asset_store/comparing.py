@@ -16,6 +16,7 @@ from digital_asset_store.calls import Call
 from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
 from digital_asset_store.results import Result
 from digital_asset_store.sqlite_files import drafting
+from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import Conflict, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import check_format
 from wsdl.asset_store import JobStatus, StoreJob
@@ -96,7 +97,7 @@ def _captures_of(result: Result) -> int:
 @contextmanager
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as db:
+        with closing(sqlite3.connect(read_only(path), uri=True)) as db:
             # A file that was cut to nothing would read as an empty database.
             db.execute("SELECT 1 FROM counts")
             check_format(db.execute("PRAGMA user_version").fetchone()[0], FORMAT, path)

@@ -3,7 +3,7 @@
 import sqlite3
 import tempfile
 from collections.abc import Collection
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -18,8 +18,8 @@ from digital_asset_store.inspecting.building import inspect
 from digital_asset_store.placing import put_file
 from digital_asset_store.results import Result
 from digital_asset_store.search.rebuilding import extract_again
+from digital_asset_store.sqlite_files import is_sound
 from harvestry_common.cdxj import write_index
-from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import ChecksumMismatch, FormatTooNew, HarvestryError, Malformed, NotFound
 from harvestry_common.files import blocks_of, sha256_of
 from wsdl.asset_store import StoredFile
@@ -108,7 +108,7 @@ def _rebuild(result: Result, outcome: Reindexed, only_damaged: bool, min_free: i
     holder = _Distrusting(result.store, result.id, tuple(unusable))
     # A catalogue that was made from a damaged index opens like any other.
     stale = not only_damaged or bool(outcome.rebuilt or unusable)
-    if stale := stale or not (_is_sound(result.catalogue) and is_readable(result.catalogue)):
+    if stale := stale or not (is_sound(result.catalogue) and is_readable(result.catalogue)):
         _refuse_newer(result)
         _mind_decay(result, outcome)
         # What is purged stays only for the results that need it, and they read just its catalogue.
@@ -119,10 +119,10 @@ def _rebuild(result: Result, outcome: Reindexed, only_damaged: bool, min_free: i
     if result.purged:
         return
     _restore_index_of_copies(result, outcome, min_free)
-    if stale or not _is_sound(result.digests):
+    if stale or not is_sound(result.digests):
         note_digests(result)
         outcome.rebuilt.append("digests")
-    if stale or not _is_sound(result.inspection):
+    if stale or not is_sound(result.inspection):
         inspect(result)
         outcome.rebuilt.append("inspection")
     if extract_again(result, min_free, only_if_missing=not stale):
@@ -149,7 +149,7 @@ def _mind_decay(result: Result, outcome: Reindexed) -> None:
     for name, file in result.sealed_with().files.items():
         if name.startswith("warcs/") and sha256_of(SalvagedPath(result.path(name))) != file.sha256:
             changed = f"{name} has changed since it was stored"
-            if _is_sound(result.catalogue) and is_readable(result.catalogue):
+            if is_sound(result.catalogue) and is_readable(result.catalogue):
                 raise ChecksumMismatch(f"{changed}, so its indexes stay. {_RESTORE}")
             outcome.notes.append(f"{changed}, so its indexes may lack records. {_RESTORE} Then reindex it.")
 
@@ -220,10 +220,3 @@ def _restore_index_of_copies(result: Result, outcome: Reindexed, min_free: int) 
                 "preservation copies again."
             ) from None
     outcome.rebuilt.append(index.name)
-
-
-def _is_sound(path: Path) -> bool:
-    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(read_only(path), uri=True)) as db:
-        version, verdict = db.execute("SELECT * FROM pragma_user_version, pragma_quick_check").fetchone()
-        return bool(version and verdict == "ok")
-    return False

@@ -3,9 +3,10 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import NoSpace
 from harvestry_common.files import make_folder, minding_space, rename_durably
 
@@ -27,3 +28,11 @@ def drafting(path: Path, no_space: str) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_sound(path: Path, version: int | None = None) -> bool:
+    """It reads every page. Without a `version`, any format will do."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(read_only(path), uri=True)) as db:
+        found, verdict = db.execute("SELECT * FROM pragma_user_version, pragma_quick_check").fetchone()
+        return bool(found) and verdict == "ok" and version in (None, found)
+    return False

@@ -13,6 +13,7 @@ from digital_asset_store.catalogue.places import host_in
 from digital_asset_store.results import Result
 from harvestry_common import wording
 from harvestry_common.cdxj import REVISIT, read_index
+from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import Unavailable
 from harvestry_common.url_keys import url_key
 from harvestry_common.warc.digests import comparable
@@ -123,7 +124,7 @@ def _left(db: sqlite3.Connection) -> int:
 def _strike_lent(db: sqlite3.Connection, lender: Result) -> None:
     if is_readable(lender.catalogue):
         db.commit()
-        db.execute("ATTACH ? AS lender", (f"{lender.catalogue.resolve().as_uri()}?mode=ro&immutable=1",))
+        db.execute("ATTACH ? AS lender", (read_only(lender.catalogue),))
         db.execute(_LENT)
         db.commit()
         db.execute("DETACH lender")

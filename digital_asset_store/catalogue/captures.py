@@ -8,6 +8,7 @@ from pathlib import Path
 from digital_asset_store.catalogue.layer import IS_PAGE, path_from, path_to
 from digital_asset_store.catalogue.places import host_in
 from harvestry_common.cdxj import REVISIT, Entry, entries_in, read_index
+from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import Malformed
 from harvestry_common.warc.digests import comparable
 from harvestry_common.warc.reader import Progress, record_at
@@ -61,7 +62,7 @@ def _add_archive(db: sqlite3.Connection, path: Path, archive: Path) -> int:
 
 def _borrow(db: sqlite3.Connection, path: Path, lender: Path) -> None:
     db.commit()
-    db.execute("ATTACH ? AS lender", (f"{lender.resolve().as_uri()}?mode=ro&immutable=1",))
+    db.execute("ATTACH ? AS lender", (read_only(lender),))
     numbers = {
         theirs: _add_archive(db, path, path_from(lender, relative))
         for theirs, relative in db.execute(

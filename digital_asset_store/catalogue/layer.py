@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from digital_asset_store.failover.paths import ArchivePath
+from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import Malformed, NotFound, Unavailable
 from harvestry_common.files import check_format
 
@@ -93,9 +94,7 @@ class Layer:
         self._shown = ""
         self._columns: dict[str, Column] = {}
         self._names: dict[str, list[str]] = {}
-        # A catalogue is replaced, never changed, so SQLite need not lock it.
-        address = f"{self.path.as_uri()}?mode=ro&immutable=1"
-        self._db = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self._db = sqlite3.connect(read_only(self.path), uri=True, check_same_thread=False)
         try:
             found = self.query("PRAGMA user_version")[0][0]
             check_format(found, FORMAT, path)

@@ -21,7 +21,7 @@ from digital_asset_store.inspecting.reading import (
     leads_on,
 )
 from digital_asset_store.results import Result
-from digital_asset_store.sqlite_files import drafting
+from digital_asset_store.sqlite_files import drafting, is_sound
 from harvestry_common import wording
 from harvestry_common.url_keys import url_key
 from wsdl.asset_store import JobStatus, StoreJob
@@ -107,14 +107,10 @@ def folded(text: str) -> str:
 
 
 def _copy_if_sound(source: Path, copy: Path) -> bool:
-    with suppress(FileNotFoundError, sqlite3.DatabaseError):
+    with suppress(FileNotFoundError):
         shutil.copyfile(source, copy)
-        with closing(sqlite3.connect(copy)) as db:
-            if db.execute("SELECT * FROM pragma_user_version, pragma_quick_check").fetchone() == (
-                FORMAT,
-                "ok",
-            ):
-                return True
+        if is_sound(copy, FORMAT):
+            return True
     copy.unlink(missing_ok=True)
     return False
 

@@ -14,6 +14,7 @@ from digital_asset_store.inspecting.building import FORMAT, folded
 from digital_asset_store.inspecting.reading import is_excused, is_lacking
 from digital_asset_store.misses import Miss, misses_of
 from digital_asset_store.results import Result
+from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import Conflict
 from harvestry_common.files import check_format
 from harvestry_common.url_keys import url_key
@@ -58,7 +59,7 @@ class Inspection:
         self.lock = threading.Lock()
         self._seen: set[Miss] = set()
         self._lineage = result.lineage()
-        address = f"{result.inspection.resolve().as_uri()}?mode=ro&immutable=1"
+        address = read_only(result.inspection)
         self._db = sqlite3.connect(address, uri=True, check_same_thread=False, isolation_level=None)
         check_format(self._one("PRAGMA user_version"), FORMAT, result.inspection)
         self._db.executescript(_MISSES)

@@ -35,7 +35,7 @@ def fingerprint(url: str) -> int:
 
 
 def read_only(path: Path) -> str:
-    """A digest file is replaced, never changed, so SQLite need not lock it."""
+    """The address of a file that is replaced, never changed, so that SQLite need not lock it."""
     return f"{path.resolve().as_uri()}?mode=ro&immutable=1"
 
 
