@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from digital_asset_store.failover.standby import stand_by, standing_by
 from digital_asset_store.replicas import Replica
@@ -81,6 +81,15 @@ class Jobs:
             self._jobs[key] = _Job(subject, child, in_background, apart, _name_of(work), harvest)
             return StoreJob(JobStatus.RUNNING)
 
+    def run(
+        self, subject: object, work: Work, stop: threading.Event, *, in_background: bool = False
+    ) -> StoreJob:
+        """For the store's own threads: start a job, and wait until it ends or `stop` is set."""
+        job = self.start(key := uuid4(), subject, work, in_background=in_background)
+        while job.status is JobStatus.RUNNING and not stop.wait(0.05):
+            job = self.get(key)
+        return job
+
     def get(self, key: UUID) -> StoreJob:
         with self._lock:
             self._collect()
@@ -123,6 +132,11 @@ class Jobs:
                 path.unlink(missing_ok=True)
             elif job.answer and now - job.ended > KEEP_SECONDS:
                 del self._jobs[key]
+
+
+def error_of(job: StoreJob) -> HarvestryError:
+    """Of one that failed, or has to wait."""
+    return (Unavailable if job.status is JobStatus.WAITING else HarvestryError)(job.message)
 
 
 def _name_of(work: Work) -> str:

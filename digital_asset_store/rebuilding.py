@@ -2,19 +2,18 @@
 
 import logging
 import threading
-from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from digital_asset_store import tasks
 from digital_asset_store.borrowing import lacking_log
 from digital_asset_store.catalogue import Catalogue
 from digital_asset_store.jobs import Jobs
-from digital_asset_store.results import Result, open_store
+from digital_asset_store.results import Result, open_store, results_in
 from harvestry_common.errors import FormatTooNew, HarvestryError
-from wsdl.asset_store import JobStatus, StoreJob
+from wsdl.asset_store import JobStatus
 
 REST_SECONDS = 300.0
 
@@ -44,7 +43,7 @@ class Rebuilder:
 
     def rebuild(self) -> None:
         open_store(self._store)
-        for result in self._results():
+        for result in results_in(self._store):
             if self._stop.is_set():
                 return
             if result.purged or not result.sealed:
@@ -56,7 +55,8 @@ class Rebuilder:
             edition = result.manifest_path.stat().st_ctime_ns
             if self._failed.get(result.id) == edition or not _is_whole(result):
                 continue
-            if (job := self._index(result)).status is JobStatus.FAILED:
+            job = self._jobs.run(result.id, partial(tasks.index, result), self._stop)
+            if job.status is JobStatus.FAILED:
                 self._failed[result.id] = edition
                 log.warning("The catalogue of the result %s cannot be rebuilt. %s", result.id, job.message)
 
@@ -64,13 +64,6 @@ class Rebuilder:
         self._failed.pop(result, None)
         self._sound.pop(result.int, None)
         self._layers.pop(result.int, None)
-
-    def _results(self) -> Iterator[Result]:
-        for folder in (self._store / "results").iterdir():
-            try:
-                yield Result(self._store, UUID(folder.name.removesuffix(".purged")))
-            except ValueError:
-                continue
 
     def _is_catalogued(self, result: Result) -> bool:
         """A derived result's catalogue is no use without those of its ancestors, purged or not."""
@@ -85,13 +78,6 @@ class Rebuilder:
             except HarvestryError as error:
                 return isinstance(error, FormatTooNew)
         return True
-
-    def _index(self, result: Result) -> StoreJob:
-        key = uuid4()
-        job = self._jobs.start(key, result.id, partial(tasks.index, result))
-        while job.status is JobStatus.RUNNING and not self._stop.wait(0.05):
-            job = self._jobs.get(key)
-        return job
 
 
 def _stamp(layers: list[Path]) -> int:

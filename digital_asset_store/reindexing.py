@@ -16,7 +16,7 @@ from digital_asset_store.digests import note_digests
 from digital_asset_store.failover.paths import SalvagedPath
 from digital_asset_store.inspecting.building import inspect
 from digital_asset_store.placing import put_file
-from digital_asset_store.results import Result
+from digital_asset_store.results import Result, results_in
 from digital_asset_store.search.rebuilding import extract_again
 from digital_asset_store.sqlite_files import is_sound
 from harvestry_common.cdxj import write_index
@@ -48,17 +48,15 @@ def results_in_order(store: Path, chosen: Collection[UUID] = ()) -> list[UUID]:
     """The sealed ones, each after those that it needs. Of those chosen, with the repairs made of them."""
     needs: dict[UUID, list[UUID]] = {}
     wanted = set(chosen)
-    for folder in (store / "results").iterdir():
-        with suppress(ValueError):
-            result = Result(store, UUID(folder.name))
-            # Only a sealed result gets a catalogue.
-            if result.sealed or (result.catalogue.exists() and not result.purged):
-                needs[result.id] = []
-                # One whose manifest cannot be read is named when its turn comes.
-                with suppress(HarvestryError, OSError, LookupError, TypeError):
-                    needs[result.id] = result.sealed_with().needs
-                    if not wanted.isdisjoint(result.sealed_with().ancestors):
-                        wanted.add(result.id)
+    for result in results_in(store):
+        # Only a sealed result gets a catalogue.
+        if result.sealed or (result.catalogue.exists() and not result.purged):
+            needs[result.id] = []
+            # One whose manifest cannot be read is named when its turn comes.
+            with suppress(HarvestryError, OSError, LookupError, TypeError, ValueError):
+                needs[result.id] = result.sealed_with().needs
+                if not wanted.isdisjoint(result.sealed_with().ancestors):
+                    wanted.add(result.id)
     if unknown := [each for each in chosen if each not in needs]:
         raise NotFound(f"The store has no sealed result {unknown[0]}.")
     try:

@@ -2,17 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from uuid import UUID, uuid4
 
 from digital_asset_store.erasing.tombstones import next_manifest_path
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.placing import put_file
-from digital_asset_store.results import Result
+from digital_asset_store.results import Result, results_in
 from digital_asset_store.volumes import Volume, volumes_of, writable_volumes
 from harvestry_common.errors import HarvestryError
 from harvestry_common.files import blocks_of, sync_folder
@@ -38,15 +36,13 @@ def keep_relieving(store: Path, intake: Intake, jobs: Jobs, stop: threading.Even
 def relieve(store: Path, intake: Intake, jobs: Jobs, stop: threading.Event) -> bool:
     """Each result is moved by a job, which keeps a purge from it. True if none has a file to move."""
     floors = intake.min_free, intake.warn_free
-    results, is_spent = _results(store), True
+    results, is_spent = results_in(store), True
     while not stop.is_set() and _refuge(store, 0, *floors):
         if (result := next(results, None)) is None:
             return is_spent
         if any(_refuge(store, file.size, *floors) for file in _movable(result)):
-            key, is_spent = uuid4(), False
-            job = jobs.start(key, result.id, partial(move_off, result, *floors), in_background=True)
-            while job.status is JobStatus.RUNNING and not stop.wait(0.1):
-                job = jobs.get(key)
+            is_spent = False
+            job = jobs.run(result.id, partial(move_off, result, *floors), stop, in_background=True)
             if job.status is JobStatus.FAILED:
                 log.warning("The result %s stays on the store's own disk. %s", result.id, job.message)
     return False
@@ -79,9 +75,3 @@ def _movable(result: Result) -> list[StoredFile]:
         warcs = [file for file in result.manifest().files.values() if file.name.startswith("warcs/")]
         return [it for it in warcs if not result.path(it.name).is_symlink() and result.holds_whole(it)]
     return []
-
-
-def _results(store: Path) -> Iterator[Result]:
-    for folder in (store / "results").iterdir():
-        with suppress(ValueError):
-            yield Result(store, UUID(folder.name))

@@ -1,6 +1,7 @@
 """Where a result's files lie, and its manifest. Every process of the store reads results through this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -332,6 +333,13 @@ class _Readable(Result):
 
     def _stored_manifest(self) -> Mapping[str, Any]:
         return manifest_for_reading(self.folder) or super()._stored_manifest()
+
+
+def results_in(store: Path) -> Iterator[Result]:
+    """Purged ones too. One that is purged and still has a folder comes twice."""
+    for path in (store / "results").iterdir():
+        with suppress(ValueError):
+            yield Result(store, UUID(path.name.removesuffix(".purged")))
 
 
 def open_store(folder: Path) -> None:

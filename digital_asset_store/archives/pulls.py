@@ -14,6 +14,7 @@ from digital_asset_store.archives.outgoing import drop_outgoing, keep_outgoing, 
 from digital_asset_store.archives.pull import PullingArchive
 from digital_asset_store.calls import Premises
 from digital_asset_store.failover.paths import CheckedPath
+from digital_asset_store.jobs import error_of
 from digital_asset_store.packaging import assembled
 from digital_asset_store.results import Result
 from digital_asset_store.tasks import prepared_package
@@ -21,11 +22,9 @@ from harvestry_common.errors import (
     Busy,
     ChecksumMismatch,
     Forbidden,
-    HarvestryError,
     Invalid,
     NotAuthenticated,
     NotFound,
-    Unavailable,
 )
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.digital_archive import BagContent, BagFile
@@ -171,7 +170,7 @@ class PullingCaller:
                 raise Busy("The store is laying the package out. Try again shortly.") from None
         if job.status is not JobStatus.DONE:
             store.jobs.forget(key)
-            raise (Unavailable if job.status is JobStatus.WAITING else HarvestryError)(job.message)
+            raise error_of(job)
 
 
 def _position_before(since: str | None) -> int:

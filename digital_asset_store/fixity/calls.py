@@ -10,7 +10,8 @@ from digital_asset_store.fixity.auditing import audit
 from digital_asset_store.fixity.mending import mend
 from digital_asset_store.fixity.places import Places, Primary
 from digital_asset_store.fixity.reporting import Reported, reporting
-from harvestry_common.errors import Busy, HarvestryError, Invalid, Unavailable
+from digital_asset_store.jobs import error_of
+from harvestry_common.errors import Busy, Invalid
 from wsdl.asset_store import JobStatus
 from wsdl.auditing import ATTIC_PER_PAGE, PRIMARY, AuditOrder, FixityReport, MendOrder, SetAside, SuspectFile
 
@@ -37,7 +38,7 @@ class AuditingCalls(Call):
         if job.status is JobStatus.RUNNING:
             return FixityReport(done=False)
         self.store.jobs.forget(key)
-        raise (Unavailable if job.status is JobStatus.WAITING else HarvestryError)(job.message)
+        raise error_of(job)
 
     def list_suspicions(self) -> list[SuspectFile]:
         self._require_core()
