@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 from uuid import UUID
@@ -10,6 +9,7 @@ from uuid import UUID
 from digital_asset_store.results import Result
 from digital_asset_store.volumes import changeable_folders
 from harvestry_common.files import make_folder
+from harvestry_common.leavings import is_older
 
 IDLE_SECONDS = 2 * 24 * 3600
 
@@ -48,9 +48,8 @@ def drop_outgoing(result: Result) -> None:
 def drop_idle(store: Path) -> None:
     for volume in changeable_folders(store):
         for folder in volume.glob("outgoing/*-*-*-*-*"):
-            with suppress(FileNotFoundError):
-                if time.time() - folder.stat().st_mtime > IDLE_SECONDS:
-                    drop_outgoing(Result(store, UUID(folder.name)))
+            if is_older(folder, IDLE_SECONDS):
+                drop_outgoing(Result(store, UUID(folder.name)))
 
 
 def _folders(result: Result) -> list[Path]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from io import BufferedReader
@@ -13,9 +12,10 @@ from uuid import UUID
 
 from digital_asset_store.backups import holds, listing
 from digital_asset_store.calls import Call
+from digital_asset_store.replicas.reading import blocks_then_close
 from digital_asset_store.results import Result
 from harvestry_common.errors import Busy, Invalid, NotFound
-from harvestry_common.files import BLOCK, blocks_of, minding_space
+from harvestry_common.files import blocks_of, minding_space
 from wsdl.backing_up import HOLDINGS_PAGE, HeldContent
 from wsdl.mtom import Attachment
 
@@ -50,7 +50,7 @@ class OwnFiles:
             _check_offset(path, offset, size)
             file.seek(offset)
             on_failure.pop_all()
-        return HeldContent(size, sha256, Attachment(_rest_of(file, size - offset), size - offset))
+        return HeldContent(size, sha256, Attachment(blocks_then_close(file, size - offset), size - offset))
 
     def _opened(self, place: Path) -> BufferedReader:
         """A database may be in the middle of a change, which a plain copy would tear."""
@@ -91,13 +91,6 @@ def _recorded(result: Result, name: str, offset: int) -> HeldContent:
 def _check_offset(name: str, offset: int, size: int) -> None:
     if not 0 <= offset <= size:
         raise Invalid(f"{name} has {size} bytes. Ask for an offset within them.")
-
-
-def _rest_of(file: BufferedReader, length: int) -> Iterator[bytes]:
-    with file:
-        while length > 0 and (block := file.read(min(BLOCK, length))):
-            length -= len(block)
-            yield block
 
 
 class BackingUpCalls(Call):

@@ -24,6 +24,7 @@ from digital_asset_store.replicas import Replica
 from digital_asset_store.results import Result
 from harvestry_common.errors import Busy, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import lock, minding_space
+from harvestry_common.leavings import is_older
 from harvestry_common.processes import Child, describe_exit, stop_all
 from wsdl.batch import BatchProgress, BatchStage
 
@@ -142,9 +143,8 @@ class Batches:
 def remove_forgotten(store: Path) -> None:
     """The core deletes runs long before this. These are what a restored database has lost sight of."""
     for folder in (store / "batches").glob("*"):
-        with suppress(FileNotFoundError):
-            if time.time() - folder.stat().st_mtime > FORGOTTEN_AFTER:
-                shutil.rmtree(folder, ignore_errors=True)
+        if is_older(folder, FORGOTTEN_AFTER):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def perform(

@@ -30,10 +30,10 @@ def read_range(path: Path, offset: int = 0, length: int | None = None) -> Iterat
     """Opens the file at once, so that the call itself fails if it is missing."""
     file = path.open("rb", buffering=0)
     file.seek(offset)
-    return _blocks(file, length)
+    return blocks_then_close(file, length)
 
 
-def _blocks(file: IO[bytes], length: int | None) -> Iterator[bytes]:
+def blocks_then_close(file: IO[bytes], length: int | None) -> Iterator[bytes]:
     with file:
         while length != 0 and (block := file.read(BLOCK if length is None else min(BLOCK, length))):
             length = length and length - len(block)

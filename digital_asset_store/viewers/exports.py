@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -20,6 +19,7 @@ from digital_asset_store.volumes import changeable_folders
 from harvestry_common import wording
 from harvestry_common.errors import Busy, NoSpace, NotFound
 from harvestry_common.files import make_folder, rename_durably
+from harvestry_common.leavings import is_older
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.exporting import Export, ExportContent, ExportDescription, ExportState, Viewers
 from wsdl.mtom import Attachment
@@ -139,6 +139,5 @@ def _require_room(folder: Path, warcs: list[Path], min_free: int) -> None:
 
 def remove_stale(store: Path) -> None:
     for path in (it for volume in changeable_folders(store) for it in volume.glob("exports/*.wacz")):
-        with suppress(FileNotFoundError):
-            if time.time() - path.stat().st_mtime > KEEP_SECONDS:
-                path.unlink()
+        if is_older(path, KEEP_SECONDS):
+            path.unlink(missing_ok=True)
