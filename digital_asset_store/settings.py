@@ -1,10 +1,20 @@
 """The store's settings. conf/store.toml explains each."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, IPvAnyNetwork, NonNegativeInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ByteSize,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    NonNegativeInt,
+    ValidationError,
+)
 from pydantic_settings import SettingsConfigDict
 
 from digital_asset_store.batch.settings import BatchSettings
@@ -16,6 +26,8 @@ from harvestry_common.settings import Port, Secret, ServiceSettings, ServiceUrl
 
 MAIN = "main"
 """The store's own folder, as a volume."""
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class VolumeSettings(BaseModel):
@@ -53,6 +65,26 @@ class ArchiveSettings(BaseModel):
     @property
     def options(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
+
+
+def read_options(model: type[M], table: str, options: Mapping[str, Any]) -> M:
+    """An adapter's own, from a table such as `archive` or `replicas.NAME`."""
+    try:
+        return model.model_validate(options)
+    except ValidationError as errors:
+        error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    setting = ".".join([table, *map(str, error["loc"][:1])])
+    if error["type"] == "extra_forbidden":
+        others = (
+            f"Choose from: {', '.join(model.model_fields)}"
+            if model.model_fields
+            else "Its adapter takes none"
+        )
+        raise BadSetting(f"There is no setting {setting}. {others}.")
+    if error["type"] == "missing":
+        raise BadSetting(f"The setting {setting} is missing.")
+    reason = error["msg"].removeprefix("Value error, ")
+    raise BadSetting(f"The setting {setting} cannot work: {reason[0].lower()}{reason[1:]}.")
 
 
 class ReplicaSettings(ArchiveSettings):

@@ -1,29 +1,12 @@
 """What the archive adapters have in common."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from collections.abc import Callable, Iterable, Iterator
 
 from digital_asset_store.packaging import Package, PackageFile
-from harvestry_common.errors import BadSetting, ChecksumMismatch, Invalid, Unavailable
+from harvestry_common.errors import ChecksumMismatch, Invalid, Unavailable
 from harvestry_common.files import blocks_of
 from wsdl.digital_archive import MANIFEST
-
-M = TypeVar("M", bound=BaseModel)
-
-
-def read_options(model: type[M], options: Mapping[str, Any]) -> M:
-    try:
-        return model.model_validate(options)
-    except ValidationError as errors:
-        error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    reason = error["msg"].removeprefix("Value error, ")
-    raise BadSetting(
-        f"The setting archive.{error['loc'][0]} cannot be used: {reason[0].lower()}{reason[1:]}. "
-        f"This adapter takes: {', '.join(model.model_fields) or 'no settings'}."
-    )
 
 
 def refuse_destination(destination: str | None) -> None:

@@ -10,9 +10,10 @@ from uuid import UUID
 
 from pydantic import BaseModel, ByteSize, ConfigDict
 
-from digital_asset_store.archives.adapting import checked_blocks, read_options
+from digital_asset_store.archives.adapting import checked_blocks
 from digital_asset_store.archives.bags import file_in
 from digital_asset_store.packaging import Package, PackageFile
+from digital_asset_store.settings import read_options
 from harvestry_common import wording
 from harvestry_common.amounts import Size
 from harvestry_common.errors import (
@@ -50,7 +51,7 @@ class _Options(BaseModel):
 
 class FileSystemArchive:
     def __init__(self, options: Mapping[str, Any], store: Path) -> None:
-        self._options = read_options(_Options, options)
+        self._options = read_options(_Options, "archive", options)
         self._store, self._folder = store, store / self._options.folder
 
     def deposit(self, package: Package, destination: str | None) -> str:

@@ -7,11 +7,12 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
-from digital_asset_store.archives.adapting import read_options, refuse_destination
+from digital_asset_store.archives.adapting import refuse_destination
 from digital_asset_store.archives.ledger import opened
 from digital_asset_store.archives.outgoing import drop_outgoing
 from digital_asset_store.packaging import Package
 from digital_asset_store.results import Result
+from digital_asset_store.settings import read_options
 from harvestry_common.errors import Conflict, Unavailable
 from wsdl.mtom import Attachment
 
@@ -22,7 +23,7 @@ class _Options(BaseModel):
 
 class PullingArchive:
     def __init__(self, options: Mapping[str, Any], store: Path) -> None:
-        read_options(_Options, options)
+        read_options(_Options, "archive", options)
         self._store = store
 
     def deposit(self, package: Package, destination: str | None) -> None:

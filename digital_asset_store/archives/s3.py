@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from digital_asset_store.archives.adapting import checked_blocks, read_options, refuse_destination, resuming
+from digital_asset_store.archives.adapting import checked_blocks, refuse_destination, resuming
 from digital_asset_store.packaging import Package, PackageFile
 from digital_asset_store.s3 import Bucket, S3Object, S3Options
+from digital_asset_store.settings import read_options
 from harvestry_common.errors import Conflict, NotFound
 from wsdl.mtom import Attachment
 
@@ -18,7 +19,7 @@ _DECLARATION = "bagit.txt"
 
 class S3Archive:
     def __init__(self, options: Mapping[str, Any], store: Path) -> None:
-        self._bucket = Bucket(read_options(S3Options, options))
+        self._bucket = Bucket(read_options(S3Options, "archive", options))
 
     def deposit(self, package: Package, destination: str | None) -> str:
         refuse_destination(destination)

@@ -11,12 +11,12 @@ from pydantic import BaseModel, ConfigDict, SecretStr
 from digital_asset_store.archives.adapting import (
     damaged,
     manifest_of,
-    read_options,
     refuse_destination,
     require_present,
     resuming,
 )
 from digital_asset_store.packaging import Package, PackageFile
+from digital_asset_store.settings import read_options
 from harvestry_common.errors import ChecksumMismatch, Conflict, NotFound, Unavailable, WrongOffset
 from harvestry_common.files import sha256_of
 from harvestry_common.settings import ServiceUrl
@@ -36,7 +36,7 @@ class _Options(BaseModel):
 
 class SoapArchive:
     def __init__(self, options: Mapping[str, Any], store: Path) -> None:
-        self._options = read_options(_Options, options)
+        self._options = read_options(_Options, "archive", options)
 
     def deposit(self, package: Package, destination: str | None) -> str | None:
         refuse_destination(destination)

@@ -16,8 +16,8 @@ from digital_asset_store.attic import discard, in_attic, keep_in_attic
 from digital_asset_store.incoming import size_of
 from digital_asset_store.replicas import MANIFEST, PINS, Source
 from digital_asset_store.replicas.labels import LABEL, PRIMARY_LABEL, read_label, write_label
-from digital_asset_store.replicas.options import read_options
 from digital_asset_store.replicas.reading import DECAY, check_copy_name, examine_path, mismatch, read_range
+from digital_asset_store.settings import read_options
 from harvestry_common import wording
 from harvestry_common.amounts import Size
 from harvestry_common.errors import (
@@ -60,7 +60,7 @@ class DiskReplica:
 
     def __init__(self, name: str, options: Mapping[str, Any], store: Path | None) -> None:
         """Without a `store`, it is the folder of a store that acts as a replica."""
-        given = read_options(_Options, name, options)
+        given = read_options(_Options, f"replicas.{name}", options)
         self.name, self.min_free = name, int(given.min_free)
         self.folder = Path(os.path.normpath((store or Path()).absolute() / given.folder))
         if store and self.folder.resolve().is_relative_to(store.resolve()):

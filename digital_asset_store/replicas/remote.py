@@ -11,8 +11,8 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel, ConfigDict
 
 from digital_asset_store.replicas import Source
-from digital_asset_store.replicas.options import read_options
 from digital_asset_store.replicas.reading import mismatch
+from digital_asset_store.settings import read_options
 from harvestry_common.errors import (
     Busy,
     ChecksumMismatch,
@@ -45,7 +45,7 @@ class _Options(BaseModel):
 
 class StoreReplica:
     def __init__(self, name: str, options: Mapping[str, Any], store: Path) -> None:
-        given = read_options(_Options, name, options)
+        given = read_options(_Options, f"replicas.{name}", options)
         self.name, self.holds_bytes = name, not given.checksums_only
         self._options = given.model_copy(update={"authority": given.authority and store / given.authority})
 

@@ -11,9 +11,9 @@ from uuid import UUID
 from digital_asset_store.attic import check_key, is_key
 from digital_asset_store.replicas import Source
 from digital_asset_store.replicas.labels import LABEL, decode_label, encode_label
-from digital_asset_store.replicas.options import read_options
 from digital_asset_store.replicas.reading import check_copy_name, measure
 from digital_asset_store.s3 import Bucket, S3Options
+from digital_asset_store.settings import read_options
 from harvestry_common.errors import BadSetting, Conflict, Forbidden, NotFound, Unavailable
 from wsdl.asset_store import Purged, StoredFile
 from wsdl.auditing import SetAside
@@ -25,7 +25,7 @@ class S3Replica:
     holds_bytes = True
 
     def __init__(self, name: str, options: Mapping[str, Any], store: Path) -> None:
-        given = read_options(S3Options, name, options)
+        given = read_options(S3Options, f"replicas.{name}", options)
         authority = given.authority and store / given.authority
         self.name, self._bucket = name, Bucket(given.model_copy(update={"authority": authority}))
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from uuid import uuid4
 
 from digital_asset_store.archives import open_archive
-from digital_asset_store.archives.adapting import read_options
 from digital_asset_store.archives.filesystem import FileSystemArchive
 from digital_asset_store.archives.soap import SoapArchive
 from digital_asset_store.replicas.configured import Replicas, require_primary
@@ -16,7 +15,7 @@ from digital_asset_store.replicas.disk import DiskReplica
 from digital_asset_store.replicas.labels import PRIMARY_LABEL, read_label
 from digital_asset_store.replicas.promoting import is_replica
 from digital_asset_store.s3 import Bucket, S3Options
-from digital_asset_store.settings import MAIN, ArchiveSettings, StoreSettings
+from digital_asset_store.settings import MAIN, ArchiveSettings, StoreSettings, read_options
 from digital_asset_store.viewers.replayweb import check_installed
 from digital_asset_store.volumes import Volume, refuse_empty_mount_point, volumes_of
 from harvestry.doctor import certificates, disks, peers
@@ -121,7 +120,7 @@ def _archive(settings: StoreSettings) -> Findings:
             archive.receipt(uuid4(), "")
         yield ok("It answers, and takes the credentials.")
     elif table.adapter == "s3":
-        Bucket(read_options(S3Options, table.options)).check()
+        Bucket(read_options(S3Options, "archive", table.options)).check()
         yield ok("Its bucket answers, and takes the keys.")
     else:
         yield ok(f"The adapter {table.adapter} takes its settings. Only a deposit can try it.")

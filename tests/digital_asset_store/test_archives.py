@@ -226,7 +226,7 @@ def test_the_receiver_keeps_to_its_secret_and_to_the_bag(archive, tmp_path):
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, adapter, options, named):
-    with pytest.raises(BadSetting, match=rf"The setting archive\.{named} "):
+    with pytest.raises(BadSetting, match=rf"setting archive\.{named}\b"):
         open_archive(adapter, options, tmp_path)
 
 
