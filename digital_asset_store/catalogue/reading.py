@@ -108,9 +108,6 @@ class Catalogue:
         """The URLs whose captures in this stored file are all hidden."""
         return frozenset(url for layer in self._holders for url in layer.pruned_in(archive))
 
-    def revisits(self) -> Iterator[Capture]:
-        return self._where("revisit")
-
     def unresolved(self) -> Iterator[Capture]:
         """The revisits whose digests belong to no original."""
         alone = len(self._holders) == 1
