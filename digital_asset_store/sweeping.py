@@ -49,7 +49,7 @@ def sweep(store: Path, jobs: Jobs) -> None:
     for path in store.glob("comparisons/*.sqlite"):
         if is_older(path, COMPARISON_SECONDS):
             path.unlink(missing_ok=True)
-    for part in ("catalogues", "comparisons", "digests"):
+    for part in ("catalogues", "comparisons", "digests", "incoming"):
         for path in store.glob(f"{part}/.*.tmp"):
             if is_older(path, DRAFT_SECONDS):
                 path.unlink(missing_ok=True)

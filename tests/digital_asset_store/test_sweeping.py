@@ -14,6 +14,7 @@ def test_what_can_be_made_again_goes_with_age_and_stored_files_never(tmp_path):
         spent = {
             f"comparisons/{result}.{other}.sqlite": 31,
             f"catalogues/.{result}.lender.tmp": 2,
+            "incoming/.k3j2h1x0.tmp": 2,
             f"packages/{result}/data/half": 8,
             f"packages/{result}": 8,
             f"results/{result}/.manifest.json.0123abcd.tmp": 2,
