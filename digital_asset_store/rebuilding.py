@@ -96,6 +96,6 @@ def _is_whole(result: Result) -> bool:
     try:
         needed = [result, *map(result.other, result.manifest().needs)]
         return all(each.holds_its_warcs() for each in needed) and not any(map(lacking_log, result.lineage()))
-    except HarvestryError:
+    except (HarvestryError, OSError):
         # The job meets the same fault, and puts it into words.
         return True

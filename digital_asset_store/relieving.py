@@ -71,7 +71,7 @@ def _movable(result: Result) -> list[StoredFile]:
     if next_manifest_path(result).exists():
         # An erasure looks for its drafts on the volumes of their files.
         return []
-    with suppress(HarvestryError):
+    with suppress(HarvestryError, OSError):
         warcs = [file for file in result.manifest().files.values() if file.name.startswith("warcs/")]
         return [it for it in warcs if not result.path(it.name).is_symlink() and result.holds_whole(it)]
     return []

@@ -23,6 +23,9 @@ def test_sealed_results_get_their_catalogues_back(store, harvested, result, capl
     store.put(result, "logs/crawl.log", b"not sealed")
     broken = store.sealed({"logs/crawl.log": b""})
     damage(store.on_disk(broken).manifest_path, b"{")
+    unreadable = store.on_disk(store.sealed({"logs/crawl.log": b""})).manifest_path
+    unreadable.unlink()
+    unreadable.mkdir()
     (store.folder / "results/lost+found").mkdir()
     shutil.rmtree(store.folder / "catalogues")
 
