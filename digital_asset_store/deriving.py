@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import UUID, uuid5
@@ -17,7 +17,7 @@ from digital_asset_store.catalogue.records import SUCCESSES
 from digital_asset_store.catalogue.selecting import tidied
 from digital_asset_store.pins import claim
 from digital_asset_store.placing import NO_SPACE, confirm, share_file
-from digital_asset_store.purging import purge
+from digital_asset_store.purging import purge_taken
 from digital_asset_store.results import Result
 from harvestry_common.cdxj import write_index
 from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, Unavailable
@@ -28,7 +28,6 @@ from wsdl.deriving import Addition, Derivation, ImportedFile, import_name
 from wsdl.exploring import Selection
 from wsdl.mtom import Attachment
 from wsdl.transfers import describe
-from wsdl.volumes import VolumeAway
 
 
 class DerivingCalls(Call):
@@ -64,9 +63,7 @@ class DerivingCalls(Call):
         if derived.manifest().parent != derivation.parent:
             raise Conflict(f"The result {result} is sealed, and is not derived from {derivation.parent}.")
         if fetched:
-            # Its files may stay on a read-only volume. That costs only room, and must not hold up the repair.
-            with suppress(VolumeAway):
-                purge(fetched, self.store.intake, self.store.jobs, remember=False)
+            purge_taken(fetched, self.store.intake, self.store.jobs)
 
     def _seal(self, derived: Result, parent: Result, fetched: Result | None, derivation: Derivation) -> None:
         inherited = parent.manifest()

@@ -6,6 +6,7 @@ While another result needs it, a purged result keeps its WARC files, with what i
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.archives.outgoing import drop_outgoing
@@ -19,8 +20,8 @@ from digital_asset_store.results import Result
 from digital_asset_store.search.feeding import drop_result
 from digital_asset_store.settings import MAIN
 from digital_asset_store.volumes import changeable_folders, volume_behind
-from harvestry_common.errors import Malformed, NoSpace
-from harvestry_common.files import minding_space, sync_folder
+from harvestry_common.errors import Malformed, NoSpace, Unavailable
+from harvestry_common.files import make_folder, minding_space, sync_folder
 from wsdl.asset_store import DEPENDANTS_NAMED, Dependant
 from wsdl.volumes import VolumeAway
 
@@ -49,6 +50,30 @@ def purge(result: Result, intake: Intake, jobs: Jobs, *, remember: bool) -> list
     for each in family:
         drop_result(each)
     return dependants[:DEPENDANTS_NAMED]
+
+
+def purge_taken(fetched: Result, intake: Intake, jobs: Jobs) -> None:
+    """Of a patch, once a derived result has its files. The core never asks for this purge.
+
+    Waiting for a backup or a volume would hold up the repair, so a note is left for `purge_noted`.
+    """
+    note = fetched.store / "taken" / str(fetched.id)
+    # A backup may have listed the derived result before it had the files.
+    if not is_held(fetched.store):
+        with suppress(VolumeAway):
+            purge(fetched, intake, jobs, remember=False)
+            note.unlink(missing_ok=True)
+            return
+    with minding_space(NO_SPACE):
+        make_folder(note.parent)
+        note.touch()
+        sync_folder(note.parent)
+
+
+def purge_noted(store: Path, intake: Intake, jobs: Jobs) -> None:
+    for note in store.glob("taken/*-*-*-*-*"):
+        with suppress(Unavailable):
+            purge_taken(Result(store, UUID(note.name)), intake, jobs)
 
 
 def release(result: Result, intake: Intake) -> None:

@@ -9,7 +9,9 @@ from pathlib import Path
 from uuid import UUID
 
 from digital_asset_store.batch.runs import remove_forgotten
+from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
+from digital_asset_store.purging import purge_noted
 from digital_asset_store.viewers.exports import remove_stale
 from digital_asset_store.volumes import changeable_folders
 from harvestry_common.errors import Busy
@@ -29,10 +31,11 @@ _WALKED = (
 log = logging.getLogger(__name__)
 
 
-def keep_sweeping(store: Path, jobs: Jobs, stop: threading.Event) -> None:
+def keep_sweeping(store: Path, intake: Intake, jobs: Jobs, stop: threading.Event) -> None:
     for turn in count():
         try:
             sweep(store, jobs)
+            purge_noted(store, intake, jobs)
             # Not at the start, which is busy enough.
             if turn % SWEEPS_TO_A_WALK == 1:
                 walk(store)

@@ -100,7 +100,7 @@ def _serve(settings: StoreSettings, alone: bool) -> None:
             if alone:
                 announce("The store", settings, f", with replay on port {settings.replay_port}")
             threading.Thread(target=Rebuilder(folder, jobs, stop).keep_up, daemon=True).start()
-            threading.Thread(target=keep_sweeping, args=(folder, jobs, stop), daemon=True).start()
+            threading.Thread(target=keep_sweeping, args=(folder, intake, jobs, stop), daemon=True).start()
             threading.Thread(target=keep_relieving, args=(folder, intake, jobs, stop), daemon=True).start()
             supervise(stop, Supervised("replay process", lambda: STARTER.start(serve_replay, settings)))
 

@@ -13,9 +13,11 @@ import pytest
 from lxml import etree
 from warcio import ArchiveIterator
 
+from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
 from digital_asset_store.mets import NAMESPACES
 from digital_asset_store.misses import Miss, misses_of, note_miss
+from digital_asset_store.purging import purge_noted
 from digital_asset_store.rebuilding import Rebuilder
 from digital_asset_store.self_contained import whole_warcs
 from harvestry_common.errors import Conflict, Invalid, NotFound
@@ -170,6 +172,21 @@ def test_a_fetch_that_went_wrong_does_not_cost_the_capture_that_was_there(store,
     assert (payload(store, derived, HOME), payload(store, derived, ADVERT)) == (b"home", b"new")
     assert store.get(derived, "warcs/again.warc.gz") == again
     assert not store.on_disk(fetched).folder.exists()
+
+
+def test_a_patch_outlasts_a_backup_without_holding_up_its_repair(store, crawled, warc):
+    fetched, backup = patch_of(store, warc, L=f"{HOME}new"), uuid4()
+    store.core.hold_removals(backup, 60)
+
+    derived = derive(store, crawled, fetched=fetched)
+    with closing(Jobs(store.folder)) as jobs:
+        purge_noted(store.folder, intake := Intake(store.folder, 0), jobs)
+        assert store.on_disk(fetched).holds_its_warcs()
+        store.core.hold_removals(backup, 0)
+        purge_noted(store.folder, intake, jobs)
+
+    assert not store.on_disk(fetched).folder.exists() and not any(store.folder.glob("taken/*"))
+    assert payload(store, derived, f"{HOME}new") == b"fetched"
 
 
 def test_fetching_a_page_brings_back_no_requisite_that_was_pruned_or_replaced(store, crawled, warc, result):
