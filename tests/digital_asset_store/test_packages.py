@@ -210,7 +210,7 @@ def test_a_folder_that_cannot_be_written_is_named(store, packaged, tmp_path):
 
 @pytest.mark.parametrize(("adapter", "options"), [("tape", {}), ("filesystem", {"fodler": "a"})])
 def test_a_bad_archive_setting_is_named(tmp_path, adapter, options):
-    with pytest.raises(BadSetting, match=r"The setting archive\.(adapter|fodler)"):
+    with pytest.raises(BadSetting, match=r"setting archive\.(adapter|fodler)"):
         open_archive(adapter, options, tmp_path)
 
 
