@@ -1,4 +1,4 @@
-"""Where Oracle's defaults would not do for the schema. docs/databases.md says what is untested."""
+"""Where Oracle's defaults would not do for the schema. docs/operating/databases.md says what is untested."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Counting requests and transfers against their limits. docs/limits.md has the table."""
+"""Counting requests and transfers against their limits. docs/operating/limits.md has the table."""
 
 import logging
 import math

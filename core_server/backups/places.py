@@ -1,6 +1,6 @@
 """A folder of backups. Each is made under another name and gets its own only when whole.
 
-docs/backups.md has the layout.
+docs/operating/backups.md has the layout.
 """
 
 import gzip

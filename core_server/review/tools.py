@@ -1,4 +1,4 @@
-"""Review tools from other packages: what one must be, and how it is run. docs/review.md has an example."""
+"""Review tools from other packages: what one must be, and how it is run. docs/interfaces/plug-ins.md has an example."""
 
 import logging
 import re

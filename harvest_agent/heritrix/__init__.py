@@ -1,1 +1,1 @@
-"""The harvester that drives Heritrix 3. docs/heritrix.md says how the parts fit."""
+"""The harvester that drives Heritrix 3. docs/operating/heritrix.md says how the parts fit."""

@@ -32,7 +32,7 @@ from tests.digital_asset_store.inspected import SITE, left_out, logged
 from tests.warcs import response
 from wsdl.jobs import JobEnding
 
-MANUAL = (Path(__file__).parents[2] / "docs/quality.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/architecture/quality.md").read_text("utf-8")
 LACKING = "<title>Home</title><img src=lost.png>"
 UNSOUND = """
 import threading

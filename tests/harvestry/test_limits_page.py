@@ -1,4 +1,4 @@
-"""docs/limits.md, held to the code."""
+"""docs/operating/limits.md, held to the code."""
 
 import re
 from importlib import import_module
@@ -54,7 +54,7 @@ CONSTANTS = {
 
 
 def test_every_number_in_the_table_is_the_codes():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/operating/limits.md").read_text()
     stated, actual = {}, {}
     for name, number, unit, setting in re.findall(
         r"^\| ([^|]+) \| ([\d,]+) ?([\w/]*) \|([^|]*)\|", page, re.M

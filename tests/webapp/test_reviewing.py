@@ -21,7 +21,7 @@ from tests.system.browsing import log_in
 from tests.warcs import redirect
 from tests.webapp.reviewing import SITE, link, open_desk, page, texts
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "review.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/interfaces/plug-ins.md").read_text()
 UNSOUND = """
 from markupsafe import Markup
 

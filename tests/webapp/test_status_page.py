@@ -94,6 +94,6 @@ def test_with_the_database_down_the_scrape_says_so(scraped, tmp_path):
 def test_the_manual_has_every_metric_and_the_rules_use_no_other(scraped):
     names = {name + "_total" * (each.type == "counter") for name, each in families_at(scraped[1]).items()}
 
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operating/monitoring.md").read_text()
     assert not [name for name in names if f"`{name.removeprefix('harvestry_')}`" not in manual]
     assert set(re.findall(r"harvestry_\w+", (ROOT / "conf/prometheus-alerts.yml").read_text())) <= names
