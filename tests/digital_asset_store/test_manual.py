@@ -6,7 +6,8 @@ from tests.digital_asset_store.stores import SECRET
 from wsdl.publishing import CONTRACTS
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = ("interfaces/soap.md", "api.md", "exploring.md", "operating/batch.md", "fixity.md", "operating/archives.md")
+PAGES = ("interfaces/soap.md", "interfaces/api.md", "architecture/exploring.md", "operating/batch.md")
+PAGES += ("operating/fixity.md", "operating/archives.md")
 MANUAL = "".join((DOCS / name).read_text("utf-8") for name in PAGES)
 
 
