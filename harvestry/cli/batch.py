@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, Port, group
+from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, CoreConfig, Data, Port, group
 
 app = group("Run a job over many WARC and ARC files.")
 
@@ -61,7 +61,7 @@ def run(
         str, typer.Option(metavar="TIME", help="For each loose file. 2h; 0 for none.")
     ] = "",
     data: Data = DEFAULT_DATA,
-    port: Port = 8080,
+    port: Port = USUAL_PORT,
     config: CoreConfig = None,
 ) -> None:
     """Run a job over the files given, or over the harvests chosen of a running installation.
@@ -105,7 +105,7 @@ def status(
     number: Annotated[int | None, typer.Argument(metavar="[NUMBER]", min=1, max=10**9)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print its figures.")] = False,
     data: Data = DEFAULT_DATA,
-    port: Port = 8080,
+    port: Port = USUAL_PORT,
     config: CoreConfig = None,
 ) -> None:
     """Say how far a run has got and which files failed, or list the latest 50."""
@@ -116,7 +116,11 @@ def status(
 
 @app.command()
 def output(
-    number: Number, out: Out = None, data: Data = DEFAULT_DATA, port: Port = 8080, config: CoreConfig = None
+    number: Number,
+    out: Out = None,
+    data: Data = DEFAULT_DATA,
+    port: Port = USUAL_PORT,
+    config: CoreConfig = None,
 ) -> None:
     """Wait for a run to end, and give its output."""
     from harvestry.commands import batch, batch_files
@@ -126,7 +130,9 @@ def output(
 
 
 def _order(name: str) -> Callable[..., None]:
-    def give(number: Number, data: Data = DEFAULT_DATA, port: Port = 8080, config: CoreConfig = None) -> None:
+    def give(
+        number: Number, data: Data = DEFAULT_DATA, port: Port = USUAL_PORT, config: CoreConfig = None
+    ) -> None:
         from harvestry.commands import batch
 
         batch.steer((data, port, config), number, name)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harvestry.cli.options import DEFAULT_DATA, FirstPort, NewData
+from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, FirstPort, NewData
 from harvestry_common.processes import collect_garbage_seldom
 
 Seeds = Annotated[list[str], typer.Argument(metavar="URL...", help="The seeds.")]
@@ -58,7 +58,7 @@ LoginAnyCertificate = Annotated[
 def harvest(
     seeds: Seeds,
     data: NewData = DEFAULT_DATA,
-    port: FirstPort = 8080,
+    port: FirstPort = USUAL_PORT,
     assignments: Assignments = None,
     archive: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Endorse the result and deposit its package here.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, Port
+from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, CoreConfig, Data, Port
 
 Replica = Annotated[str, typer.Option(metavar="NAME", help="Only this replica, or `primary`.")]
 
@@ -20,7 +20,7 @@ def audit(
         int, typer.Option(metavar="SECONDS", min=0, help="How long to wait for a place that is down.")
     ] = 60,
     data: Data = DEFAULT_DATA,
-    port: Port = 8080,
+    port: Port = USUAL_PORT,
     config: CoreConfig = None,
 ) -> None:
     """Read stored files again, and mend the bad copies. The store must be running.
@@ -37,7 +37,7 @@ def attic(
     replica: Replica = "",
     empty: Annotated[bool, typer.Option("--empty", help="Remove them for good.")] = False,
     data: Data = DEFAULT_DATA,
-    port: Port = 8080,
+    port: Port = USUAL_PORT,
     config: CoreConfig = None,
 ) -> None:
     """List the bad copies that were replaced. The store must be running."""

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import typer
 
-from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, NewData
+from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, CoreConfig, Data, NewData
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -38,7 +38,7 @@ def import_archives(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the files, and change nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
     data: NewData = DEFAULT_DATA,
-    port: Annotated[int, typer.Option(metavar="N", min=1, max=65532, help="The core's port.")] = 8080,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65532, help="The core's port.")] = USUAL_PORT,
     config: CoreConfig = None,
 ) -> None:
     """Make one harvest of existing ARC, WARC and WACZ files.

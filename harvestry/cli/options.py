@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 DEFAULT_DATA = Path("harvestry-data")
+USUAL_PORT = 8080
 
 Data = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder.")]
 NewData = Annotated[Path, typer.Option(metavar="DIR", help="The installation's folder, made if need be.")]

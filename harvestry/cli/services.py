@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, FirstPort, NewData
+from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, CoreConfig, Data, FirstPort, NewData
 from harvestry_common.processes import collect_garbage_seldom
 
 Config = Annotated[Path, typer.Option(metavar="FILE", help="The service's settings, in TOML.")]
@@ -13,7 +13,7 @@ Config = Annotated[Path, typer.Option(metavar="FILE", help="The service's settin
 
 def up(
     data: NewData = DEFAULT_DATA,
-    port: FirstPort = 8080,
+    port: FirstPort = USUAL_PORT,
     allow_network: Annotated[
         list[str] | None,
         typer.Option(metavar="CIDR", help="Let harvests reach this private network. May be repeated."),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harvestry.cli.options import DEFAULT_DATA, CoreConfig, Data, group
+from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, CoreConfig, Data, group
 
 app = group("Harvest all the listed domains, in steps.")
 
@@ -53,7 +53,9 @@ def create(
         max_job_domains=max_job_domains,
     )
     options = {"channel": channel, "resubmit_after": resubmit_after}
-    snapshot.create((data, config), name, limits, permission, profile, assignments or [], **options)
+    snapshot.create(
+        (data, USUAL_PORT, config), name, limits, permission, profile, assignments or [], **options
+    )
 
 
 @app.command()
@@ -66,7 +68,7 @@ def start(
     """Start the step that is planned."""
     from harvestry.commands import snapshot
 
-    snapshot.start((data, config), number, anyway=anyway)
+    snapshot.start((data, USUAL_PORT, config), number, anyway=anyway)
 
 
 @app.command()
@@ -79,7 +81,7 @@ def status(
     """Say how far a snapshot has got, or the latest 50."""
     from harvestry.commands import snapshot
 
-    snapshot.status((data, config), number, as_json=as_json)
+    snapshot.status((data, USUAL_PORT, config), number, as_json=as_json)
 
 
 @app.command()
@@ -109,14 +111,14 @@ def next_step(
         max_job_domains=max_job_domains,
         retry_unreachable=retry_unreachable,
     )
-    snapshot.next_step((data, config), number, limits)
+    snapshot.next_step((data, USUAL_PORT, config), number, limits)
 
 
 def _order(name: str) -> Callable[..., None]:
     def give(number: Number, data: Data = DEFAULT_DATA, config: CoreConfig = None) -> None:
         from harvestry.commands import snapshot
 
-        snapshot.steer((data, config), number, name)
+        snapshot.steer((data, USUAL_PORT, config), number, name)
 
     return give
 

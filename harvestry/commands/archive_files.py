@@ -24,10 +24,6 @@ def checked(files: list[Path]) -> list[Path]:
     return list(distinct.values())
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 @contextmanager
 def progress_over(files: list[Path], doing: str) -> Iterator[Progress | None]:
     """The bar goes when all is read, so that it never mixes with what is printed next."""

@@ -20,16 +20,32 @@ from harvestry_common.errors import NotFound
 
 # No service is started, so any will do.
 PORT = 8080
+VIA = "command line"
 
 Place = tuple[Path, int, Path | None]
 """An installation's folder and port, or else the settings of a core that runs alone."""
 
 
+def core_settings(data: Path, port: int = PORT, config: Path | None = None) -> CoreSettings:
+    """Sets the folder up if it is new."""
+    has = {name: (data / f"{name}.toml").exists() for name in ("core", "store", "agent")}
+    # As `harvestry hosts` lays a core's machine out.
+    is_alone = has["core"] and not all(has.values())
+    if config or is_alone:
+        return CoreSettings.load(config or data / "core.toml")
+    return Installation.open(data, port).core
+
+
+@contextmanager
+def database_at(data: Path, config: Path | None = None) -> Iterator[Database]:
+    prepare_database(settings := core_settings(data, config=config))
+    with closing(Database(settings.database_url)) as database:
+        yield database
+
+
 @contextmanager
 def as_admin(data: Path) -> Iterator[tuple[Session, Actor]]:
-    settings = Installation.open(data, PORT).core
-    prepare_database(settings)
-    with closing(Database(settings.database_url)) as database, database.writing() as session:
+    with database_at(data) as database, database.writing() as session:
         yield session, administrator(session)
 
 
@@ -38,8 +54,7 @@ def core_at(place: Place) -> Iterator[tuple[Core, Actor]]:
     data, port, config = place
     if not config and not (data / "core.toml").exists():
         raise NotFound(f"There is no installation in {data}. Give --data or --config.")
-    settings = CoreSettings.load(config) if config else Installation.open(data, port).core
-    prepare_database(settings)
+    prepare_database(settings := core_settings(data, port, config))
     core = Core(settings)
     with closing(core.database):
         with core.database.reading() as session:
@@ -50,7 +65,14 @@ def core_at(place: Place) -> Iterator[tuple[Core, Actor]]:
 def administrator(session: Session) -> Actor:
     if (admin := find_user(session, ADMIN)) is None:
         raise NotFound(f"This command acts as the user {ADMIN}, whom this installation lacks.")
-    return actor_for(admin, via="command line")
+    return actor_for(admin, via=VIA)
+
+
+def active_administrator(session: Session) -> Actor:
+    """For the commands that make a harvest, which needs an owner who can see to it."""
+    if (admin := find_user(session, ADMIN)) is None or not admin.active:
+        raise NotFound(f"This command acts as {ADMIN}, who is deactivated. Run `harvestry reset-password`.")
+    return actor_for(admin, via=VIA)
 
 
 def agency_called(session: Session, actor: Actor, name: str) -> Agency:

@@ -23,7 +23,6 @@ from harvest_agent.harvester import (
     Wish,
     open_harvester,
 )
-from harvestry.commands.archive_files import counted
 from harvestry.commands.crawl_owners import Courtesies, WatchedLists
 from harvestry.commands.earlier_folders import checked_folders, digests_for
 from harvestry.commands.template_option import kept_template, with_template
@@ -33,6 +32,7 @@ from harvestry_common.profile import Profile, parse_assignments
 from harvestry_common.proxies import Proxy
 from harvestry_common.site_logins import Login
 from harvestry_common.urls import host_of, parse_seed
+from harvestry_common.wording import counted
 
 # URLs already judged by these are not judged again, so a change would leave a crawl of two minds.
 _FIXED_SETTINGS = (

@@ -6,12 +6,12 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from core_server.accounts.services import ADMIN, actor_for, find_user
+from core_server.accounts.services import user_of
 from core_server.authority import InAgency, Privilege
 from core_server.database import Database
 from core_server.domain_lists.applying import compare, summary
@@ -21,15 +21,9 @@ from core_server.domain_lists.services import begin_by_command
 from core_server.domains.opt_outs import checked_opt_out
 from core_server.domains.seeds import usual_seeds
 from core_server.paging import batches
-from core_server.settings import CoreSettings
-from harvestry.first_run import prepare_database
-from harvestry.installation import Installation
-from harvestry_common.errors import Invalid, NotFound
+from harvestry.commands.as_admin import VIA, administrator, database_at
+from harvestry_common.errors import Invalid
 from harvestry_common.wording import counted
-
-# No service is started, so any will do.
-PORT = 8080
-VIA = "command line"
 
 
 def run(
@@ -57,9 +51,7 @@ def run(
             raise
         _report_reading(found)
         require_names(found)
-        settings = CoreSettings.load(config) if config else Installation.open(data, PORT).core
-        prepare_database(settings)
-        database = stack.enter_context(closing(Database(settings.database_url)))
+        database = stack.enter_context(database_at(data, config))
         counts = _import(database, found, file.name, opt_out, dry_run, show)
         show(1)
         print(summary(counts, opting_out=opt_out is not None, done=not dry_run), file=sys.stderr)
@@ -76,10 +68,8 @@ def _import(
     show: Callable[[float], object],
 ) -> Counter[str]:
     with database.reading() as session:
-        admin = find_user(session, ADMIN)
-        if admin is None:
-            raise NotFound(f"This command acts as the user {ADMIN}, whom this installation lacks.")
-        actor, agency_id = actor_for(admin, via=VIA), admin.agency_id
+        actor = administrator(session)
+        agency_id = user_of(session, actor).agency_id
         actor.require(Privilege.MANAGE_DOMAINS, over=InAgency(agency_id))
         if opt_out is not None:
             checked_opt_out(session, actor, agency_id, opt_out, None)

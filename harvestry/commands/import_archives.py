@@ -17,13 +17,13 @@ from core_server.targets.addresses import clean_seeds
 from digital_asset_store.accessions.revisits import lenders_among
 from digital_asset_store.results import Result
 from harvestry.cli.importing import Damaged
+from harvestry.commands.as_admin import PORT, active_administrator
 from harvestry.commands.import_files import Found, examine_here, find_files
 from harvestry.commands.import_outcome import Outcome
 from harvestry.commands.importer import (
     Importer,
     Interrupted,
     Request,
-    administrator,
     named_target,
     refusal_for_undecided,
     with_earlier_target,
@@ -102,14 +102,14 @@ def _dry_run(
             stack.callback(core.database.close)
             prepare_database(core.settings)
             with core.database.reading() as session:
-                actor = administrator(session)
+                actor = active_administrator(session)
                 if target := named_target(session, actor, with_earlier_target(session, actor, request)):
                     outcome.target, earlier = target.name, earlier_results(session, target.id, uuid4())
         elif request.target:
             raise NotFound(f"There is no installation in {data}, and so no such target. Give --data.")
         if earlier and config:
             meter.say("With --config, a dry run does not look for originals in the target's earlier results.")
-        store = Installation.open(data, 8080).store.folder if earlier and not config else None
+        store = Installation.open(data, PORT).store.folder if earlier and not config else None
         lenders = lenders_among(Result(store, each) for each in earlier if store)
         files, revisits = examine_here(found, lenders, meter)
         for file in files:

@@ -13,7 +13,6 @@ from core_server.accessions import bringing, finding
 from core_server.accessions.admitting import Admission, admit
 from core_server.accessions.bringing import Offered
 from core_server.accessions.models import UNFINISHED, AccessionFile, AccessionState, Verdict
-from core_server.accounts.services import ADMIN, actor_for, find_user
 from core_server.authority import Actor
 from core_server.core import Core
 from core_server.harvests.control import retry_step
@@ -24,10 +23,11 @@ from core_server.targets.details import claim_name
 from core_server.targets.models import Target
 from core_server.workflow.models import StepStatus
 from harvestry.cli.importing import Damaged
+from harvestry.commands.as_admin import active_administrator
 from harvestry.commands.import_files import Found
 from harvestry.commands.import_outcome import Outcome
 from harvestry.commands.meter import Meter
-from harvestry_common.errors import ChecksumMismatch, HarvestryError, NotFound, Unavailable
+from harvestry_common.errors import ChecksumMismatch, HarvestryError, Unavailable
 from harvestry_common.files import BLOCK, blocks_of
 from harvestry_common.wording import counted
 from wsdl.mtom import Attachment
@@ -60,12 +60,6 @@ class Interrupted(Exception):
     pass
 
 
-def administrator(session: Session) -> Actor:
-    if (admin := find_user(session, ADMIN)) is None or not admin.active:
-        raise NotFound(f"This command acts as {ADMIN}, who is deactivated. Run `harvestry reset-password`.")
-    return actor_for(admin, via="command line")
-
-
 def named_target(session: Session, actor: Actor, request: Request) -> Target | None:
     assert actor.agency_id
     return finding.target_called(session, actor, actor.agency_id, request.target) if request.target else None
@@ -95,7 +89,7 @@ class Importer:
         self._core, self._database, self._request = core, core.database, request
         self._outcome, self._meter, self._wait = outcome, meter, wait
         with core.database.reading() as session:
-            self._actor = administrator(session)
+            self._actor = active_administrator(session)
         self._said, self._calm_at = "", time.monotonic()
         self._id, self._hold = 0, ""
         self._repeats: list[AccessionFile] = []

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from core_server.accounts.services import ADMIN, actor_for, find_user
+from core_server.accounts.services import ADMIN
 from core_server.archiving.services import name_destination, redirect_deposit, submit
 from core_server.authorisations.services import Consent, permissions_covering
 from core_server.comparing.baselines import standing_result
@@ -27,9 +27,10 @@ from core_server.selection.logins import set_login
 from core_server.selection.quick_harvest import HarvestRequest, harvest_seeds
 from core_server.settings import CoreSettings
 from core_server.workflow.models import StepStatus
+from harvestry.commands.as_admin import active_administrator
 from harvestry.commands.template_option import GivenTemplate
 from harvestry_common import wording
-from harvestry_common.errors import Conflict, Forbidden, HarvestryError, NotFound
+from harvestry_common.errors import Conflict, Forbidden, HarvestryError
 from harvestry_common.profile import Profile, make_profile
 from harvestry_common.site_logins import Login
 
@@ -74,12 +75,7 @@ class OperatorHarvest:
         self._say = say
         self._template = template
         with database.reading() as session:
-            admin = find_user(session, ADMIN)
-            if admin is None or not admin.active:
-                raise NotFound(
-                    f"This command acts as {ADMIN}, who is deactivated. Run `harvestry reset-password`."
-                )
-            self._actor = actor_for(admin, via="command line")
+            self._actor = active_administrator(session)
 
     def begin(self, uuid: UUID, seeds: list[str], profile: Profile, login: Login | None) -> None:
         with self._database.writing() as session:

@@ -9,10 +9,11 @@ from digital_asset_store.replay.app import open_replay
 from digital_asset_store.viewers.app import open_viewers
 from digital_asset_store.viewers.authority import Authority
 from digital_asset_store.viewers.proxy import Proxy, proxying
-from harvestry.commands.archive_files import checked, counted, progress_over
+from harvestry.commands.archive_files import checked, progress_over
 from harvestry_common.errors import NotFound
 from harvestry_common.leavings import scratch_folder
 from harvestry_common.serving import check_port_free, listening, wait_for_stop
+from harvestry_common.wording import counted
 
 HOST = "127.0.0.1"
 

@@ -2,9 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -12,7 +10,6 @@ from sqlalchemy.orm import Session
 from core_server.authority import Actor
 from core_server.core import Core
 from core_server.profiles.choosing import profiles_to_offer
-from core_server.settings import CoreSettings
 from core_server.snapshots import services
 from core_server.snapshots.finding import get_snapshot, list_snapshots, permissions_for_snapshots
 from core_server.snapshots.lifecycle import SnapshotAction, SnapshotState
@@ -21,28 +18,10 @@ from core_server.snapshots.planning import plan_all
 from core_server.snapshots.progress import Progress, progress_of
 from core_server.snapshots.situation import situation
 from core_server.snapshots.storage import storage_for
-from harvestry.commands.as_admin import administrator
-from harvestry.first_run import prepare_database
-from harvestry_common.errors import Conflict, Invalid, NotFound
+from harvestry.commands.as_admin import Place, core_at
+from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.profile import parse_assignments
 from harvestry_common.wording import counted
-
-Place = tuple[Path, Path | None]
-"""An installation's folder, or else the settings of a core that runs alone."""
-
-
-@contextmanager
-def _opened(place: Place) -> Iterator[tuple[Core, Actor]]:
-    data, config = place
-    if not config and not (data / "core.toml").exists():
-        raise NotFound(f"There is no installation in {data}. Give --data, or import a list of domains first.")
-    settings = CoreSettings.load(config or data / "core.toml")
-    prepare_database(settings)
-    core = Core(settings)
-    with closing(core.database):
-        with core.database.reading() as session:
-            actor = administrator(session)
-        yield core, actor
 
 
 def _chosen(kind: str, typed: str, offered: Sequence[Any], names: Sequence[str]) -> int:
@@ -85,7 +64,7 @@ def create(
     **options: Any,
 ) -> None:
     typed = parse_assignments(assignments)
-    with _opened(place) as (core, actor):
+    with core_at(place) as (core, actor):
         with core.database.writing() as session:
             profiles = profiles_to_offer(session, actor, actor.agency_id or 0)
             snapshot = services.create_snapshot(
@@ -105,7 +84,7 @@ def create(
 
 
 def next_step(place: Place, number: int, limits: Limits) -> None:
-    with _opened(place) as (core, actor):
+    with core_at(place) as (core, actor):
         with core.database.writing() as session:
             services.plan_next_step(session, actor, number, limits)
         _plan(core, actor, number)
@@ -119,7 +98,7 @@ def _plan(core: Core, actor: Actor, number: int) -> None:
 
 
 def start(place: Place, number: int, *, anyway: bool) -> None:
-    with _opened(place) as (core, actor):
+    with core_at(place) as (core, actor):
         plan_all(core.database, number)
         with core.database.reading() as session:
             snapshot = get_snapshot(session, actor, number)
@@ -132,7 +111,7 @@ def start(place: Place, number: int, *, anyway: bool) -> None:
 
 
 def steer(place: Place, number: int, order: str) -> None:
-    with _opened(place) as (core, actor), core.database.writing() as session:
+    with core_at(place) as (core, actor), core.database.writing() as session:
         if order == "resubmit":
             message = f"Resubmitted {counted(services.resubmit(session, actor, number), 'job')}."
         else:
@@ -142,7 +121,7 @@ def steer(place: Place, number: int, order: str) -> None:
 
 
 def status(place: Place, number: int | None, *, as_json: bool) -> None:
-    with _opened(place) as (core, actor):
+    with core_at(place) as (core, actor):
         with core.database.reading() as session:
             numbers = [number] if number else [each.id for each in list_snapshots(session, actor).rows]
         described = [_described(core, actor, each) for each in numbers]

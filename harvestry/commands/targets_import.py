@@ -3,24 +3,17 @@
 import json
 import sys
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from core_server.accounts.services import ADMIN, actor_for, find_user
-from core_server.database import Database
 from core_server.importing.previews import Draft, Preview, preview_table
 from core_server.importing.schedule_cells import written
 from core_server.importing.services import import_table
 from core_server.importing.sheets import MAX_BYTES
 from core_server.importing.tables import read_table
-from harvestry.first_run import prepare_database
-from harvestry.installation import Installation
-from harvestry_common.errors import Invalid, NotFound
+from harvestry.commands.as_admin import administrator, database_at
+from harvestry_common.errors import Invalid
 from harvestry_common.wording import counted
-
-# No service is started, so any will do.
-PORT = 8080
 
 
 def run(
@@ -40,14 +33,9 @@ def run(
     if table.questions:
         raise Invalid(f"{' '.join(table.questions)} The options are --map HEADING=COLUMN and --sheet NAME.")
     for_empty_cells = _pairs(defaults, "--default COLUMN=VALUE", last=False)
-    settings = Installation.open(data, PORT).core
-    prepare_database(settings)
-    with closing(Database(settings.database_url)) as database:
+    with database_at(data) as database:
         with database.reading() as session:
-            admin = find_user(session, ADMIN)
-            if admin is None:
-                raise NotFound(f"This command acts as the user {ADMIN}, whom this installation lacks.")
-            actor = actor_for(admin, via="command line")
+            actor = administrator(session)
         if dry_run:
             with database.reading() as session:
                 preview = preview_table(session, actor, table, for_empty_cells)

@@ -3,9 +3,10 @@
 import sys
 from pathlib import Path
 
-from harvestry.commands.archive_files import checked, counted, progress_over
+from harvestry.commands.archive_files import checked, progress_over
 from harvestry_common.errors import Malformed
 from harvestry_common.warc.validation import faults_in
+from harvestry_common.wording import counted
 
 
 def run(files: list[Path]) -> None:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from digital_asset_store.catalogue import Catalogue, build_catalogue
 from digital_asset_store.viewers.wacz import Contents, require_warc, write_wacz
-from harvestry.commands.archive_files import checked, counted, progress_over
+from harvestry.commands.archive_files import checked, progress_over
 from harvestry_common.errors import Conflict, Invalid, Malformed, NotFound
 from harvestry_common.files import minding_space, replacing
 from harvestry_common.leavings import scratch_folder
+from harvestry_common.wording import counted
 
 
 def run(files: list[Path], out: Path, title: str | None) -> None:

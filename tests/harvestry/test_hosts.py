@@ -26,6 +26,7 @@ from digital_asset_store.settings import StoreSettings
 from digital_asset_store.soap import Store
 from harvest_agent.crawling import crawl_for
 from harvest_agent.settings import AgentSettings
+from harvestry.commands.as_admin import as_admin, core_at
 from harvestry.commands.store_replica import replica_endpoint
 from harvestry.hosts import certificates
 from harvestry.installation import Installation
@@ -358,3 +359,12 @@ def test_a_second_core_shares_every_secret_and_follows_each_change(postgresql, t
         assert admits(core, secret) and not admits(core, secret, "one\0")
         hosts("revoke", "one")
         assert not admits(core, secret)
+
+
+def test_commands_that_act_as_admin_need_only_the_cores_settings_on_its_machine(hosts):
+    assert not (hosts.data / "store.toml").exists()
+
+    with as_admin(hosts.data) as (_, actor):
+        assert actor.name == "admin (command line)"
+    with core_at((hosts.data, 8080, None)) as (core, _):
+        assert core.settings.store_url == hosts.store().url
