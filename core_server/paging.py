@@ -41,6 +41,12 @@ def page_of(session: Session, query: Any, number: int, size: int = PAGE_SIZE) ->
     return Page(session.scalars(query.limit(size).offset((number - 1) * size)).all(), number, total, size)
 
 
+def page_from(rows: Sequence[T], number: int, size: int = PAGE_SIZE) -> Page[T]:
+    """As `page_of`, for rows that are all at hand."""
+    number = min(max(number, 1), Page((), 1, len(rows), size).last)
+    return Page(rows[(number - 1) * size : number * size], number, len(rows), size)
+
+
 def page_of_search(
     session: Session, query: Any, details: Sequence[Any], number: int, size: int = PAGE_SIZE
 ) -> Page[Any]:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -26,7 +25,7 @@ from webapp.pages import ROUTES
 from webapp.readers import frame as readers
 from webapp.reading_forms import read_form
 from webapp.rendering import TEMPLATES
-from webapp.replies import Content, Redirect, Reply
+from webapp.replies import Content, Redirect, Reply, see_other
 from webapp.routes import Route
 from webapp.visit import Fields, Visit
 
@@ -179,7 +178,7 @@ def _send(visit: Visit, reply: Reply) -> bytes | Iterable[bytes]:
     if isinstance(reply, Redirect):
         if reply.saying:
             visit.cookies.leave_notice(reply.saying, visit.logged_in.form_token)
-        reply = Content(b"", status=HTTPStatus.SEE_OTHER, headers={"Location": visit.url(reply.path)})
+        reply = see_other(visit.url(reply.path))
     replay = urlsplit(visit.core.settings.replay_url)
     response = cherrypy.serving.response
     response.status = reply.status.value

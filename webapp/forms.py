@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any, ClassVar
+from uuid import UUID, uuid4
 
 from wtforms import DateField, Form, HiddenField, SelectChoice, SelectMultipleField, widgets
 
 from harvestry_common.errors import Conflict, EditedMeanwhile, Invalid
 from webapp.replies import Content
-from webapp.visit import Visit
+from webapp.visit import Upload, Visit
 
 
 def options(labels: Mapping[Any, str]) -> list[SelectChoice]:
@@ -51,6 +52,27 @@ class RecordForm(Form):
 
     def values(self) -> dict[str, Any]:
         return {field.short_name: field.data for field in self if field is not self.revision}
+
+
+def key_in(sent: str | None) -> UUID:
+    """What makes a form that is sent twice count once. Without a good one, each sending counts."""
+    try:
+        return UUID(sent or "")
+    except ValueError:
+        return uuid4()
+
+
+def chosen_file(visit: Visit) -> Upload:
+    if file := visit.form.uploads.get("file"):
+        return file
+    raise Invalid("Choose a file.", field="file")
+
+
+def file_or_pasted(visit: Visit) -> Upload:
+    file, pasted = visit.form.uploads.get("file"), visit.form.get("pasted", "")
+    if bool(file) == bool(pasted.strip()):
+        raise Invalid(f"Choose a file or paste a list{', but not both' if file else ''}.", field="file")
+    return file or Upload("a pasted list", pasted.encode("utf-8-sig", "replace"))
 
 
 @contextmanager

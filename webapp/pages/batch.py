@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from sqlalchemy.orm import Session
 from wtforms import BooleanField, Form, HiddenField, SelectField, StringField
@@ -14,7 +14,7 @@ from core_server.batch import outputs, services
 from core_server.batch.choosing import Choice, measure
 from core_server.batch.models import RunState
 from harvestry_common.errors import Invalid
-from webapp.forms import Day, options, showing_errors, status_of
+from webapp.forms import Day, key_in, options, showing_errors, status_of
 from webapp.pages.harvests.frame import from_afar
 from webapp.replies import Redirect, Reply, attached
 from webapp.routes import Routes
@@ -78,20 +78,15 @@ def new_run(visit: Visit) -> Reply:
                 raise Invalid(services.NOTHING_CHOSEN)
             if "run" in visit.form:
                 with visit.writing() as session:
-                    run = services.start_run(session, visit.actor, _key(form), order, job.title, choice)
+                    run = services.start_run(
+                        session, visit.actor, key_in(form.key.data), order, job.title, choice
+                    )
                 return Redirect(run.path)
     return visit.page("batch/new.html", status_of(form), form=form, job=job, size=size)
 
 
 def _tidied(value: object) -> object:
     return "".join(filter(str.isprintable, value)).strip() if isinstance(value, str) else value
-
-
-def _key(form: FilesForm) -> UUID:
-    try:
-        return UUID(form.key.data or "")
-    except ValueError:
-        return uuid4()
 
 
 @routes.get("/batch/{run_id:int}")

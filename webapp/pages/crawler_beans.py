@@ -20,7 +20,7 @@ from harvestry_common.errors import Invalid
 from harvestry_common.wording import counted
 from webapp.forms import RecordForm, form_page, options, records, showing_errors, status_of
 from webapp.profile_words import LABELS
-from webapp.replies import Content, Redirect, Reply
+from webapp.replies import Redirect, Reply, download
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -151,13 +151,12 @@ def history(visit: Visit, template_id: int) -> Reply:
 
 
 @routes.get(HOME + "/versions/{version_id:int}/download")
-def download(visit: Visit, version_id: int) -> Reply:
+def download_version(visit: Visit, version_id: int) -> Reply:
     with visit.reading() as session:
         version = services.get_version(session, visit.actor, version_id)
         content = version.text.encode()
     name = "-".join(re.findall("[a-z0-9_]+", text.folded(version.name)))[:80] or "template"
-    saving = {"Content-Disposition": f'attachment; filename="{name}-v{version.version}.cxml"'}
-    return Content(content, "application/octet-stream", headers=saving)
+    return download(content, "application/octet-stream", f"{name}-v{version.version}.cxml")
 
 
 @routes.form(HOME + "/{template_id:int}/assign")

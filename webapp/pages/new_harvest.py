@@ -5,11 +5,9 @@ from http import HTTPStatus
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from sqlalchemy.orm import Session
-from wtforms import DateField, HiddenField, SelectField, StringField, TextAreaField
-from wtforms.validators import Optional
+from wtforms import HiddenField, SelectField, StringField, TextAreaField
 
 from core_server.accounts.services import user_of
-from core_server.authorisations.models import AccessStatus, Scheme
 from core_server.authorisations.services import Consent, permissions_covering, permissions_to_offer
 from core_server.authorisations.site_exclusions import exclusion_warning
 from core_server.authority import Actor, Privilege
@@ -21,7 +19,7 @@ from core_server.targets.addresses import clean_seeds
 from core_server.targets.models import Target, TargetState
 from harvestry_common.errors import Invalid
 from webapp.forms import options, showing_errors
-from webapp.pages.authorisations.forms import SCHEME_HELP
+from webapp.pages.authorisations.forms import ConsentFields
 from webapp.profile_form import ProfileForm
 from webapp.profile_words import as_typed
 from webapp.replies import Redirect, Reply
@@ -33,29 +31,15 @@ routes = Routes()
 NEW, ANY = "new", "any"
 
 
-class HarvestForm(ProfileForm):
+class HarvestForm(ProfileForm, ConsentFields):
     nonce = HiddenField(default=lambda: uuid4().hex)
     seeds = TextAreaField("Website address", description="For several seeds, put each on its own line.")
     name = StringField("Name", description="What to call the target. If empty, it is named for its address.")
     permission = SelectField("Permission", description="Nothing is harvested without one.")
-    granted_by = StringField("Granted by", description="The owner, the publisher, or the law that allows it.")
-    evidence = TextAreaField("Evidence", description="Such as the date and sender of a letter, or its text.")
     patterns = TextAreaField(
         "Covers",
         description="One to a line: example.org, *.example.org or example.org/folder. If empty, the seeds' "
         "hosts.",
-    )
-    ends_on = DateField("Last day", [Optional()], description="If empty, the permission does not end.")
-    scheme = SelectField(
-        "Rights scheme",
-        choices=options({each.value: each.label for each in Scheme}),
-        default=Scheme.REQUIRED.value,
-        description=SCHEME_HELP,
-    )
-    access_status = SelectField(
-        "Who may see the harvests",
-        choices=options({each.value: each.label for each in AccessStatus}),
-        default=AccessStatus.OPEN.value,
     )
 
     # These are set on the target's own page, and a harvest from here leaves them as they are.
@@ -74,14 +58,7 @@ class HarvestForm(ProfileForm):
     def chosen_permission(self) -> Consent | int | None:
         if self.permission.data != NEW:
             return None if self.permission.data == ANY else int(self.permission.data)
-        return Consent(
-            granted_by=self.granted_by.data or "",
-            evidence=self.evidence.data or "",
-            patterns=(self.patterns.data or "").replace(",", " ").split(),
-            ends_on=self.ends_on.data,
-            scheme=Scheme(self.scheme.data),
-            access_status=AccessStatus(self.access_status.data),
-        )
+        return self.consent((self.patterns.data or "").replace(",", " ").split())
 
 
 @routes.get("/harvests/new")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from core_server.paging import Page
+from core_server.paging import page_from
 from core_server.publishing.headings import DIGITS, OTHER, initial_of, key_of
 from core_server.publishing.models import HeadingKind
 from core_server.reading import browsing
@@ -68,9 +68,7 @@ def _values(reader: Reader, shelf: Shelf, way: str, query: Fields) -> dict[str, 
     by_letter = remembered(session, ("letters", way, within), lambda: _by_letter(found))
     letters = sorted(by_letter, key=_letter_order) if len(found) > VALUES_A_PAGE // 4 else []
     wanted = by_letter.get(letter, []) if (letter := query.words("letter")) else found
-    number = min(max(query.number("page"), 1), Page((), 1, len(wanted), VALUES_A_PAGE).last)
-    rows = wanted[(number - 1) * VALUES_A_PAGE : number * VALUES_A_PAGE]
-    return {"letters": letters, "values": Page(rows, number, len(wanted), VALUES_A_PAGE)}
+    return {"letters": letters, "values": page_from(wanted, query.number("page"), VALUES_A_PAGE)}
 
 
 def _by_letter(values: list[Value]) -> dict[str, list[Value]]:

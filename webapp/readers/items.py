@@ -1,13 +1,12 @@
 """An item's record, and the ways into replay."""
 
 import re
-from http import HTTPStatus
 
 from core_server.reading.consulting import replay_address, time_of_capture
 from core_server.reading.models import Use
 from harvestry_common.errors import Invalid
 from webapp.readers.frame import count, page, reading
-from webapp.replies import Content, Redirect, Reply
+from webapp.replies import Redirect, Reply, see_other
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -48,7 +47,7 @@ def open_item(visit: Visit, uuid: str) -> Reply:
         return Redirect(f"/read/items/{material.uuid}")
     timestamp = time_of_capture(visit.core, material)
     count(visit, Use.OPENING, material.collection_id)
-    return _to(replay_address(visit.core.settings, material.collection.uuid, timestamp, material.url))
+    return see_other(replay_address(visit.core.settings, material.collection.uuid, timestamp, material.url))
 
 
 @routes.get("/read/open")
@@ -62,8 +61,4 @@ def open_capture(visit: Visit) -> Reply:
         collection = reader.collection(uuid) if uuid else None
     count(visit, Use.OPENING, *([collection.id] if collection else []))
     scope = collection.uuid if collection and "across" not in visit.query else None
-    return _to(replay_address(visit.core.settings, scope, timestamp, url))
-
-
-def _to(address: str) -> Content:
-    return Content(b"", status=HTTPStatus.SEE_OTHER, headers={"Location": address})
+    return see_other(replay_address(visit.core.settings, scope, timestamp, url))

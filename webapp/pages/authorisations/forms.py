@@ -1,14 +1,16 @@
 """The forms for authorisations, permissions and authorising agents."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sqlalchemy.orm import Session
-from wtforms import BooleanField, EmailField, RadioField, SelectField, StringField, TextAreaField
+from wtforms import BooleanField, EmailField, Form, RadioField, SelectField, StringField, TextAreaField
 from wtforms.validators import InputRequired
 
 from core_server.authorisations.delegation import delegate, delegates
 from core_server.authorisations.lifecycle import UNDECIDED
 from core_server.authorisations.models import AccessStatus, Permission, PermissionStatus, Scheme
+from core_server.authorisations.services import Consent
 from core_server.authority import Actor, Owned, Privilege
 from webapp.forms import Day, RecordForm, options
 
@@ -39,6 +41,35 @@ def delegate_choices(session: Session, over: Owned) -> dict[int, str]:
     return {ANYONE: "Anyone who may confirm permissions"} | {
         each.id: str(each) for each in delegates(session, over)
     }
+
+
+class ConsentFields(Form):
+    """The least that records a permission, for forms that are mainly about something else."""
+
+    granted_by = StringField("Granted by", description="The owner, the publisher, or the law that allows it.")
+    evidence = TextAreaField("Evidence", description="Such as the date and sender of a letter, or its text.")
+    ends_on = Day("Last day", description="If empty, the permission does not end.")
+    scheme = SelectField(
+        "Rights scheme",
+        choices=options({each.value: each.label for each in Scheme}),
+        default=Scheme.REQUIRED.value,
+        description=SCHEME_HELP,
+    )
+    access_status = SelectField(
+        "Who may see the harvests",
+        choices=options({each.value: each.label for each in AccessStatus}),
+        default=AccessStatus.OPEN.value,
+    )
+
+    def consent(self, patterns: Sequence[str] = ()) -> Consent:
+        return Consent(
+            granted_by=self.granted_by.data or "",
+            evidence=self.evidence.data or "",
+            patterns=patterns,
+            ends_on=self.ends_on.data,
+            scheme=Scheme(self.scheme.data),
+            access_status=AccessStatus(self.access_status.data),
+        )
 
 
 class AgentForm(RecordForm):

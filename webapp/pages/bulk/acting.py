@@ -1,7 +1,6 @@
 """An action on the targets chosen in a list: its question, and then its outcome."""
 
 from urllib.parse import urlencode
-from uuid import UUID, uuid4
 
 from sqlalchemy.orm import Session
 
@@ -15,7 +14,7 @@ from core_server.bulk.services import Chosen
 from core_server.targets.finding import TargetFilter, list_targets
 from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.wording import counted
-from webapp.forms import showing_errors, status_of
+from webapp.forms import key_in, showing_errors, status_of
 from webapp.pages.bulk.forms import question_for
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
@@ -35,10 +34,10 @@ def act(visit: Visit) -> Reply:
         raise Invalid("Go back to the list, and choose what to do with the targets.")
     action = BulkAction(visit.form["action"])
     ACTIONS[action].require(visit.actor)
-    answered = "shown" in visit.form
+    answered, nonce = "shown" in visit.form, key_in(visit.form.get("nonce"))
     form = question_for(action, visit.form if answered else None, visit.logged_in.zone.key)
     with visit.reading() as session:
-        if answered and (begun := services.run_from_form(session, visit.actor, _nonce(visit))):
+        if answered and (begun := services.run_from_form(session, visit.actor, nonce)):
             return Redirect(f"/targets/bulk/{begun.id}")
         chosen, picked_out = _chosen(visit, session)
         form.offer(session, visit.actor)
@@ -46,7 +45,7 @@ def act(visit: Visit) -> Reply:
     if searching and "choice" in form:
         form["choice"].data = None
     elif form.validate() if answered else picked_out and action in _AT_ONCE:
-        run, nonce = None, _nonce(visit)
+        run = None
         with showing_errors(form), visit.writing() as session:
             run = services.run_from_form(session, visit.actor, nonce, lock=True)
             if run is None:
@@ -70,15 +69,8 @@ def act(visit: Visit) -> Reply:
             chosen=chosen,
             picked_out=picked_out,
             named=list_targets(session, visit.actor, first).rows,
-            nonce=_nonce(visit),
+            nonce=nonce,
         )
-
-
-def _nonce(visit: Visit) -> UUID:
-    try:
-        return UUID(visit.form.get("nonce", ""))
-    except ValueError:
-        return uuid4()
 
 
 def _chosen(visit: Visit, session: Session) -> tuple[Chosen, bool]:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy.orm import Session
-from wtforms import BooleanField, Form, SearchField, SelectField, StringField, TextAreaField
+from wtforms import BooleanField, Form, SearchField, SelectField, StringField
 
 from core_server.accounts.services import user_of
-from core_server.authorisations.models import AccessStatus, Scheme
-from core_server.authorisations.services import Consent, quick_picks, search_permissions
+from core_server.authorisations.services import quick_picks, search_permissions
 from core_server.authority import Actor, Privilege
 from core_server.bulk.actions import as_details
 from core_server.bulk.models import BulkAction
@@ -16,8 +15,8 @@ from core_server.bulk.services import record_covering_permission
 from core_server.selection.groups import create_group, group_to_fill
 from core_server.targets.finding import TargetFilter, list_targets
 from harvestry_common.errors import Invalid
-from webapp.forms import Day, options
-from webapp.pages.authorisations.forms import SCHEME_HELP
+from webapp.forms import options
+from webapp.pages.authorisations.forms import ConsentFields
 from webapp.timetable_form import TimetableForm
 from webapp.visit import Fields
 
@@ -35,24 +34,10 @@ class Question(Form):
         return {}
 
 
-class LinkQuestion(Question):
+class LinkQuestion(ConsentFields, Question):
     find = SearchField("Find a permission", description="By its title, its authorising agent or a host.")
     choice = SelectField(
         "Permission", description="A permission that you choose need not match the seeds' hosts."
-    )
-    granted_by = StringField("Granted by", description="The owner, the publisher, or the law that allows it.")
-    evidence = TextAreaField("Evidence", description="Such as the date and sender of a letter, or its text.")
-    ends_on = Day("Last day", description="If empty, the permission does not end.")
-    scheme = SelectField(
-        "Rights scheme",
-        choices=options({each.value: each.label for each in Scheme}),
-        default=Scheme.REQUIRED.value,
-        description=SCHEME_HELP,
-    )
-    access_status = SelectField(
-        "Who may see the harvests",
-        choices=options({each.value: each.label for each in AccessStatus}),
-        default=AccessStatus.OPEN.value,
     )
     only_unlinked = BooleanField("Leave out the seeds that have a permission already")
 
@@ -71,13 +56,7 @@ class LinkQuestion(Question):
     def details(self, session: Session, actor: Actor, ids: Sequence[int]) -> dict[str, Any]:
         only_unlinked = self.only_unlinked.data
         if self.choice.data == NEW:
-            consent = Consent(
-                granted_by=self.granted_by.data or "",
-                evidence=self.evidence.data or "",
-                ends_on=self.ends_on.data,
-                scheme=Scheme(self.scheme.data),
-                access_status=AccessStatus(self.access_status.data),
-            )
+            consent = self.consent()
             number = record_covering_permission(session, actor, consent, ids, only_unlinked=only_unlinked)
         else:
             number = 0 if self.choice.data == COVERING else int(self.choice.data)

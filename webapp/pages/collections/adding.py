@@ -11,7 +11,7 @@ from core_server.collections.pieces import Choice
 from core_server.database import fetch
 from core_server.harvests.finding import get_harvest, list_harvests
 from core_server.harvests.lifecycle import State
-from core_server.paging import PAGE_SIZE, Page
+from core_server.paging import page_from
 from core_server.publishing import borrowing
 from core_server.review.api import Review, open_review
 from core_server.review.seeds import seeds_of
@@ -94,8 +94,7 @@ def _pages(review: Review, query: Fields) -> Any:
 def _seeds(review: Review, query: Fields) -> Any:
     words = query.words("q").lower()
     seeds = sorted((each for each in seeds_of(review) if words in each.url.lower()), key=lambda it: it.url)
-    number = min(max(query.number("page", 1), 1), Page((), 1, len(seeds)).last)
-    return Page(seeds[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, len(seeds))
+    return page_from(seeds, query.number("page"))
 
 
 @routes.get("/collections/{collection_id:int}/borrow")

@@ -5,7 +5,7 @@ from wtforms import BooleanField, Form, SelectField
 from core_server.accounts.services import colleagues
 from core_server.authority import Privilege
 from core_server.collections import finding, services
-from webapp.forms import form_page, records, showing_errors
+from webapp.forms import form_page, key_in, records, showing_errors
 from webapp.pages.collections.forms import CreatingForm, EditingForm
 from webapp.pages.collections.frame import TRAIL, trail_to
 from webapp.replies import Redirect, Reply
@@ -38,7 +38,7 @@ def create(visit: Visit) -> Reply:
                     label_names=(form.labels.data or "").splitlines(),
                     image=image,
                     alt_text=form.alt_text.data or "",
-                    key=form.uuid(),
+                    key=key_in(form.key.data),
                 )
                 if "confirm" in visit.form:
                     return Redirect(collection.path, saying="The collection is created, as a draft.")

@@ -1,6 +1,6 @@
 import base64
 import re
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from wtforms import BooleanField, FileField, HiddenField, StringField, TextAreaField
 
@@ -95,9 +95,3 @@ class CreatingForm(DetailsForm):
         except ValueError:
             self.kept_image.data = ""
             raise Invalid("The image was damaged on its way. Choose it again.", field="image") from None
-
-    def uuid(self) -> UUID:
-        try:
-            return UUID(self.key.data or "")
-        except ValueError:
-            return uuid4()

@@ -13,10 +13,10 @@ from core_server.domain_lists.running import MOST_REFUSALS_KEPT
 from harvestry_common import wording
 from harvestry_common.errors import Invalid
 from webapp.agency_choice import choose_agency, in_agency
-from webapp.forms import Day, options, showing_errors, status_of
+from webapp.forms import Day, file_or_pasted, options, showing_errors, status_of
 from webapp.replies import Redirect, Reply, download
 from webapp.routes import Routes
-from webapp.visit import Upload, Visit
+from webapp.visit import Visit
 
 routes = Routes()
 
@@ -58,10 +58,7 @@ def upload(visit: Visit) -> Reply:
 
 
 def _begin(visit: Visit, form: ListForm, agency_id: int) -> Redirect:
-    file, pasted = visit.form.uploads.get("file"), form.pasted.data or ""
-    if bool(file) == bool(pasted.strip()):
-        raise Invalid(f"Choose a file or paste a list{', but not both' if file else ''}.", field="file")
-    given = file or Upload("a pasted list", pasted.encode("utf-8-sig", "replace"))
+    given = file_or_pasted(visit)
     opt_out = (form.reason.data or "", form.asked_on.data) if form.purpose.data == "opt_out" else None
     if not opt_out and (form.reason.data or "").strip():
         raise Invalid(

@@ -13,7 +13,7 @@ from core_server.domains.models import Domain
 from harvestry_common.domain_jobs import StopReason
 from webapp.agency_choice import choose_agency, in_agency
 from webapp.forms import form_page, showing_errors
-from webapp.replies import Content, Redirect, Reply
+from webapp.replies import Redirect, Reply, download
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -83,7 +83,7 @@ def export(visit: Visit) -> Reply:
     else:
         blocks = ("".join(f"{row[0]}\n" for row in rows).encode() for rows in batches)
     suffix, kind = ("csv", spreadsheets.CSV_TYPE) if as_table else ("txt", "text/plain; charset=utf-8")
-    return Content(blocks, kind, headers={"Content-Disposition": f'attachment; filename="domains.{suffix}"'})
+    return download(blocks, kind, f"domains.{suffix}")
 
 
 @routes.form("/domains/new")

@@ -1,15 +1,13 @@
 """A harvest's Files tab: what the store holds of a result, and the ways to see it in other viewers."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from http import HTTPStatus
 
 from core_server.harvests import files
 from core_server.harvests.finding import get_harvest
 from core_server.review.api import Review, open_review
 from core_server.viewers import services as viewers
 from webapp.pages.harvests.frame import from_afar, harvest_tab, result_shown
-from webapp.replies import Content, Redirect, Reply
+from webapp.replies import Redirect, Reply, attached, see_other
 from webapp.routes import Routes
 from webapp.visit import Visit
 from wsdl.exporting import ExportState
@@ -49,14 +47,14 @@ def download_wacz(visit: Visit, harvest_id: int, number: int) -> Reply:
     if waiting := _until_exported(review):
         return waiting
     export = viewers.open_export(review)
-    return _attached(f"harvest-{harvest_id}-result-{number}.wacz", export.size, export.content.blocks)
+    return attached(f"harvest-{harvest_id}-result-{number}.wacz", export.size, export.content.blocks)
 
 
 @routes.get("/harvests/{harvest_id:int}/results/{number:int}/replayweb")
 def open_in_replayweb(visit: Visit, harvest_id: int, number: int) -> Reply:
     review = open_review(visit.core, visit.actor, harvest_id, number)
     address = viewers.replayweb_address(review)
-    return _until_exported(review) or Content(b"", status=HTTPStatus.SEE_OTHER, headers={"Location": address})
+    return _until_exported(review) or see_other(address)
 
 
 def _until_exported(review: Review) -> Redirect | None:
@@ -68,15 +66,10 @@ def _until_exported(review: Review) -> Redirect | None:
 @routes.get("/harvests/{harvest_id:int}/results/{number:int}/{folder}/{name}")
 def download(visit: Visit, harvest_id: int, number: int, folder: str, name: str) -> Reply:
     stored = files.open_file(visit.core, visit.actor, harvest_id, number, f"{folder}/{name}")
-    return _attached(name, stored.file.size, stored.content.blocks)
+    return attached(name, stored.file.size, stored.content.blocks)
 
 
 @routes.get("/harvests/{harvest_id:int}/results/{number:int}/originals")
 def download_originals(visit: Visit, harvest_id: int, number: int) -> Reply:
     name, originals = files.open_originals(visit.core, visit.actor, harvest_id, number)
-    return _attached(name, originals.size, originals.content.blocks)
-
-
-def _attached(name: str, size: int, blocks: Iterable[bytes]) -> Reply:
-    headers = {"Content-Length": str(size), "Content-Disposition": f'attachment; filename="{name}"'}
-    return Content(blocks, "application/octet-stream", headers=headers)
+    return attached(name, originals.size, originals.content.blocks)

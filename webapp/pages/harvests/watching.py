@@ -9,7 +9,7 @@ from core_server.paging import Page
 from harvestry_common.crawl_views import ROWS_PER_PAGE, CountedBy, CountPage, QueuePage, QueueQuery
 from harvestry_common.log_search import LogName, LogPage, LogQuery, StatusClass
 from webapp.pages.harvests.frame import from_afar, harvest_tab
-from webapp.replies import Content, Redirect, Reply
+from webapp.replies import Content, Redirect, Reply, download
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -60,8 +60,7 @@ def download_log(visit: Visit, harvest_id: int) -> Reply:
     if not (where and where.on_agent):
         return Redirect(f"/harvests/{harvest_id}/files")
     name = _chosen(visit, "log", LogName.CRAWL)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Content(where.log_so_far(name).blocks, "application/octet-stream", headers=headers)
+    return download(where.log_so_far(name).blocks, "application/octet-stream", name)
 
 
 @routes.get("/harvests/{harvest_id:int}/queued")

@@ -3,7 +3,7 @@ from core_server.authority import Privilege
 from core_server.importing.exporting import HEADINGS, export_rows
 from core_server.targets.finding import TargetFilter
 from harvestry_common.errors import Invalid
-from webapp.replies import Content, Reply
+from webapp.replies import Reply, download
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -21,6 +21,4 @@ def export(visit: Visit) -> Reply:
     write, content_type = spreadsheets.FORMATS[suffix]
     with visit.reading() as session:
         content = write(HEADINGS, export_rows(session, visit.actor, TargetFilter.from_query(visit.query)))
-    return Content(
-        content, content_type, headers={"Content-Disposition": f'attachment; filename="targets.{suffix}"'}
-    )
+    return download(content, content_type, f"targets.{suffix}")

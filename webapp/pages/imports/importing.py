@@ -9,13 +9,13 @@ from core_server.importing.entries import Remark
 from core_server.importing.models import Import
 from core_server.importing.previews import Preview, preview_table
 from core_server.importing.tables import Table, read_table
-from core_server.paging import PAGE_SIZE, Page
+from core_server.paging import page_from
 from harvestry_common.errors import Invalid
-from webapp.forms import showing_errors, status_of
+from webapp.forms import file_or_pasted, showing_errors, status_of
 from webapp.pages.imports.forms import ChoicesForm, UploadForm, choices_form
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
-from webapp.visit import Upload, Visit
+from webapp.visit import Visit
 
 routes = Routes()
 
@@ -26,7 +26,7 @@ def upload(visit: Visit) -> Reply:
     form = UploadForm(visit.submitted)
     if visit.submitted is not None and form.validate():
         with showing_errors(form):
-            given = _given(visit)
+            given = file_or_pasted(visit)
             read_table(given.content, {})
             with visit.writing() as session:
                 return Redirect(
@@ -35,13 +35,6 @@ def upload(visit: Visit) -> Reply:
     with visit.reading() as session:
         page = services.list_imports(session, visit.actor, visit.query.number("page", 1))
         return visit.page("imports/upload.html", status_of(form), form=form, page=page)
-
-
-def _given(visit: Visit) -> Upload:
-    file, pasted = visit.form.uploads.get("file"), visit.form.get("pasted", "")
-    if bool(file) == bool(pasted.strip()):
-        raise Invalid(f"Choose a file or paste a list{', but not both' if file else ''}.", field="file")
-    return file or Upload("a pasted list", pasted.encode("utf-8-sig", "replace"))
 
 
 @routes.form("/imports/{import_id:int}")
@@ -95,9 +88,7 @@ def _preview(
             preview = preview_table(session, visit.actor, table, record.defaults)
         except Invalid as error:
             preview.problems.append(Remark(0, str(error)))
-    total = len(preview.drafts)
-    number = min(max(visit.query.number("page", 1), 1), Page((), 1, total).last)
-    page = Page(preview.drafts[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, total)
+    page = page_from(preview.drafts, visit.query.number("page"))
     return visit.page(
         "imports/preview.html",
         status_of(form),

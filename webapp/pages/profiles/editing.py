@@ -13,7 +13,7 @@ from core_server.profiles.exchange import import_profile, is_xml
 from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.wording import counted
 from webapp.agency_choice import choose_agency, in_agency
-from webapp.forms import RecordForm, form_page, options, records, showing_errors
+from webapp.forms import RecordForm, chosen_file, form_page, options, records, showing_errors
 from webapp.profile_form import ProfileForm
 from webapp.profile_words import SECTIONS, as_typed
 from webapp.replies import Redirect, Reply
@@ -83,8 +83,7 @@ def import_file(visit: Visit) -> Reply:
         del form.as_template
     if visit.submitted and form.validate():
         with showing_errors(form), visit.writing() as session:
-            if (upload := visit.form.uploads.get("file")) is None:
-                raise Invalid("Choose a file.", field="file")
+            upload = chosen_file(visit)
             profile = import_profile(
                 session,
                 visit.actor,

@@ -17,7 +17,7 @@ from core_server.profiles.usage import configured_domains, target_counts
 from core_server.system.records import changes_to
 from webapp.agency_choice import choose_agency, in_agency
 from webapp.profile_words import LABELS, as_typed, describe_settings
-from webapp.replies import Content, Reply
+from webapp.replies import Reply, download
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -96,5 +96,4 @@ def export(visit: Visit, profile_id: int) -> Reply:
     with visit.reading() as session:
         profile = services.view_profile(session, visit.actor, profile_id)
     name = "-".join(["profile", *re.findall("[a-z0-9]+", text.folded(profile.name))])[:80]
-    saving = {"Content-Disposition": f'attachment; filename="{name}.json"'}
-    return Content(export_profile(profile), "application/json", headers=saving)
+    return download(export_profile(profile), "application/json", f"{name}.json")

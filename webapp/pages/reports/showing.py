@@ -19,7 +19,7 @@ from harvestry_common.errors import Invalid
 from webapp.forms import form_page, showing_errors, status_of
 from webapp.pages.reports.charts import WIDTH, draw
 from webapp.pages.reports.forms import CriteriaForm, EmailForm
-from webapp.replies import Content, Redirect, Reply
+from webapp.replies import Redirect, Reply, download
 from webapp.routes import Routes
 from webapp.visit import Visit
 
@@ -99,8 +99,7 @@ class _Pages:
     def download(self, file_type: FileType, visit: Visit) -> Reply:
         with visit.reading() as session:
             file = export(self._answer(visit, session), file_type)
-        saving = {"Content-Disposition": f'attachment; filename="{file.name}"'}
-        return Content(file.content, file.media_type, headers=saving)
+        return download(file.content, file.media_type, file.name)
 
     def email(self, visit: Visit) -> Reply:
         report, back = self.report, visit.path_with_query(self.report.path)

@@ -8,9 +8,8 @@ from core_server.importing.restrictions import export_table, read_entries
 from core_server.restrictions import entries
 from core_server.restrictions.editions import require_keeper
 from core_server.restrictions.models import Kind
-from harvestry_common.errors import Invalid
 from harvestry_common.wording import counted
-from webapp.forms import form_page, showing_errors
+from webapp.forms import chosen_file, form_page, showing_errors
 from webapp.pages.restrictions.forms import EntryForm, ImportForm, NewEntriesForm
 from webapp.replies import Redirect, Reply, download
 from webapp.routes import Routes
@@ -55,9 +54,7 @@ def import_file(kind: Kind, visit: Visit) -> Reply:
     form = ImportForm(visit, kind, "file")
     if visit.submitted is not None and form.validate():
         with showing_errors(form):
-            if not (file := visit.form.uploads.get("file")):
-                raise Invalid("Choose a file.", field="file")
-            drafts = read_entries(file.content, kind, form.terms())
+            drafts = read_entries(chosen_file(visit).content, kind, form.terms())
             with visit.writing() as session:
                 return _onward(kind, entries.add_checked(session, visit.actor, kind, drafts))
     lead = "Sites that are listed already stay as they are. The fields under the file fill its empty cells."

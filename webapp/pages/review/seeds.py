@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from core_server.paging import PAGE_SIZE, Page
+from core_server.paging import page_from
 from core_server.review.api import Review, open_review
 from core_server.review.seeds import FAILED, Seed, SeedOutcome, harvest_again, seeds_of
 from core_server.spreadsheets import FORMATS
@@ -29,8 +29,6 @@ def seeds(visit: Visit, harvest_id: int) -> Reply:
     if review and "export" in visit.query:
         return _export(visit, review)
     every, trouble = from_afar(lambda: seeds_of(review) if review else [], list[Seed]())
-    chosen = _chosen(visit, every)
-    number = min(max(visit.query.number("page"), 1), Page((), 1, len(chosen)).last)
     counts = Counter(each.outcome for each in every)
     return tool_page(
         visit,
@@ -38,7 +36,7 @@ def seeds(visit: Visit, harvest_id: int) -> Reply:
         "seeds",
         "review/seeds.html",
         review,
-        page=Page(chosen[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, len(chosen)),
+        page=page_from(_chosen(visit, every), visit.query.number("page")),
         counts={each: counts[each] for each in SeedOutcome if counts[each]},
         failed=FAILED,
         trouble=trouble,

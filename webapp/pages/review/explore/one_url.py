@@ -2,7 +2,6 @@
 
 import mimetypes
 import re
-from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -13,6 +12,7 @@ from core_server.review.api import open_review
 from webapp.pages.harvests.frame import from_afar
 from webapp.pages.review.explore.views import OUTCOMES
 from webapp.pages.review.frame import address_in, may_repair, review_asked_for, tool_page
+from webapp.pages.search import moment_of
 from webapp.replies import Reply, attached
 from webapp.routes import Routes
 from webapp.visit import Visit
@@ -30,7 +30,7 @@ def one_url(visit: Visit, harvest_id: int) -> Reply:
         "details": details,
         "trouble": trouble,
         "outcomes": OUTCOMES,
-        "time_of": _time_of,
+        "time_of": moment_of,
     }
     values["copies"], values["copies_trouble"] = from_afar(
         lambda: list_copies(visit.core, visit.actor, harvest_id, review.number, url), None
@@ -39,13 +39,6 @@ def one_url(visit: Visit, harvest_id: int) -> Reply:
     return tool_page(
         visit, harvest_id, "explore", template, review, may_repair=may_repair(visit, review), **values
     )
-
-
-def _time_of(timestamp: str) -> datetime | None:
-    try:
-        return datetime.strptime(timestamp, "%Y%m%d%H%M%S").replace(tzinfo=UTC)
-    except ValueError:
-        return None
 
 
 @routes.get("/harvests/{harvest_id:int}/results/{number:int}/payload")

@@ -13,11 +13,11 @@ from core_server.repairs.models import ChangeKind
 from core_server.repairs.wording import subject_of
 from harvestry_common import wording
 from harvestry_common.errors import Invalid, Malformed
-from webapp.forms import showing_errors, status_of
+from webapp.forms import chosen_file, showing_errors, status_of
 from webapp.pages.harvests.frame import from_afar
 from webapp.pages.review.repair.forms import SheetForm
 from webapp.pages.review.repair.showing import number_asked_for, tool_path
-from webapp.pages.review.repair.staging import chosen_file, trail
+from webapp.pages.review.repair.staging import trail
 from webapp.replies import Redirect, Reply, download
 from webapp.routes import Routes
 from webapp.visit import Visit

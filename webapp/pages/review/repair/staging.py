@@ -10,13 +10,13 @@ from core_server.repairs.models import IfPresent
 from core_server.repairs.repeating import stage_earlier_prunes
 from harvestry_common import wording
 from harvestry_common.errors import Invalid
-from webapp.forms import form_page, showing_errors
+from webapp.forms import chosen_file, form_page, showing_errors
 from webapp.pages.harvests.frame import from_afar
 from webapp.pages.review.repair.forms import FetchForm, ImportForm, PruneForm
 from webapp.pages.review.repair.showing import number_asked_for, refused, tool_path
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
-from webapp.visit import Upload, Visit
+from webapp.visit import Visit
 from wsdl.exploring import Selection, UrlOutcome
 
 routes = Routes()
@@ -100,12 +100,6 @@ def import_file(visit: Visit, harvest_id: int) -> Reply:
     return form_page(
         visit, form, "Import a file", trail(harvest_id, number), button="Stage the import", lead=lead
     )
-
-
-def chosen_file(visit: Visit) -> Upload:
-    if file := visit.form.uploads.get("file"):
-        return file
-    raise Invalid("Choose a file.", field="file")
 
 
 def trail(harvest_id: int, number: int) -> list[tuple[str, str]]:
