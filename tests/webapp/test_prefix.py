@@ -8,8 +8,11 @@ from urllib.parse import urljoin
 import pytest
 import requests
 from selectolax.lexbor import LexborHTMLParser
+from sqlalchemy import select
 
 import webapp
+from core_server.mail.models import Mail
+from core_server.mail.services import content_of
 from harvestry_common.serving import listening
 from tests.core_server.library import Library
 from tests.curator import PASSWORD, Curator
@@ -63,6 +66,50 @@ def test_a_login_returns_to_the_page_that_was_asked_for_with_a_cookie_for_the_pr
 
     assert page.url == f"{site}/account?tab=1"
     assert browser.cookies and all(cookie.path.startswith("/harvestry") for cookie in browser.cookies)
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "onward"),
+    [
+        ("/harvests/1/mark", {}, "/harvests/1"),
+        ("/harvests/bulk?q=1", {"selected": 1, "action": "flag:0"}, "/harvests?q=1"),
+        ("/harvests/1/notes", {"url": "https://example.org/", "note": "Thin"}, "/harvests/1/review?url="),
+        ("/collections/1/labels", {"labels": "Parties"}, "/collections/1/labels"),
+        ("/restrictions/remove?q=x", {}, "/restrictions?q=x"),
+    ],
+)
+def test_a_form_leads_on_within_the_prefix(library, path, fields, onward):
+    page = Curator(site := library.settings.url).press(path, **fields)
+
+    assert page.history and page.url.startswith(site + onward)
+
+
+def test_a_form_that_is_sent_after_its_login_has_ended_leads_back_to_its_page(library):
+    site = library.settings.url
+    form = requests.post(f"{site}/targets/new", headers={"Referer": f"{site}/targets/new?seeds=a"})
+
+    assert requests.post(form.url, {"username": "admin", "password": PASSWORD}).url == (
+        f"{site}/targets/new?seeds=a"
+    )
+
+
+def test_a_mailed_report_links_to_its_page_under_the_prefix(library):
+    admin = Curator(site := library.settings.url)
+
+    admin.press("/reports/statistics/email", recipients="a@example.org", subject="Sums", file_type="csv")
+
+    with library.database.reading() as session:
+        text, _ = content_of(session.scalars(select(Mail).filter_by(subject="Sums")).one())
+    assert f"{site}/reports/statistics?" in text
+
+
+@pytest.mark.parametrize(
+    ("path", "attribute"), [("/accessions/1", "data-home"), ("/harvests/1/review", "data-place")]
+)
+def test_a_script_is_given_its_address_with_the_prefix(library, path, attribute):
+    page = LexborHTMLParser(Curator(library.settings.url).get(path).text)
+
+    assert page.css_first(f"[{attribute}]").attributes[attribute].startswith(f"/harvestry{path}")
 
 
 @pytest.mark.parametrize(

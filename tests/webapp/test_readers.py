@@ -40,6 +40,7 @@ from harvestry_common.errors import BadSetting
 from harvestry_common.serving import listening
 from tests.core_server.collecting import add_harvests
 from tests.curator import text_of
+from tests.nginx import strays
 from tests.ports import free_ports
 from tests.warcs import WHEN, response
 from tests.webapp.reviewing import link, open_desk, texts
@@ -137,6 +138,24 @@ def test_a_collections_home_page(hall):
     assert texts(hall.get(link(home, ".chips a")), ".entries h2") == ["The Ballot"]
     staff = hall.desk.get(hall.first.path)
     assert link(staff, "a[href*='/read/']") == f"{hall.url}/read/collections/{hall.first.uuid}"
+
+
+def test_an_items_pages_keep_a_path_prefix(hall, monkeypatch):
+    """They are asked for as a proxy passes them on, without it."""
+    site = f"{hall.url}/harvestry"
+    monkeypatch.setattr(hall.library.core.settings, "readers_url", site)
+    record, restricted = hall.item("open"), hall.item("institution")
+    turned_back = hall.item("institution", then="/open")
+    others = [hall.get(path) for path in ("/", "/read/", f"/read/collections/{hall.first.uuid}")]
+    others += [hall.get("/read/browse/title"), hall.get("/read/search", q="electorate")]
+
+    path = f"/read/items/{hall.items['institution'].uuid}"
+    assert link(record, ".way-in a") == f"/harvestry/read/items/{hall.items['open'].uuid}/open"
+    assert link(restricted, ".restriction a") == f"https://proxy.example/?url={site}{path}"
+    assert turned_back.headers["Location"] == f"/harvestry{path}"
+    for reply in (record, restricted, *others):
+        reply.url = reply.url.replace(hall.url, site, 1)
+        assert reply.ok and not strays(reply, site)
 
 
 def test_browsing_within_a_collection_and_across_all(hall):

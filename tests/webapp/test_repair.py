@@ -50,6 +50,18 @@ def rows(response):
     ]
 
 
+@pytest.mark.parametrize("prefix", ["/harvestry", "/harvest"])
+def test_a_staged_prune_leads_back_to_its_page_under_a_path_prefix(library, curator, prefix):
+    library.core.settings.public_url = curator.url + prefix
+    explored = LexborHTMLParser(curator.get("/harvests/1/explore?view=urls").text)
+    fields = {"token": curator.token, "host": "ads.example.org"}
+    fields["back"] = explored.css_first("[name=back]").attributes["value"]
+
+    reply = curator.http.post(f"{curator.url}{REPAIR}/prune", fields, allow_redirects=False)
+
+    assert reply.headers["Location"] == f"{prefix}/harvests/1/explore?view=urls"
+
+
 def test_a_curator_prunes_imports_applies_endorses_and_archives(library, curator):
     curator.press(f"{REPAIR}/prune", subtree="example.org/calendar/")
     curator.press(f"{REPAIR}/prune", media_type="video")

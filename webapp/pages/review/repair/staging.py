@@ -25,7 +25,6 @@ routes = Routes()
 def _staged(visit: Visit, harvest_id: int, number: int, what: str) -> Redirect:
     """Back to the page that sent the form, if it is one of this harvest's."""
     back = visit.form.get("back", "")
-    back = back.removeprefix(visit.url(""))
     if re.fullmatch(rf"/harvests/{harvest_id}([/?][!-~]*)?", back):
         return Redirect(back, f"Staged {what}. Apply it under Repair.")
     return Redirect(tool_path(harvest_id, number), f"Staged {what}.")
