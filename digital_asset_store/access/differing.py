@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from enum import StrEnum
-from html import unescape
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -11,6 +10,7 @@ from w3lib.encoding import html_to_unicode
 from digital_asset_store.catalogue import PAGE_TYPES
 from digital_asset_store.replay.encodings import decoded, gather
 from digital_asset_store.replay.selection import Archived
+from harvestry_common.page_words import read_page
 from harvestry_common.warc.http import media_type, payload_of
 
 MOST_READ = 1024 * 1024
@@ -24,7 +24,6 @@ _UNREAD = re.compile(
     r"|<time(?=[\s>])[^<>]*+>[^<]*+|<!--.*?(?:-->|\Z)",
     re.IGNORECASE | re.DOTALL,
 )
-_TAG = re.compile(r"<[^<>]*+>")
 _PICTURE = re.compile(r"""<img\s[^<>]{0,2000}?\bsrc\s*+=\s*+["']?([^"'\s<>?]{1,500}+)""", re.IGNORECASE)
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -73,7 +72,8 @@ def gist_of(archived: Archived) -> Gist:
     if mime in PAGE_TYPES:
         text = _UNREAD.sub(" ", text)
         pictures = _PICTURE.findall(text)
-        text = unescape(re.sub(r"&#\d{9,}", " ", _TAG.sub(" ", text)))
+        page = read_page(text)
+        text = f"{page.title} {page.body}"
     text = _CLOCK.sub(" ", " ".join(text.casefold().split()))
     return Gist(kind, size, Counter([*_WORD.findall(text), *pictures]))
 

@@ -15,9 +15,9 @@ from digital_asset_store.copies.extracting import Extractor, NoText
 from digital_asset_store.copies.making import LARGEST_PAGE, LARGEST_PDF
 from digital_asset_store.replay.encodings import gather
 from digital_asset_store.replay.selection import open_capture
-from digital_asset_store.search.markup import read_page
 from digital_asset_store.search.words import composed
 from harvestry_common import wording
+from harvestry_common.page_words import read_page
 from wsdl.searching import DocumentKind
 
 MOST_CHARACTERS = 2_000_000

@@ -128,6 +128,9 @@ def shown(before, after):
         ("", "text/html", []),
         ("<!-- only this -->", "text/html", []),
         pytest.param("<div>" * 100_000 + "deep", "text/html", ["deep"], id="deep"),
+        # A parser that keeps a stack of open elements needs minutes for this.
+        pytest.param("<b>" * 280_000 + "</i>" * 280_000 + "end", "text/html", ["end"], id="misnested"),
+        ("a<svg><text>no</text></svg><NOSCRIPT>b</NOSCRIPT>1 < 2<SCRIPT>x", "text/html", ["a", "b", "1 < 2"]),
     ],
 )
 def test_a_pages_text_is_what_a_reader_sees(body, media_type, lines):

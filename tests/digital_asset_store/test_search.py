@@ -16,11 +16,11 @@ from digital_asset_store.reindexing import reindex
 from digital_asset_store.search import feeding
 from digital_asset_store.search.finding import find, of_results
 from digital_asset_store.search.index import SearchIndex
-from digital_asset_store.search.markup import read_page
 from digital_asset_store.search.readers import of_reader
 from digital_asset_store.search.rebuilding import empty_if_damaged
 from digital_asset_store.search.words import analyser, composed, folded, is_plain
 from harvestry_common.errors import Forbidden, Invalid, Malformed, NoSpace, Unavailable
+from harvestry_common.page_words import read_page
 from harvestry_common.places import place_of_url
 from harvestry_common.url_keys import url_key
 from tests.digital_asset_store.explored import fetched

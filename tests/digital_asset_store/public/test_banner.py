@@ -40,7 +40,7 @@ def changes(hall, when="2020", path="/"):
         ("Hi <time datetime=x>a minute ago</time>", "Hi <time datetime=y>just now</time>", "slight"),
         ("<img src=a.png>", "<img src=b.png>", "significant"),
         ("<meta charset=utf-8>投票は明日です", "<meta charset=utf-8>投票は本日です", "slight"),
-        ("<a <script " * 50_000, "<!--" * 50_000 + "&#" + "9" * 5000, "significant"),
+        ("<a <script " * 50_000, "Hi &#" + "9" * 5000 + "<!--" * 50_000, "significant"),
     ],
     ids=[
         *("clock", "footer", "markup", "counter", "addition", "rewritten"),
