@@ -16,10 +16,10 @@ from digital_asset_store.calls import Call
 from digital_asset_store.catalogue import PAGE_TYPES, Capture, Catalogue
 from digital_asset_store.jobs import error_of
 from digital_asset_store.results import Result
-from digital_asset_store.sqlite_files import drafting
 from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import Conflict, NotFound, Unavailable
 from harvestry_common.files import check_format
+from harvestry_common.sqlite_files import drafting
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.comparing import DIFFERENCES_AT_A_TIME, MOST_FOUND, Change, Comparison, Difference, Differences
 

@@ -18,10 +18,10 @@ from digital_asset_store.inspecting.building import inspect
 from digital_asset_store.placing import put_file
 from digital_asset_store.results import Result, results_in
 from digital_asset_store.search.rebuilding import extract_again
-from digital_asset_store.sqlite_files import is_sound
 from harvestry_common.cdxj import write_index
 from harvestry_common.errors import ChecksumMismatch, FormatTooNew, HarvestryError, Malformed, NotFound
 from harvestry_common.files import blocks_of, sha256_of
+from harvestry_common.sqlite_files import is_sound
 from wsdl.asset_store import StoredFile
 from wsdl.copies import RESTORED_INDEX, RESTORED_PREFIX
 

@@ -15,6 +15,11 @@ from harvestry_common.errors import Busy, FormatTooNew, Invalid, Malformed, NoSp
 BLOCK = 256 * 1024
 
 
+def sync_file(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
 def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -63,10 +68,15 @@ def rename_durably(source: Path, target: Path) -> None:
     sync_folder(target.parent)
 
 
+def draft_of(path: Path) -> Path:
+    """A temporary name, which `leavings.remove_drafts` knows if a killed process leaves it."""
+    return path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+
+
 @contextmanager
 def replacing(path: Path, *, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """Write under a temporary name, which becomes `path` only if the block ends well."""
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    temporary = draft_of(path)
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file

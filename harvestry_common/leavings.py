@@ -24,7 +24,7 @@ def is_older(path: Path, seconds: float) -> bool:
 
 
 def remove_drafts(folder: Path, *, deep: bool = True) -> None:
-    """The temporary names of `files.replacing`, once nothing has been written to them for a day.
+    """The temporary names of `files.draft_of`, once nothing has been written to them for a day.
 
     Nobody was told that such a file is safe, so what it was made from is still there. No link is followed.
     """

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from digital_asset_store.sqlite_files import drafting
 from harvestry_common.errors import NoSpace, NotFound
 from harvestry_common.files import check_format
+from harvestry_common.sqlite_files import drafting
 from wsdl.batch import Argument, BatchFailure, BatchOrder, BatchProgress, BatchStage
 
 FORMAT = 1

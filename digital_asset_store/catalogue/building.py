@@ -11,7 +11,7 @@ from digital_asset_store.catalogue.layer import FORMAT, Layer, Totals
 from digital_asset_store.catalogue.overlay import Overlay, Reservations
 from digital_asset_store.catalogue.reading import Catalogue
 from digital_asset_store.catalogue.urls import add_urls
-from digital_asset_store.sqlite_files import drafting
+from harvestry_common.sqlite_files import drafting
 from harvestry_common.warc.reader import Progress
 from wsdl.exploring import Selection
 

@@ -21,8 +21,8 @@ from digital_asset_store.inspecting.reading import (
     leads_on,
 )
 from digital_asset_store.results import Result
-from digital_asset_store.sqlite_files import drafting, is_sound
 from harvestry_common import wording
+from harvestry_common.sqlite_files import drafting, is_sound
 from harvestry_common.url_keys import url_key
 from wsdl.asset_store import JobStatus, StoreJob
 from wsdl.inspecting import Suspicion

@@ -1,6 +1,5 @@
 """What follows from each fetch: its line in the log, its share of the totals, and the URLs it leads to."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
@@ -29,6 +28,7 @@ from harvest_agent.builtin.seeds import Seeds
 from harvest_agent.builtin.snapshot import SnapshotScope
 from harvest_agent.builtin.state import CRAWL_LOG, State
 from harvest_agent.builtin.traps.cutting import Cutter
+from harvestry_common.files import sync_file
 from harvestry_common.findings import MOST_MOVES, Findings, RuleCount
 from harvestry_common.left_out_rules import QUOTAS
 from harvestry_common.patches import PatchPlan
@@ -257,8 +257,7 @@ class Ledger:
     def checkpoint(self) -> None:
         """Sync the records, then the logs, and only then commit their URLs as done."""
         for path in self._unsynced:
-            with path.open("rb") as warc:
-                os.fsync(warc.fileno())
+            sync_file(path)
         count_lines(self._state.db, self._crawl_log.lines)
         self._tally.lengths[CRAWL_LOG] = self._crawl_log.sync()
         self._left_out.sync()

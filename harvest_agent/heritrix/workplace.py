@@ -9,7 +9,7 @@ from harvest_agent.builtin.state import PRIVATE
 from harvest_agent.heritrix.configuring import WRITTEN, Configuration
 from harvestry_common.crawler_beans.masking import without_secrets
 from harvestry_common.errors import Invalid
-from harvestry_common.files import make_folder, rename_durably, replacing, write_durably
+from harvestry_common.files import make_folder, rename_durably, replacing, sync_file, write_durably
 from harvestry_common.warc.writer import OPEN, end_of_whole_records, finish
 
 _LOGS = ("alerts", "nonfatal-errors", "runtime-errors", "uri-errors")
@@ -48,9 +48,9 @@ class Workplace:
         """Before their URLs are committed as done. Those that have been closed are handed over."""
         for path in self._warcs(OPEN):
             with suppress(FileNotFoundError):
-                _sync(path)
+                sync_file(path)
         for path in self._warcs():
-            _sync(path)
+            sync_file(path)
             rename_durably(path, self._folder / path.name)
 
     def mend_warcs(self) -> None:
@@ -86,8 +86,3 @@ class Workplace:
         """Once the crawl cannot go on. A file that Heritrix may still be writing keeps its folder."""
         if not self._warcs("*"):
             shutil.rmtree(self.root, ignore_errors=True)
-
-
-def _sync(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())

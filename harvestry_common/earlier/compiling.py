@@ -1,6 +1,5 @@
 """Making a digest file: from one harvest's records, or by merging the files of several."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,8 +10,7 @@ from typing import NamedTuple
 
 from harvestry_common.earlier.digest_file import SCHEMA, fingerprint, read_only
 from harvestry_common.earlier.feed_log import Dated, Ending, read_feed_log
-from harvestry_common.errors import NoSpace
-from harvestry_common.files import rename_durably
+from harvestry_common.sqlite_files import drafting
 from harvestry_common.warc.digests import comparable
 from harvestry_common.warc.http import read_http_head
 from harvestry_common.warc.reader import Progress, Scanned, scan
@@ -122,24 +120,17 @@ def _merge_debts(db: sqlite3.Connection) -> bool:
 
 @contextmanager
 def _making(path: Path) -> Iterator[sqlite3.Connection]:
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with closing(sqlite3.connect(temporary.resolve().as_uri(), uri=True)) as db:
-            db.create_function("fingerprint", 1, fingerprint, deterministic=True)
-            db.executescript(
-                f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768; {SCHEMA}"
-            )
-            yield db
-            db.commit()
-        with temporary.open("rb") as file:
-            os.fsync(file.fileno())
-        rename_durably(temporary, path)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-            raise NoSpace(f"There is no room for a digest file in {path.parent}. Free some space.") from None
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)
+    no_space = f"There is no room for a digest file in {path.parent}. Free some space."
+    with (
+        drafting(path, no_space) as draft,
+        closing(sqlite3.connect(draft.resolve().as_uri(), uri=True)) as db,
+    ):
+        db.create_function("fingerprint", 1, fingerprint, deterministic=True)
+        db.executescript(
+            f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768; {SCHEMA}"
+        )
+        yield db
+        db.commit()
 
 
 def _seconds(date: str) -> float | None:

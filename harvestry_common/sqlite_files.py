@@ -1,6 +1,5 @@
 """SQLite files that are made once from a result's own files, and are then only read."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -8,19 +7,18 @@ from pathlib import Path
 
 from harvestry_common.earlier.digest_file import read_only
 from harvestry_common.errors import NoSpace
-from harvestry_common.files import make_folder, minding_space, rename_durably
+from harvestry_common.files import draft_of, make_folder, minding_space, rename_durably, sync_file
 
 
 @contextmanager
 def drafting(path: Path, no_space: str) -> Iterator[Path]:
     """A name to write under, with no journal. It becomes `path` only if the block ends well."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    draft = draft_of(path)
     try:
         with minding_space(no_space):
             make_folder(path.parent)
             yield draft
-            with draft.open("rb") as file:
-                os.fsync(file.fileno())
+            sync_file(draft)
             rename_durably(draft, path)
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
