@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 from contextlib import suppress
-from importlib.metadata import version
 
 from harvest_agent.agent import Agent
 from harvestry_common.errors import HarvestryError, NotFound, Unavailable
+from harvestry_common.service_status import own_version
 from wsdl.coordinator import Coordinator, Registration
 
 # The core often starts a moment after its agents, which is not worth a warning.
@@ -26,7 +26,7 @@ def keep_in_touch(agent: Agent, core: Coordinator, stop: threading.Event) -> Non
         host=settings.host,
         port=settings.port,
         url=settings.url,
-        version=version("harvestry"),
+        version=own_version(),
         slots=settings.slots,
         snapshot_slots=settings.snapshot_slots,
         channels=settings.channels,

@@ -14,13 +14,13 @@ MAX_LENGTH = 1000
 MAX_STEPS, MAX_STEPS_TOGETHER = 20_000, 200_000
 """Of the compiled programs, whose size bounds the memory, and the time for each character of a URL."""
 
-_OPTIONS = re2.Options()
-_OPTIONS.log_errors = False
-_OPTIONS.never_capture = True
+OPTIONS = re2.Options()
+OPTIONS.log_errors = False
+OPTIONS.never_capture = True
 
 
 def _compile(expression: str) -> Any:
-    return re2.compile(expression, _OPTIONS)
+    return re2.compile(expression, OPTIONS)
 
 
 def fault_in(expression: str) -> str | None:
@@ -106,7 +106,7 @@ def _sets(expressions: Sequence[str]) -> Iterator[tuple[Callable[[bytes], list[i
     """One set, unless the expressions are too large for RE2's memory together."""
     if not expressions:
         return
-    together = re2.Set.FullMatchSet(_OPTIONS)
+    together = re2.Set.FullMatchSet(OPTIONS)
     for each in expressions:
         together.Add(each)
     try:

@@ -11,7 +11,7 @@ from typing import IO
 
 from harvestry_common.crawl_views import Matches
 from harvestry_common.errors import Invalid
-from harvestry_common.url_search import Address, Needle
+from harvestry_common.url_search import needle_for
 
 MOST_LINES = 200
 SAMPLES = 10
@@ -88,9 +88,7 @@ class LogPage:
 def search_log(path: Path, query: LogQuery, seconds: float = SECONDS) -> LogPage:
     if not 1 <= query.count <= MOST_LINES or query.before < 0:
         raise Invalid(f"Ask for 1 to {MOST_LINES} lines, before an offset that is not negative.")
-    needle = (
-        Address(query.text) if query.is_address else Needle(query.text, is_expression=query.is_expression)
-    )
+    needle = needle_for(query.text, is_expression=query.is_expression, is_address=query.is_address)
     of_crawl = query.log is LogName.CRAWL
     read = _crawl_line if of_crawl else _left_out_line
     status = re.compile(rb"\S+ +%b " % _STATUSES[query.status]) if query.status in _STATUSES else None
@@ -132,7 +130,7 @@ def captured_matches(path: Path, matches: Callable[[str], bool], host: str, seco
 
 
 def _blocks_from_the_end(file: IO[bytes], end: int) -> Iterator[tuple[int, bytes]]:
-    """Whole lines, with their offset. One still being written, or outgrows a block, is passed over."""
+    """Whole lines, with their offset. One still being written, or longer than a block, is passed over."""
     while end > 0:
         start = file.seek(max(end - _BLOCK, 0))
         block = file.read(end - start)

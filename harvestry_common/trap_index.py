@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import re2
 
-from harvestry_common.expressions import matcher
+from harvestry_common.expressions import OPTIONS, matcher
 from harvestry_common.restrictions import Trap
 
 # RE2 cannot make one filter of many more.
@@ -16,11 +16,9 @@ _Sieve = tuple[Callable[[bytes, bool], list[int] | None], Sequence[Trap]]
 
 def _sieves(traps: Sequence[Trap]) -> Iterator[_Sieve]:
     """Each looks in one pass for the words that its expressions need, and names those that might match."""
-    options = re2.Options()
-    options.log_errors, options.never_capture = False, True
     sieve = re2.Filter()
     for trap in traps:
-        sieve.Add(trap.expression, options)
+        sieve.Add(trap.expression, OPTIONS)
     try:
         sieve.Compile()
     except re2.error:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Self
 from urllib.parse import urlsplit
 
+from harvestry_common.domains import without_www
 from harvestry_common.errors import Invalid
 from harvestry_common.urls import parse_seed
 
@@ -21,10 +22,6 @@ def _parts(url: str) -> tuple[str, int | None, str]:
     parts = urlsplit(url)
     host = (parts.hostname or "").rstrip(".")
     return (f"[{host}]" if ":" in host else host), parts.port, parts.path
-
-
-def _without_www(host: str) -> str:
-    return host.removeprefix("www.") if host.count(".") > 1 else host
 
 
 def hosts_above(url: str) -> list[str]:
@@ -65,18 +62,18 @@ class Pattern:
         # Reading it as a URL drops a port that is the scheme's default.
         typed_port = re.match(r"[^/]*:([0-9]+)(/|$)", rest)
         port = int(typed_port[1]) if typed_port else port
-        return cls(host if subdomains else _without_www(host), port, subdomains, path.rstrip("/"))
+        return cls(host if subdomains else without_www(host), port, subdomains, path.rstrip("/"))
 
     @classmethod
     def for_host_of(cls, url: str) -> Self:
         host, port, _ = _parts(url)
-        return cls(_without_www(host), port)
+        return cls(without_www(host), port)
 
     def covers(self, url: str) -> bool:
         host, port, path = _parts(url)
         under = self.subdomains and host.endswith(f".{self.host}")
         return (
-            (under or self.host in (host, _without_www(host)))
+            (under or self.host in (host, without_www(host)))
             and self.port in (None, port or (443 if url.startswith("https:") else 80))
             and f"{path}/".startswith(f"{self.path}/")
         )

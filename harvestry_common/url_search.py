@@ -63,3 +63,7 @@ class Needle:
         if self._search:
             return self._search(url) or (b"%" in url and self._search(unquote_to_bytes(url)))
         return any(map(url.lower().__contains__, self._forms)) or self._plain in remarks.lower()
+
+
+def needle_for(text: str, *, is_expression: bool, is_address: bool) -> Address | Needle:
+    return Address(text) if is_address else Needle(text, is_expression=is_expression)

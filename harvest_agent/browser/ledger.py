@@ -76,7 +76,7 @@ class RenderingLedger(Ledger):
         """Why it is to be rendered, if it is."""
         if response.status in UNKNOWN_TO_THE_SERVER:
             return "route" if self._routes.take_up(candidate.url) else ""
-        if not response.ok or response.media_type not in ("text/html", "application/xhtml+xml", ""):
+        if not response.ok or not response.may_be_html:
             return ""
         if candidate.hops.rstrip(REDIRECT).endswith(FRAME) and self.backlog.has(candidate.via):
             # It is rendered within its page.

@@ -12,7 +12,7 @@ from harvest_agent.builtin.frontier import Candidate, Frontier
 from harvest_agent.builtin.marks import Marks, Parking
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.state import State
-from harvestry_common.urls import resolve
+from harvestry_common.urls import folder_of, resolve
 
 REASON = "scripts"
 IN_VAIN = 3
@@ -36,7 +36,7 @@ class Trials:
 
     def consider(self, page: Candidate, markup: bytes) -> bool:
         """Whether it is to be tried. If its scripts are still to come, they decide when they do."""
-        folder = page.url.partition("?")[0].rpartition("/")[0] + "/"
+        folder = folder_of(page.url)
         base, sources = needs.script_files(markup)
         folder = (base and _resolve(folder, base)) or folder
         scripts = {url: self._makes_calls(url) for each in sources if (url := _resolve(folder, each))}

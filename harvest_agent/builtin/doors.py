@@ -13,7 +13,7 @@ from harvest_agent.builtin.failures import Failure
 from harvest_agent.builtin.frontier import PREREQUISITE, Candidate
 from harvest_agent.builtin.logging_in import CHECK, MAX_REDIRECTS, LoginFailed, Request, answer_to, bare
 from harvest_agent.builtin.login_form import MAX_BYTES, login_form_in, words_in
-from harvest_agent.builtin.response import Response
+from harvest_agent.builtin.response import HTML_TYPES, Response
 from harvest_agent.builtin.transfer import Extras
 from harvestry_common.domains import domain_of
 from harvestry_common.site_logins import Login
@@ -32,7 +32,6 @@ _LOOKS_LIKE_A_DOOR = re.compile(
     re.IGNORECASE,
 )
 _SCRIPT = re.compile(rb"""<script\b[^<>]{0,300}?\bsrc=["']?([^"'\s<>?]{1,300})""", re.IGNORECASE)
-_HTML = ("text/html", "application/xhtml+xml")
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Signs:
         """Weaker signs, such as the teaser that a paywall shows. They may be usual for the site."""
         if not (self.sure and self.login.covers(response.exchange.url)):
             return False
-        is_page = response.ok and response.media_type in _HTML
+        is_page = response.ok and response.media_type in HTML_TYPES
         return response.status == 403 or (is_page and not _has_proof(self.login, response))
 
     def refusal_in(self, view: View) -> str:
@@ -108,7 +107,7 @@ Dialogue = Generator[Request, Response | Failure, Signs]
 def _look_of(response: Response) -> tuple[int, bytes]:
     """A page's words and scripts. They stay the same when only a token in it changes."""
     content = response.content(MAX_BYTES)
-    if response.media_type in _HTML:
+    if response.media_type in HTML_TYPES:
         content = b" ".join([words_in(response).encode(), *_SCRIPT.findall(content)])
     return response.size, hashlib.sha256(content).digest()
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from hashlib import blake2b
 
 from harvest_agent.builtin.state import State
+from harvestry_common.earlier.digest_file import fingerprint
 from harvestry_common.urls import host_of
 
 LINK, EMBED, REDIRECT, PREREQUISITE = "L", "E", "R", "P"
@@ -69,11 +69,6 @@ class Fate(IntEnum):
     """Taken, but so far not as a page."""
 
 
-def _fingerprint(url: str) -> int:
-    # With 64 bits, a crawl of ten million URLs has one chance in 370,000 of confusing two.
-    return int.from_bytes(blake2b(url.encode(), digest_size=8).digest(), signed=True)
-
-
 @dataclass(slots=True)
 class _HandedOut:
     last_ids: list[int]
@@ -94,18 +89,18 @@ class Frontier:
     def fate_of(self, url: str) -> Fate | None:
         if (fate := self._recent.get(url)) is not None:
             return fate
-        row = self._db.execute("SELECT fate FROM seen WHERE fingerprint = ?", (_fingerprint(url),)).fetchone()
+        row = self._db.execute("SELECT fate FROM seen WHERE fingerprint = ?", (fingerprint(url),)).fetchone()
         return self._remember(url, Fate(row[0])) if row else None
 
     def is_taken(self, url: str) -> bool:
         return self.fate_of(url) in (Fate.TAKEN, Fate.REQUISITE)
 
     def seal(self, url: str, fate: Fate) -> None:
-        self._db.execute("REPLACE INTO seen VALUES (?, ?)", (_fingerprint(url), int(fate)))
+        self._db.execute("REPLACE INTO seen VALUES (?, ?)", (fingerprint(url), int(fate)))
         self._remember(url, fate)
 
     def forget(self, url: str) -> None:
-        self._db.execute("DELETE FROM seen WHERE fingerprint = ?", (_fingerprint(url),))
+        self._db.execute("DELETE FROM seen WHERE fingerprint = ?", (fingerprint(url),))
         self._recent.pop(url, None)
 
     def _remember(self, url: str, fate: Fate) -> Fate:

@@ -58,7 +58,7 @@ class LoginForm:
 
 def login_form_in(response: Response) -> LoginForm | None:
     """The first form with one password field. One with more is for registering, or changing the password."""
-    if response.media_type not in ("", "text/html", "application/xhtml+xml"):
+    if not response.may_be_html:
         return None
     if not _ASKS_FOR_PASSWORD.search(content := response.content(MAX_BYTES)):
         return None

@@ -4,15 +4,13 @@ Most are error pages that say 200, so their requisites are not fetched. But one 
 a missing picture redirects to it. Its requisites are therefore kept until something links to it.
 """
 
-import json
 import sqlite3
-import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 
 from harvest_agent.builtin.documents import Kind, kind_of
 from harvest_agent.builtin.frontier import EMBED, FRAME, LINK, REDIRECT, Candidate
-from harvest_agent.builtin.outside import Found
+from harvest_agent.builtin.outside import Found, packed, unpacked
 from harvest_agent.builtin.response import Response
 
 _MOST_KEPT = 20_000
@@ -42,9 +40,8 @@ class Misplaced:
         self._db = db
 
     def keep(self, url: str, requisites: Found) -> None:
-        packed = zlib.compress(json.dumps(requisites).encode(), 1)
-        self._db.execute("REPLACE INTO misplaced VALUES (?, ?)", (url, packed))
+        self._db.execute("REPLACE INTO misplaced VALUES (?, ?)", (url, packed(requisites)))
 
     def requisites_of(self, url: str) -> Found:
         row = self._db.execute("SELECT requisites FROM misplaced WHERE url = ?", (url,)).fetchone()
-        return [(hop, urls) for hop, urls in json.loads(zlib.decompress(row[0]))] if row else []
+        return unpacked(row[0]) if row else []

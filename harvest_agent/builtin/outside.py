@@ -19,6 +19,14 @@ _TO_PAGES = (LINK, REDIRECT, FRAME)
 _MOST_KEPT = 20_000
 
 
+def packed(found: Found) -> bytes:
+    return zlib.compress(json.dumps(found).encode(), 1)
+
+
+def unpacked(content: bytes) -> Found:
+    return [(hop, urls) for hop, urls in json.loads(zlib.decompress(content))]
+
+
 class Outside:
     def __init__(self, db: sqlite3.Connection, scope: Scope, most: int) -> None:
         self._db = db
@@ -51,7 +59,7 @@ class Outside:
             "INSERT INTO outside VALUES (?1, ?2, NULL) ON CONFLICT DO UPDATE SET distance = ?2",
             (url, distance),
         )
-        return [(hop, urls) for hop, urls in json.loads(zlib.decompress(row[1]))] if row and row[1] else []
+        return unpacked(row[1]) if row and row[1] else []
 
     def keeping(
         self, source: Candidate, found: Iterable[tuple[str, Iterable[str]]]
@@ -70,5 +78,5 @@ class Outside:
         if links:
             self._db.execute(
                 "INSERT INTO outside VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET links = ?3",
-                (source.url, self._most + 1, zlib.compress(json.dumps(links).encode(), 1)),
+                (source.url, self._most + 1, packed(links)),
             )

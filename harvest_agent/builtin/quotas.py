@@ -79,19 +79,21 @@ class Quotas:
     def release(self, candidate: Candidate) -> None:
         """It is back in the queue, and takes a place again when its turn comes."""
         if candidate.id in self._under_way.get(domain := self.domain_of(candidate), ()):
-            self._guesses.discard(candidate.id)
-            del self._under_way[domain][candidate.id]
-            if not self._under_way[domain]:
-                del self._under_way[domain]
+            self._free_place(domain, candidate)
 
     def charge(self, candidate: Candidate, *, exists: bool) -> None:
         """It has been entered. One that was never requested costs nothing."""
         if self._under_way and candidate.id in self._under_way.get(domain := self.domain_of(candidate), ()):
-            self._guesses.discard(candidate.id)
             self._marks.add(f"documents {domain}", exists or not candidate.is_guess)
-            self._marks.add(f"bytes {domain}", self._under_way[domain].pop(candidate.id))
-            if not self._under_way[domain]:
-                del self._under_way[domain]
+            self._marks.add(f"bytes {domain}", self._free_place(domain, candidate))
+
+    def _free_place(self, domain: str, candidate: Candidate) -> int:
+        """Returns the bytes that it has brought."""
+        self._guesses.discard(candidate.id)
+        size = self._under_way[domain].pop(candidate.id)
+        if not self._under_way[domain]:
+            del self._under_way[domain]
+        return size
 
 
 def _over(rule: str, domain: str, amount: str) -> Failure:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from harvestry_common.urls import resolve, with_query_in
+from harvestry_common.urls import folder_of, resolve, with_query_in
 
 _SPACE = "".join(map(chr, range(0x21)))
 _REMEMBERED_CHARACTERS = 4_000_000
@@ -44,7 +44,7 @@ def resolve_all(base: str, links: Iterable[str], encoding: str = "utf-8") -> lis
     if _folders.size > _REMEMBERED_CHARACTERS:
         _folders.clear()
         _folders.size = 0
-    folder = _folders[base.partition("?")[0].rpartition("/")[0] + "/", encoding]
+    folder = _folders[folder_of(base), encoding]
     urls: dict[str, None] = {}
     for link in links:
         url = folder[link]

@@ -13,6 +13,8 @@ from urllib.parse import quote
 from harvest_agent.builtin.codings import decoded
 from harvestry_common.warc.writer import Exchange
 
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+
 _LISTS = ("content-type", "content-encoding")
 _QUOTED = re.compile(r'"[^"]*+"')
 _MEDIA_TYPE = re.compile(r"(?:^|,)\s*+([\w.+-]++/[^\s;,(]++)")
@@ -57,6 +59,11 @@ class Response:
     @property
     def media_type(self) -> str:
         return _media_type(self.fields.get("content-type", ""))
+
+    @property
+    def may_be_html(self) -> bool:
+        """It says that it is, or names no type."""
+        return self.media_type in (*HTML_TYPES, "")
 
     @property
     def location(self) -> str | None:

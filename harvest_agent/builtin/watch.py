@@ -28,7 +28,7 @@ from harvestry_common.errors import Invalid, Unavailable
 from harvestry_common.expressions import matcher
 from harvestry_common.left_out_rules import QUOTAS
 from harvestry_common.log_search import SAMPLES, SECONDS, captured_matches
-from harvestry_common.url_search import Address, Needle
+from harvestry_common.url_search import needle_for
 
 PREVIEW_SECONDS = 4.0
 """For the queue, and as much again for the log."""
@@ -68,9 +68,7 @@ class BuiltinWatch:
         return CountPage(counts=counts, total=rows[0][-1] if rows else 0)
 
     def queue(self, query: QueueQuery) -> QueuePage:
-        needle = (
-            Address(query.text) if query.is_address else Needle(query.text, is_expression=query.is_expression)
-        )
+        needle = needle_for(query.text, is_expression=query.is_expression, is_address=query.is_address)
         found: list[QueuedUrl] = []
         deadline, last = time.monotonic() + SECONDS, _place_of(query.after)
         with self._reading() as db:

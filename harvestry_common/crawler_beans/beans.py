@@ -40,6 +40,14 @@ def make(name: str, text: str | None = None, /, **attributes: str) -> Element:
     return element
 
 
+def rejecting_rule(traps: Element) -> Element:
+    """`traps` is a `<list>` of regular expressions."""
+    rule = make("bean", **{"class": LIST_RULE})
+    rule.extend([make("property", name="decision", value="REJECT"), make("property", name="regexList")])
+    rule[1].append(traps)
+    return rule
+
+
 def remove(element: Element) -> None:
     """Keeps the text that follows it, which may hold a placeholder."""
     if (parent := element.getparent()) is None:

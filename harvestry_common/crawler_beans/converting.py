@@ -3,7 +3,14 @@
 from lxml import etree
 
 from harvestry_common.crawler_beans import placeholders as names
-from harvestry_common.crawler_beans.beans import LIST_RULE, Beans, class_of, make, remove, value_in
+from harvestry_common.crawler_beans.beans import (
+    Beans,
+    class_of,
+    make,
+    rejecting_rule,
+    remove,
+    value_in,
+)
 from harvestry_common.crawler_beans.placeholders import PLACEHOLDERS, Marked
 from harvestry_common.crawler_beans.reading import Element, tidy
 from harvestry_common.crawler_beans.stand_ins import WRITER_ID
@@ -83,10 +90,7 @@ def _add_quota_enforcer(beans: Beans) -> None:
 
 
 def _mark_traps(beans: Beans) -> None:
-    traps = make("list", _written(names.TRAPS))
-    rule = make("bean", **{"class": LIST_RULE})
-    rule.extend([make("property", name="decision", value="REJECT"), make("property", name="regexList")])
-    rule[1].append(traps)
+    rule = rejecting_rule(make("list", _written(names.TRAPS)))
     _insert_before(
         beans, _list_of(beans, "DecideRuleSequence", "rules"), "PrerequisiteAcceptDecideRule", rule
     )

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 
 from harvestry_common.crawler_beans import java
 from harvestry_common.crawler_beans import placeholders as names
-from harvestry_common.crawler_beans.beans import LIST_RULE, Beans, class_of, enclosing, make, remove, value_in
+from harvestry_common.crawler_beans.beans import (
+    LIST_RULE,
+    Beans,
+    class_of,
+    enclosing,
+    make,
+    rejecting_rule,
+    remove,
+    value_in,
+)
 from harvestry_common.crawler_beans.placeholders import MARK, PLACEHOLDERS, Marked, Use
 from harvestry_common.crawler_beans.reading import Element, tag
 from harvestry_common.crawler_beans.stand_ins import WRITER_CLASS, WRITER_ID, stand_in
@@ -96,7 +105,9 @@ def fill_marks(beans: Marked, filling: Filling) -> None:
         if tag(element) == "prop" and not element.get("key"):
             remove(element)
     for item in places_of({enclosing(each, "bean") for each in astray}, beans):
-        beans.insert_after(item, _rejecting_rule(filling))
+        traps = make("list")
+        traps.extend(_elements(names.TRAPS, filling))
+        beans.insert_after(item, rejecting_rule(traps))
 
 
 def traps_astray(beans: Marked) -> list[Use]:
@@ -116,14 +127,6 @@ def places_of(rules: set[Element | None], beans: Beans) -> list[Element]:
     named = beans.by_name()
     places = [*rules, *(element for element, name in beans.references() if named.get(name) in rules)]
     return [each for each in places if each is not None and tag(each.getparent()) == "list"]
-
-
-def _rejecting_rule(filling: Filling) -> Element:
-    rule = make("bean", **{"class": LIST_RULE})
-    rule.extend([make("property", name="decision", value="REJECT"), make("property", name="regexList")])
-    rule[1].append(traps := make("list"))
-    traps.extend(_elements(names.TRAPS, filling))
-    return rule
 
 
 def _elements(name: str, filling: Filling) -> list[Element]:

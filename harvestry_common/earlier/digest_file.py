@@ -31,6 +31,7 @@ SCHEMA = f"""
 
 
 def fingerprint(url: str) -> int:
+    # With 64 bits, a crawl of ten million URLs has one chance in 370,000 of confusing two.
     return int.from_bytes(blake2b(url.encode(), digest_size=8).digest(), signed=True)
 
 

@@ -16,6 +16,7 @@ from zlib_ng import zlib_ng
 
 from harvestry_common.links import PartlyRead, xml
 from harvestry_common.links.pages import shown_in
+from harvestry_common.links.scripts import objects_in
 
 MAX_LISTING_BYTES = 50 * 1024 * 1024
 """As the sitemap protocol allows."""
@@ -182,8 +183,8 @@ def _json_entries(content: bytes) -> Iterator[Entry]:
         feed = json.loads(content)
     except (ValueError, RecursionError):
         return
-    for item in _objects(feed, "items"):
-        attached = [url for each in _objects(item, "attachments") for url in _texts(each, "url")]
+    for item in objects_in(feed.get("items")):
+        attached = [url for each in objects_in(item.get("attachments")) for url in _texts(each, "url")]
         shown = [url for markup in _texts(item, "content_html") for url in shown_in(markup)]
         yield from _Record(
             pages=_texts(item, "url"),
@@ -193,11 +194,6 @@ def _json_entries(content: bytes) -> Iterator[Entry]:
     yield from (Entry(url, None, True) for url in _texts(feed, "next_url"))
     if logos := _texts(feed, "icon", "favicon"):
         yield Entry("", None, False, tuple(logos))
-
-
-def _objects(parent: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    values = parent.get(name)
-    return [each for each in values if isinstance(each, dict)] if isinstance(values, list) else []
 
 
 def _texts(parent: dict[str, Any], *names: str) -> list[str]:

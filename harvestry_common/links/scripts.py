@@ -95,8 +95,10 @@ def import_map_entries(text: str) -> list[tuple[str, str]]:
 def manifest_links(text: str) -> list[str]:
     """The pictures of a web manifest. Nothing for other JSON."""
     content = _object(text) if '"icons"' in text or '"screenshots"' in text else {}
-    pictures = _objects(content.get("icons")) + _objects(content.get("screenshots"))
-    pictures += [icon for each in _objects(content.get("shortcuts")) for icon in _objects(each.get("icons"))]
+    pictures = objects_in(content.get("icons")) + objects_in(content.get("screenshots"))
+    pictures += [
+        icon for each in objects_in(content.get("shortcuts")) for icon in objects_in(each.get("icons"))
+    ]
     return [source for each in pictures if isinstance(source := each.get("src"), str)]
 
 
@@ -108,7 +110,7 @@ def _object(text: str) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
+def objects_in(value: object) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 

@@ -10,7 +10,6 @@ from harvest_agent.builtin.scope import Verdict
 from harvest_agent.builtin.state import State
 from harvest_agent.builtin.traps.calendars import Calendars
 from harvest_agent.builtin.traps.dates import Dated, read_date
-from harvest_agent.builtin.traps.gist import is_page
 from harvest_agent.builtin.traps.paths import lies_below, links_of_an_echo
 from harvest_agent.builtin.traps.sessions import Sessions, may_hold_id
 
@@ -37,7 +36,7 @@ class Cutter:
     def offer(self, page: Candidate, response: Response, found: Iterable[tuple[str, Iterable[str]]]) -> None:
         url, offer = page.url, self._admission.offer
         date, has_id, is_below = read_date(url), may_hold_id(url), lies_below(url, page.via)
-        suspect = (date or has_id or is_below) and is_page(response)
+        suspect = (date or has_id or is_below) and response.ok and response.may_be_html
         if date and not suspect and not page.is_requisite:
             self._calendars.see_issue(page, date, response)
         links: list[str] = []

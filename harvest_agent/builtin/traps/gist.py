@@ -16,10 +16,6 @@ _PROSE = re.compile(r" [a-z\x80-\xff]++(?= )")
 _WORD = re.compile(r"[0-9a-z\x80-\xff]+(?:[.,][0-9]+)*")
 
 
-def is_page(response: Response) -> bool:
-    return response.ok and response.media_type in ("text/html", "application/xhtml+xml", "")
-
-
 def _prose_in(unsaid: re.Match[str]) -> str:
     return "".join(_PROSE.findall(unsaid[0])) + " " if unsaid[1] == "script" else " "
 
