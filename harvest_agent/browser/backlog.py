@@ -12,6 +12,7 @@ from harvest_agent.builtin.frontier import EMBED, Candidate
 from harvest_agent.builtin.logs import Log
 from harvest_agent.builtin.state import State
 from harvestry_common import wording
+from harvestry_common.warc.writer import warc_date
 
 BROWSER_LOG = "browser.log"
 
@@ -139,7 +140,7 @@ class Backlog:
         self._close(url, stage, trouble or _OUT_OF_TIME * rendered.was_cut_short)
         wants = sorted(page.wants)[:_MOST_WANTS]
         self._db.executemany("REPLACE INTO wants VALUES (?, ?)", ((url, each) for each in wants))
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        now = warc_date(datetime.now(UTC))
         why, said = f"{page.reason}: {REASONS[page.reason]}", " ".join((trouble or remark or "-").split())
         self._log.lines.append(f"{now}\t{stage}\t{url}\t{why}\t{requests}\t{seconds:.1f}\t{said}\n")
 

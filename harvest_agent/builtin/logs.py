@@ -11,6 +11,7 @@ from harvest_agent.builtin.fetch import Attempt
 from harvest_agent.builtin.frontier import EMBED, FRAME, GUESSED, IMPORTED, Candidate
 from harvest_agent.builtin.response import Response
 from harvestry_common.files import replacing
+from harvestry_common.warc.writer import timestamp17, warc_date
 
 _HOPS_SHOWN = 50
 _GUESS = re.compile(f"[{GUESSED}].")
@@ -53,23 +54,43 @@ def crawl_line(
     digest: str = "-",
     note: str = "",
 ) -> str:
-    size, media_type, timing, notes = "-", "unknown", "-", [note]
+    size, media_type, timing, notes = "-", "", "-", [note]
     if attempt:
-        began = attempt.began
-        timing = f"{began:%Y%m%d%H%M%S}{began.microsecond // 1000:03}+{attempt.seconds * 1000:.0f}"
+        timing = timing_of(attempt.began, attempt.seconds)
         if isinstance(response := attempt.result, Response):
-            size = str(response.size)
-            media_type = response.media_type if _MEDIA_TYPE.fullmatch(response.media_type) else media_type
+            size, media_type = str(response.size), response.media_type
             notes.append(_TRUNCATION_NOTES.get(response.exchange.truncated or "", ""))
             if fault := response.exchange.fields.get(certificates.FIELD):
                 notes.append(f"cert={fault}")
     if candidate.tries > 1:
         notes.append(f"{candidate.tries}t")
+    noted = ",".join(filter(None, notes))
+    return in_columns(
+        candidate, status, seed, size=size, media_type=media_type, timing=timing, digest=digest, notes=noted
+    )
+
+
+def timing_of(began: datetime, seconds: float) -> str:
+    return f"{timestamp17(began)}+{seconds * 1000:.0f}"
+
+
+def in_columns(
+    candidate: Candidate,
+    status: int,
+    seed: str,
+    *,
+    size: str,
+    media_type: str,
+    timing: str,
+    digest: str,
+    notes: str,
+    thread: int = 1,
+) -> str:
     hops = _GUESS.sub("X", candidate.hops).replace(FRAME, EMBED).replace(IMPORTED, "")
     if len(hops) > _HOPS_SHOWN:
         hops = f"{len(hops) - _HOPS_SHOWN}+{hops[-_HOPS_SHOWN:]}"
-    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    media_type = media_type if _MEDIA_TYPE.fullmatch(media_type) else "unknown"
     return (
-        f"{now} {status:>5} {size:>10} {candidate.url} {hops or '-'} {candidate.via or '-'} {media_type} "
-        f"#001 {timing} {digest} {seed} {','.join(filter(None, notes)) or '-'}\n"
+        f"{warc_date(datetime.now(UTC))} {status:>5} {size:>10} {candidate.url} {hops or '-'} "
+        f"{candidate.via or '-'} {media_type} #{thread:03} {timing} {digest} {seed} {notes or '-'}\n"
     )

@@ -16,7 +16,7 @@ from harvest_agent.builtin.earlier import Earlier
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.frontier import EMBED, GUESSED, LINK, LISTING, REDIRECT, Candidate, Fate
 from harvest_agent.builtin.ledger import Ledger
-from harvest_agent.builtin.logs import crawl_line
+from harvest_agent.builtin.logs import crawl_line, in_columns, timing_of
 from harvest_agent.builtin.quotas import Quotas
 from harvest_agent.builtin.scope import Scope, Verdict
 from harvest_agent.builtin.state import State
@@ -57,7 +57,7 @@ class Capture:
     notes: list[str] = field(default_factory=list)
     saved: int = 0
     recorded: int = 0
-    media_type: str = "unknown"
+    media_type: str = ""
     thread: int = 1
 
 
@@ -199,15 +199,17 @@ class Books(Ledger):
         return letter if letter in (EMBED, REDIRECT) else LINK
 
     def _line_for(self, candidate: Candidate, capture: Capture) -> str:
-        now, _, _, _, hops, via, *_, seed, _ = crawl_line(
-            candidate, 0, self._state.seeds[candidate.seed]
-        ).split()
-        began = f"{capture.began:%Y%m%d%H%M%S}{capture.began.microsecond // 1000:03}"
         notes = [*capture.notes, *(["duplicate:digest"] if capture.saved else [])]
-        return (
-            f"{now} {capture.status:>5} {capture.size:>10} {capture.url} {hops} {via} {capture.media_type} "
-            f"#{capture.thread:03} {began}+{capture.seconds * 1000:.0f} {capture.digest} {seed} "
-            f"{'_'.join(','.join(notes).split()) or '-'}\n"
+        return in_columns(
+            replace(candidate, url=capture.url),
+            capture.status,
+            self._state.seeds[candidate.seed],
+            size=str(capture.size),
+            media_type=capture.media_type,
+            timing=timing_of(capture.began, capture.seconds),
+            digest=capture.digest,
+            notes="_".join(",".join(notes).split()),
+            thread=capture.thread,
         )
 
     def enter_refused(self, tickets: Iterable[str]) -> None:

@@ -14,6 +14,7 @@ from harvestry_common.domains import domain_of, is_address, without_www
 from harvestry_common.errors import Invalid
 from harvestry_common.identity import software
 from harvestry_common.urls import host_of
+from harvestry_common.warc.writer import file_prefix
 
 WRITTEN = "written"
 """In the job's folder. The WARC files of all launches go to `warcs` in it."""
@@ -84,13 +85,9 @@ def _filling(crawl: Crawl, has_own_scope: bool) -> Filling:
         max_hops=profile.max_hops if has_own_scope else 0,
         obey_robots=profile.robots == "obey",
         extract_javascript=profile.guess_links,
-        warc_prefix=_prefix(crawl),
+        warc_prefix=file_prefix(crawl.name),
         warc_bytes=crawl.warc_bytes,
     )
-
-
-def _prefix(crawl: Crawl) -> str:
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", crawl.name).lstrip("._-")[:150] or "harvest"
 
 
 def _force(beans: Beans, kind: str, **properties: object) -> None:
@@ -163,7 +160,13 @@ def _force_writers(beans: Beans, crawl: Crawl, tag: str) -> None:
         bean.set("class", WRITER_CLASS)
     for kind in ("WARCWriterChainProcessor", "WARCWriterProcessor"):
         _force(beans, kind, enabled=True, compress=True, frequentFlushes=True, skipIdenticalDigests=False)
-        _force(beans, kind, prefix=_prefix(crawl), maxFileSizeBytes=int(crawl.warc_bytes), directory=WRITTEN)
+        _force(
+            beans,
+            kind,
+            prefix=file_prefix(crawl.name),
+            maxFileSizeBytes=int(crawl.warc_bytes),
+            directory=WRITTEN,
+        )
         _force(beans, kind, startNewFilesOnCheckpoint=False, maxTotalBytesToWrite=0)
         for bean in beans.of_class(kind):
             beans.unset({(bean, "storePaths"), (bean, "template")})

@@ -1,7 +1,6 @@
 """One URL's passage through Heritrix: whether it may be fetched, when, and what came of it."""
 
 import asyncio
-import re
 import shutil
 import time
 from contextlib import closing
@@ -24,7 +23,6 @@ from harvestry_common.warc.revisits import reference_to
 Message = dict[str, Any]
 
 _GLANCE = 0.02
-_MEDIA_TYPE = re.compile(r"[!-~]{1,100}")
 _ROOM_TO_WRITE = 2**20
 _BROKE_OFF = replace(failures.DROPPED, cause="the response broke off")
 
@@ -192,8 +190,7 @@ class Visit:
                 raise NoSpace("The disk has no room for a record.")
             self._failure = failure_for(-5, [])
             return {}
-        named = media_type(message.get("type", "")).lower()
-        capture.media_type = named if _MEDIA_TYPE.fullmatch(named) else "unknown"
+        capture.media_type = media_type(message.get("type", "")).lower()
         capture.recorded, capture.thread = message["recorded"], message["thread"]
         self._candidate = None
         tickets = {}

@@ -90,7 +90,7 @@ class WarcWriter:
     ) -> None:
         self._originals = originals
         self._folder = folder
-        self._prefix = re.sub(r"[^A-Za-z0-9._-]+", "-", prefix).lstrip("._-")[:150] or "harvest"
+        self._prefix = file_prefix(prefix)
         self._tag = tag
         self._info = info
         self._max_bytes = max_bytes
@@ -104,7 +104,7 @@ class WarcWriter:
         file = self._file or self._begin_file()
         response_id = _record_id()
         shared = {
-            "WARC-Date": _date(exchange.began),
+            "WARC-Date": warc_date(exchange.began),
             "WARC-Target-URI": exchange.url,
             "WARC-IP-Address": exchange.address,
             "WARC-Warcinfo-ID": self._warcinfo_id,
@@ -164,8 +164,7 @@ class WarcWriter:
 
     def _begin_file(self) -> FileIO:
         now = datetime.now(UTC)
-        timestamp = f"{now:%Y%m%d%H%M%S}{now.microsecond // 1000:03}"
-        name = f"{self._prefix}-{timestamp}-{self._serial:05}-{self._tag}.warc.gz"
+        name = f"{self._prefix}-{timestamp17(now)}-{self._serial:05}-{self._tag}.warc.gz"
         self._file = FileIO(self._folder / f"{name}{OPEN}", "xb")
         sync_folder(self._folder)
         self._serial += 1
@@ -173,7 +172,7 @@ class WarcWriter:
         warcinfo = {
             "WARC-Type": "warcinfo",
             "WARC-Record-ID": self._warcinfo_id,
-            "WARC-Date": _date(now),
+            "WARC-Date": warc_date(now),
             "WARC-Filename": name,
             "Content-Type": "application/warc-fields",
         }
@@ -252,7 +251,15 @@ def _record_id() -> str:
     return f"<urn:uuid:{uuid.uuid4()}>"
 
 
-def _date(time: datetime) -> str:
+def file_prefix(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", name).lstrip("._-")[:150] or "harvest"
+
+
+def timestamp17(time: datetime) -> str:
+    return f"{time:%Y%m%d%H%M%S}{time.microsecond // 1000:03}"
+
+
+def warc_date(time: datetime) -> str:
     return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
