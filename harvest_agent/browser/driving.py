@@ -180,18 +180,12 @@ async def _serve(outfit: Outfit, line: Connection) -> None:
 async def _render(
     opening: Open, crawl: _Crawl, bridge: Bridge, devtools: CDPSession, outfit: Outfit
 ) -> Rendered:
-    context = await bridge.browser.new_context(
-        viewport={"width": WIDTH, "height": HEIGHT},
-        user_agent=outfit.user_agent,
-        service_workers="block",
-        accept_downloads=False,
-        reduced_motion="reduce",
+    page = await bridge.new_page(
+        outfit.user_agent, viewport={"width": WIDTH, "height": HEIGHT}, reduced_motion="reduce"
     )
-    page = await context.new_page()
-    tree = await (await context.new_cdp_session(page)).send("Page.getFrameTree")
-    cookies = _Cookies(context)
+    cookies = _Cookies(page.context)
     source = _Source(crawl, devtools, cookies, opening.address)
-    async with bridge.leading_to(source, tree["frameTree"]["frame"]["id"]) as traffic:
+    async with bridge.leading_to(source, page) as traffic:
         try:
             reading = Reading(page, traffic, lambda: source.awaited > 0, outfit)
             rendered = await reading.read(opening, crawl.time_is_over)
@@ -200,5 +194,5 @@ async def _render(
             await reading.try_clicks(crawl.time_is_over)
         finally:
             # Before the bridge leads elsewhere: a closing page's last request must not go to the next.
-            await context.close()
+            await page.context.close()
     return rendered

@@ -14,7 +14,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from playwright.async_api import Browser, CDPSession, Error, async_playwright
+from playwright.async_api import Browser, CDPSession, Error, Page, async_playwright
 
 from harvest_agent.rendering.family import SCRATCH
 from harvestry_common.leavings import scratch_folder
@@ -82,6 +82,7 @@ class Traffic:
 
     source: Source
     frame: str
+    """DevTools' id of its main frame."""
     requests: int = 0
     bytes: int = 0
     refused: int = 0
@@ -107,10 +108,17 @@ class Bridge:
         self._tasks: set[asyncio.Task[None]] = set()
         devtools.on("Fetch.requestPaused", self._take)
 
+    async def new_page(self, user_agent: str, **options: Any) -> Page:
+        """In a context of its own, which takes Playwright's `options`."""
+        context = await self.browser.new_context(
+            user_agent=user_agent, service_workers="block", accept_downloads=False, **options
+        )
+        return await context.new_page()
+
     @asynccontextmanager
-    async def leading_to(self, source: Source, frame: str) -> AsyncIterator[Traffic]:
-        """`frame` is DevTools' id of the page's main frame."""
-        traffic = self._traffic = Traffic(source, frame)
+    async def leading_to(self, source: Source, page: Page) -> AsyncIterator[Traffic]:
+        tree = await (await page.context.new_cdp_session(page)).send("Page.getFrameTree")
+        traffic = self._traffic = Traffic(source, tree["frameTree"]["frame"]["id"])
         try:
             yield traffic
         finally:

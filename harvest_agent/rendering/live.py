@@ -10,18 +10,17 @@ from pathlib import Path
 from harvest_agent.builtin import failures, robots
 from harvest_agent.builtin.exclusions import Exclusions
 from harvest_agent.builtin.failures import Failure
-from harvest_agent.builtin.fetch import Attempt, Fetcher, user_agent_for
+from harvest_agent.builtin.fetch import Fetcher, user_agent_for
 from harvest_agent.builtin.frontier import EMBED, PREREQUISITE, Candidate
 from harvest_agent.builtin.logged_in import LoggedInFetcher
 from harvest_agent.builtin.politeness import politeness_for
-from harvest_agent.builtin.response import Response, parse_fields
+from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.scope import Scope
 from harvest_agent.builtin.transfer import Allowance
 from harvest_agent.harvester import Crawl, Directions
 from harvest_agent.rendering.bridge import MOST_BYTES, MOST_FILE_BYTES, Answer, Refusal, Request
+from harvest_agent.rendering.fetching import AwaitedFetcher
 from harvestry_common.urls import folder_of, host_of, origin_of, resolve
-
-_GLANCE = 0.005
 
 
 class Live:
@@ -36,7 +35,7 @@ class Live:
         self._exclusions = Exclusions(crawl.exclusions, directions())
         self._scope = Scope(profile, map(folder_of, crawl.seeds), self._exclusions)
         basics = (replace(crawl, profile=profile), user_agent_for(crawl), Allowance(MOST_BYTES), spool)
-        self._fetcher = (
+        self._fetcher = AwaitedFetcher(
             LoggedInFetcher(*basics, self._exclusions.failure_of, lambda *news: None)
             if crawl.logins
             else Fetcher(*basics)
@@ -49,8 +48,6 @@ class Live:
         self._last_ended: dict[str, float] = {}
         self._rules: dict[str, robots.Rules | Failure] = {}
         self._reading_rules: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._ended: dict[int, Attempt] = {}
-        self._started = 0
 
     def close(self) -> None:
         self._fetcher.close()
@@ -66,9 +63,8 @@ class Live:
         if isinstance(result, Failure):
             return Refusal(f"{result.cause}.")
         with result.exchange.body:
-            fields = (parse_fields([line]) for line in result.exchange.head.splitlines()[1:] if b":" in line)
             # Cookies stay in the fetcher's jar, where no script can read what stands for a password.
-            headers = [each for field in fields for each in field.items() if each[0] != "set-cookie"]
+            headers = [each for each in result.headers() if each[0] != "set-cookie"]
             return Answer(result.status, headers, result.content(MOST_FILE_BYTES))
 
     async def _refusal(self, candidate: Candidate) -> Failure | None:
@@ -121,12 +117,6 @@ class Live:
             self._exclusions.follow(self._directions())
             if refused := self._exclusions.failure_of(candidate.url):
                 return refused
-            candidate.id = self._started = self._started + 1
-            self._fetcher.start(candidate)
-            # Each waiting request moves all the transfers along.
-            while candidate.id not in self._ended:
-                await asyncio.sleep(_GLANCE)
-                for attempt in [*self._fetcher.poll(0), *self._fetcher.cut_overdue()]:
-                    self._ended[attempt.candidate.id] = attempt
+            result = await self._fetcher.fetch(candidate)
         self._last_ended[host_of(candidate.url)] = time.monotonic()
-        return self._ended.pop(candidate.id).result
+        return result

@@ -25,24 +25,18 @@ _SCROLL = """top => new Promise(done => {
 
 async def load(bridge: Bridge, source: Source, url: str, user_agent: str, *, pictured: bool) -> Loading:
     """Raises what the source raised."""
-    context = await bridge.browser.new_context(
-        viewport={"width": WIDTH, "height": HEIGHT},
-        user_agent=user_agent,
-        service_workers="block",
-        accept_downloads=False,
-        reduced_motion="reduce",
+    page = await bridge.new_page(
+        user_agent, viewport={"width": WIDTH, "height": HEIGHT}, reduced_motion="reduce"
     )
-    page = await context.new_page()
-    context.on("page", lambda popup: popup.close())
-    tree = await (await context.new_cdp_session(page)).send("Page.getFrameTree")
-    async with bridge.leading_to(source, tree["frameTree"]["frame"]["id"]) as traffic:
+    page.context.on("page", lambda popup: popup.close())
+    async with bridge.leading_to(source, page) as traffic:
         try:
             loading = await _visit(page, traffic, url, pictured)
         except Error as error:
             loading = _failure(traffic.refusal_of_page or _in_words(error))
         finally:
             # Before the bridge leads elsewhere: a closing page's last request must not go to the next source.
-            await context.close()
+            await page.context.close()
     if traffic.fault:
         raise traffic.fault
     return loading

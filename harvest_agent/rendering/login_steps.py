@@ -67,13 +67,9 @@ async def _serve(errand: Errand, crawl: Connection) -> None:
 
 async def _log_in(bridge: Bridge, relay: Relay, errand: Errand) -> Arrival:
     login = errand.login
-    context = await bridge.browser.new_context(
-        user_agent=user_agent_for(errand.crawl), service_workers="block", accept_downloads=False
-    )
-    page = await context.new_page()
-    context.on("page", lambda popup: popup.close())
-    tree = await (await context.new_cdp_session(page)).send("Page.getFrameTree")
-    async with bridge.leading_to(relay, tree["frameTree"]["frame"]["id"]) as traffic:
+    page = await bridge.new_page(user_agent_for(errand.crawl))
+    page.context.on("page", lambda popup: popup.close())
+    async with bridge.leading_to(relay, page) as traffic:
         walk = _Walk(page, traffic, login, min(errand.crawl.profile.timeout, STEP_SECONDS))
         for number, step in enumerate([Step(Verb.GO, login.page), *login.steps]):
             try:
@@ -89,7 +85,7 @@ async def _log_in(bridge: Bridge, relay: Relay, errand: Errand) -> Arrival:
                 )
             if step.verb in (Verb.USERNAME, Verb.PASSWORD, Verb.TEXT):
                 relay.setback = None
-        cookies = tuple(_of_the_site(login, [dict(each) for each in await context.cookies()]))
+        cookies = tuple(_of_the_site(login, [dict(each) for each in await page.context.cookies()]))
         storage = storage_in({"origins": await _local_storage(page)}, login.site)
     if not cookies and not (storage and errand.crawl.profile.harvester == "browser"):
         remedy = (

@@ -10,18 +10,18 @@ from urllib.parse import parse_qsl
 
 from harvest_agent.builtin import certificates, failures
 from harvest_agent.builtin.failures import Failure
-from harvest_agent.builtin.fetch import Attempt, Fetcher, user_agent_for
+from harvest_agent.builtin.fetch import Fetcher, user_agent_for
 from harvest_agent.builtin.frontier import PREREQUISITE, Candidate
 from harvest_agent.builtin.logging_in import PASSING_STATUSES, LoginFailed, not_answered
 from harvest_agent.builtin.response import Response
 from harvest_agent.builtin.stepping import Errand
 from harvest_agent.builtin.transfer import Allowance, Extras
 from harvest_agent.rendering.bridge import MOST_BYTES, MOST_FILE_BYTES, Answer, Refusal, Request
+from harvest_agent.rendering.fetching import AwaitedFetcher
 from harvestry_common.urls import origin_of, resolve
 
 AT_ONCE = 6
 
-_GLANCE = 0.005
 _NOT_NEEDED = ("Image", "Media", "Font", "Ping", "EventSource", "CSPViolationReport", "Manifest", "Prefetch")
 _OF_THE_TRANSFER = ("accept-encoding", "connection", "content-length", "host", "user-agent")
 
@@ -32,12 +32,10 @@ class Relay:
     def __init__(self, errand: Errand, refusal_of: Callable[[str], Awaitable[Failure | None]]) -> None:
         self._login, self._basic_logins = errand.login, errand.crawl.logins
         self._refusal_of = refusal_of
-        self._fetcher = Fetcher(
-            errand.crawl, user_agent_for(errand.crawl), Allowance(MOST_BYTES), errand.spool
+        self._fetcher = AwaitedFetcher(
+            Fetcher(errand.crawl, user_agent_for(errand.crawl), Allowance(MOST_BYTES), errand.spool)
         )
         self._connections = asyncio.Semaphore(AT_ONCE)
-        self._ended: dict[int, Attempt] = {}
-        self._started = 0
         self.setback: LoginFailed | None = None
         """The latest thing that went wrong with a page, or with something that it sent."""
 
@@ -111,11 +109,4 @@ class Relay:
             extras = replace(extras, authorization=basic.authorization, any_certificate=trusting)
         async with self._connections:
             candidate = Candidate(url, PREREQUISITE, "" if extras.post is None else f"{origin_of(url)}/")
-            candidate.id = self._started = self._started + 1
-            self._fetcher.start(candidate, extras)
-            # Each waiting request moves all the transfers along.
-            while candidate.id not in self._ended:
-                await asyncio.sleep(_GLANCE)
-                for attempt in [*self._fetcher.poll(0), *self._fetcher.cut_overdue()]:
-                    self._ended[attempt.candidate.id] = attempt
-        return self._ended.pop(candidate.id).result
+            return await self._fetcher.fetch(candidate, extras)
