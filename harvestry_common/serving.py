@@ -20,9 +20,6 @@ from harvestry_common.listener.exchange import Exchanges
 from harvestry_common.listener.lanes import Lane
 from harvestry_common.listener.reception import Reception
 from harvestry_common.listener.wire import Wire
-from harvestry_common.processes import wait_for_stop
-
-__all__ = ["answer", "check_port_free", "listening", "routing", "wait_for_stop"]
 
 OPEN_FILES = 8192
 """Enough for two full listeners. Many systems start a process with 1,024, and let it ask for more."""

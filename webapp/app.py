@@ -18,9 +18,9 @@ from core_server.core import Core
 from core_server.system.parameters import parameters
 from harvestry_common.errors import Forbidden, HarvestryError, NotFound, Unavailable
 from harvestry_common.limits import retry_headers
-from harvestry_common.open_routes import OPEN_ROUTES
 from webapp.cookies import LOGIN, Cookies
 from webapp.limits import limits_of
+from webapp.open_routes import OPEN_ROUTES
 from webapp.pages import ROUTES
 from webapp.readers import frame as readers
 from webapp.reading_forms import read_form

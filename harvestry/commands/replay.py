@@ -12,7 +12,8 @@ from digital_asset_store.viewers.proxy import Proxy, proxying
 from harvestry.commands.archive_files import checked, progress_over
 from harvestry_common.errors import NotFound
 from harvestry_common.leavings import scratch_folder
-from harvestry_common.serving import check_port_free, listening, wait_for_stop
+from harvestry_common.processes import wait_for_stop
+from harvestry_common.serving import check_port_free, listening
 from harvestry_common.wording import counted
 
 HOST = "127.0.0.1"

@@ -11,7 +11,8 @@ from digital_asset_store.settings import StoreSettings
 from digital_asset_store.viewers.app import GrantedViewers
 from digital_asset_store.viewers.authority import Authority
 from digital_asset_store.viewers.proxy import Proxy, proxying
-from harvestry_common.serving import listening, wait_for_stop
+from harvestry_common.processes import wait_for_stop
+from harvestry_common.serving import listening
 
 
 def serve_replay(settings: StoreSettings) -> None:

@@ -7,7 +7,8 @@ from digital_asset_store.settings import StoreSettings
 from harvestry.announcing import announce
 from harvestry_common.errors import BadSetting
 from harvestry_common.files import lock, make_folder
-from harvestry_common.serving import listening, routing, wait_for_stop
+from harvestry_common.processes import wait_for_stop
+from harvestry_common.serving import listening, routing
 from wsdl.asset_store import ASSET_STORE
 from wsdl.replica_store import REPLICA_STORE, ReplicaStore
 from wsdl.server import SoapEndpoint

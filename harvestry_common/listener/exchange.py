@@ -14,8 +14,8 @@ from cheroot.server import HeaderReader, HTTPRequest
 from harvestry_common.limits import RETRY_SECONDS
 from harvestry_common.listener import reception
 from harvestry_common.listener.reception import Stage
+from harvestry_common.listener.request_body import RequestBody
 from harvestry_common.listener.wire import Wire
-from harvestry_common.request_body import RequestBody
 
 _FAILURE = b"Something went wrong. The service's log has the details.\n"
 

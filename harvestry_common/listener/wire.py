@@ -24,7 +24,6 @@ class Wire:
 
     def __init__(self, sock: socket.socket, peer: tuple[str, int]) -> None:
         self.socket, self.peer = sock, peer
-        self.is_secure = isinstance(sock, ssl.SSLSocket)
         self.unread = bytearray()
         self.head = b""
         self._spent = 0.0

@@ -14,12 +14,12 @@ from selectolax.lexbor import LexborHTMLParser
 
 from digital_asset_store.results import open_store
 from harvestry_common.grants import make_grant
-from harvestry_common.open_routes import OPEN_ROUTES
 from tests.curator import text_of
 from tests.ports import free_ports
 from tests.sites import Site
 from tests.system.services import HARVESTRY, Command, Services, accepts, secret_of
 from tests.waiting import eventually
+from webapp.open_routes import OPEN_ROUTES
 from webapp.pages import ROUTES
 from wsdl.publishing import CONTRACTS
 

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-from harvestry_common.open_routes import OPEN_ROUTES
+from webapp.open_routes import OPEN_ROUTES
 from webapp.pages import ROUTES
 
 GUARDED = [route for route in ROUTES if str(route) not in OPEN_ROUTES]
