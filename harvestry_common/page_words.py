@@ -32,14 +32,16 @@ _ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|)[^>=]*+)*+"""
 # The first two branches are only quicker ways through the usual tags.
 _REST = rf"""(?:>|[^>']*+(?<=[^=]")>|{_ATTRIBUTES}>?)"""
 _UP_TO_END = rf"""(?:[^>']*+(?<=[^=]")(?=>)|{_ATTRIBUTES})"""
-_OPENS = rf"{_ENDS}{_ATTRIBUTES}(?<!/)>"
+# Takes an element's content. A start tag that is unfinished, or closes itself, is consumed all the same.
+_HOLDING = rf"{_ENDS}{_ATTRIBUTES}(?:(?<!/)>%s|>?)"
 # Without a last branch that fails, Python before 3.11.5 keeps what a repeat's failed round consumed.
 _COMMENT = r"!(?=--)(?:[^-]++|-(?!-!?>)|(?!))*+(?:--!?>)?"
 _HIDING, _WORDLESS = (
-    "|".join(rf"{name}{_OPENS}(?:[^<]++|<(?!/{name})|(?!))*+" for name in names)
+    "|".join(name + _HOLDING % rf"(?:[^<]++|<(?!/{name})|(?!))*+" for name in names)
     for names in (_UNSEEN, _NOT_WORDS)
 )
 _TITLE = r"(?:[^<]++|<(?!/title|/head|body)|(?!))*+"
+_WITH_TITLE = _HOLDING % rf"(?P<title>{_TITLE})"
 _BLOCK = "|".join(each for name in _BLOCKS.split(",") for each in (name, name.upper()))
 # A reading in ruby (rt, rp) would come between the signs of the word that it explains.
 _TAG = re.compile(
@@ -47,7 +49,7 @@ _TAG = re.compile(
         (?:/span>|/code>|/a>)(?:</code>|)(?:</a>|)
         | (?:span|a|code){_ENDS}{_REST}
         | /?+(?:{_BLOCK})(?:(?=>)|{_ENDS}{_UP_TO_END})
-        | (?=[sStTnNiIrR])(?i:{_HIDING} | title{_OPENS}{_TITLE} | r[tp]{_ENDS}{_REST}[^<]*+)
+        | (?=[sStTnNiIrR])(?i:{_HIDING} | title{_HOLDING % _TITLE} | r[tp]{_ENDS}{_REST}[^<]*+)
         | (?:/?+[a-zA-Z]{_REST} | {_COMMENT} | [!?/][^>]*+>?)
     )""",
     re.VERBOSE | re.ASCII,
@@ -56,7 +58,7 @@ _NAMED_TAG = re.compile(
     rf"<(?:{_WORDLESS}|/?+(?P<name>[a-z][^\s/>]*+){_REST}|{_COMMENT}|[!?/][^>]*+>?)", re.IGNORECASE | re.ASCII
 )
 _IN_HEAD = re.compile(
-    rf"<(?:{_COMMENT}|{_HIDING}|meta{_ENDS}(?P<meta>{_REST})|title{_OPENS}(?P<title>{_TITLE})|(?P<end>body))",
+    rf"<(?:{_COMMENT}|{_HIDING}|meta{_ENDS}(?P<meta>{_REST})|title{_WITH_TITLE}|(?P<end>body))",
     re.IGNORECASE | re.ASCII,
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/>]++)\s*+(?:=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")

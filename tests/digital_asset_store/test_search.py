@@ -130,8 +130,10 @@ def test_words_are_found_however_they_are_written(site, words, expected):
         # A tree builder needs hours, or all memory, for these.
         ("<div>" * 100_000 + "<b a=1><p>" * 50_000 + "end", "end"),
         ("a" + '<a b="' * 100_000, "a"),
+        ("a" + "<a <script <title " * 100_000, "a"),
+        ("a" + """<script a= ">" b= '""" * 100_000 + "/>", "a"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_markup_gives_what_a_browser_would_show(source, shown):
     assert " ".join(read_page(source).body.split()) == shown
