@@ -137,11 +137,19 @@ class Supervised:
         now = time.monotonic()
         if self._restart_at is not None:
             if now >= self._restart_at:
-                self._launch()
+                try:
+                    self._launch()
+                except OSError as error:
+                    # The shortage of memory or files that ended it may not be over.
+                    self._started = now
+                    self._put_off(now, f"could not be started ({error})")
         elif (code := self.child.exit_code) is not None:
-            self._pause = 0.5 if now - self._started > 60 else min(self._pause * 2, 30)
-            self._restart_at = now + self._pause
-            log.warning("The %s %s; it starts again in %g s.", self.name, describe_exit(code), self._pause)
+            self._put_off(now, describe_exit(code))
+
+    def _put_off(self, now: float, why: str) -> None:
+        self._pause = 0.5 if now - self._started > 60 else min(self._pause * 2, 30)
+        self._restart_at = now + self._pause
+        log.warning("The %s %s; it starts again in %g s.", self.name, why, self._pause)
 
 
 def supervise(stop: threading.Event, *supervised: Supervised) -> None:

@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import subprocess
@@ -5,14 +6,16 @@ import sys
 import time
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from harvestry_common import processes
 from harvestry_common.errors import Busy
 from harvestry_common.files import lock
 from harvestry_common.forking import Starter
-from harvestry_common.processes import Descriptor
+from harvestry_common.processes import Descriptor, Supervised
 from tests.system.services import alive
 from tests.waiting import eventually
 
@@ -94,3 +97,21 @@ def test_copies_keep_no_lock_are_named_and_end_with_their_parent(tmp_path):
         service.kill()
 
         eventually(lambda: not any(map(alive, family)), seconds=5)
+
+
+def test_a_child_that_cannot_be_started_again_is_tried_later(monkeypatch, caplog):
+    clock = iter(range(0, 1000, 10))
+    monkeypatch.setattr(processes, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    starts = [SimpleNamespace(exit_code=-9), None, SimpleNamespace(exit_code=None)]
+
+    def start():
+        if not (child := starts.pop(0)):
+            raise OSError(errno.EMFILE, "Too many open files")
+        return child
+
+    supervised = Supervised("scheduler", start)
+    for _ in range(3):
+        supervised.tend()
+
+    assert supervised.child.exit_code is None
+    assert "could not be started" in caplog.text
