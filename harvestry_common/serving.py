@@ -1,4 +1,4 @@
-"""Serving WSGI applications, the same way in every service. docs/operating/limits.md says how slow clients fare."""
+"""Serving WSGI applications alike in every service. docs/operating/limits.md says how slow clients fare."""
 
 import os
 import resource
