@@ -140,24 +140,6 @@ def test_a_collections_home_page(hall):
     assert link(staff, "a[href*='/read/']") == f"{hall.url}/read/collections/{hall.first.uuid}"
 
 
-def test_an_items_pages_keep_a_path_prefix(hall, monkeypatch):
-    """They are asked for as a proxy passes them on, without it."""
-    site = f"{hall.url}/harvestry"
-    monkeypatch.setattr(hall.library.core.settings, "readers_url", site)
-    record, restricted = hall.item("open"), hall.item("institution")
-    turned_back = hall.item("institution", then="/open")
-    others = [hall.get(path) for path in ("/", "/read/", f"/read/collections/{hall.first.uuid}")]
-    others += [hall.get("/read/browse/title"), hall.get("/read/search", q="electorate")]
-
-    path = f"/read/items/{hall.items['institution'].uuid}"
-    assert link(record, ".way-in a") == f"/harvestry/read/items/{hall.items['open'].uuid}/open"
-    assert link(restricted, ".restriction a") == f"https://proxy.example/?url={site}{path}"
-    assert turned_back.headers["Location"] == f"/harvestry{path}"
-    for reply in (record, restricted, *others):
-        reply.url = reply.url.replace(hall.url, site, 1)
-        assert reply.ok and not strays(reply, site)
-
-
 def test_browsing_within_a_collection_and_across_all(hall):
     def shown(way, selector, **query):
         return texts(hall.get(f"/read/browse/{way}", **query), selector)
@@ -361,6 +343,27 @@ def test_links_lie_under_the_path_of_the_public_address(hall):
         front = LexborHTMLParser(get("/read/").text)
 
     assert {each.attributes["href"][:10] for each in front.css("[href^='/']")} == {"/web/read/"}
+
+
+def test_an_items_pages_and_its_record_follow_a_new_address_with_a_path_prefix(hall, monkeypatch):
+    """They are asked for as a proxy passes them on, without it."""
+    site, core = f"{hall.url}/harvestry", hall.library.core
+    with monkeypatch.context() as patch:
+        patch.setattr(core.settings, "readers_url", site)
+        Pusher(core).turn()
+        record, restricted = hall.item("open"), hall.item("institution")
+        turned_back = hall.item("institution", then="/open")
+        others = [hall.get(path) for path in ("/", "/read/", f"/read/collections/{hall.first.uuid}")]
+        others += [hall.get("/read/browse/title"), hall.get("/read/search", q="electorate")]
+    Pusher(core).turn()
+
+    path = f"/read/items/{hall.items['institution'].uuid}"
+    assert link(record, ".way-in a") == f"/harvestry/read/items/{hall.items['open'].uuid}/open"
+    assert link(restricted, ".restriction a") == f"https://proxy.example/?url={site}{path}"
+    assert turned_back.headers["Location"] == f"/harvestry{path}"
+    for reply in (record, restricted, *others):
+        reply.url = reply.url.replace(hall.url, site, 1)
+        assert reply.ok and not strays(reply, site)
 
 
 def test_nothing_is_shown_once_the_rules_have_lapsed(hall):
