@@ -2,9 +2,12 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from concurrent.futures import wait
-from functools import lru_cache, partial
-from uuid import UUID
+from dataclasses import asdict
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
 
 from core_server.comparing.baselines import reference_of
 from core_server.core import Core
@@ -20,13 +23,13 @@ from core_server.quality.models import Assessment
 from core_server.quality.thresholds import limits_in, thresholds_of
 from core_server.review.api import Review, open_review
 from core_server.review.plug_ins import in_own_thread
+from core_server.workflow.models import Step
 from core_server.workflow.robots import Assignment, Completed, Underway
 from core_server.workflow.store_jobs import follow_job
 from harvestry_common.errors import Conflict, HarvestryError, Unavailable
 
 log = logging.getLogger(__name__)
 
-# Together, less than a step's lease.
 TURN_SECONDS = 4
 PATIENCE_SECONDS = 25
 
@@ -34,12 +37,6 @@ PATIENCE_SECONDS = 25
 class Assessing:
     def __init__(self, core: Core) -> None:
         self._core = core
-        # An assessment may take several turns. What a restart loses is measured again.
-        self._found_so_far = lru_cache(100)(self._nothing_yet)
-
-    @staticmethod
-    def _nothing_yet(_job: UUID) -> dict[str, Finding]:
-        return {}
 
     def inspect(self, assignment: Assignment) -> Completed | Underway:
         store = self._core.store
@@ -67,39 +64,62 @@ class Assessing:
             if isinstance(outcome := self.inspect(assignment), Underway):
                 return outcome
             review.survey()
-        found, end = self._found_so_far(assignment.job_key), time.monotonic() + TURN_SECONDS
+        kept = assignment.parameters.get(str(assignment.job_key), [])
+        found, end = {each["name"]: Finding.from_dict(each) for each in kept}, time.monotonic() + TURN_SECONDS
         for name in [each for each in indicators if limits[each].enabled and each not in found]:
             value = next((each.value for each in theirs if each.name == name), None)
             try:
                 found[name] = _finding(name, indicators[name], limits[name], review, value)
             except NotReady as reason:
-                return Underway(str(reason))
+                return self._pause(assignment, found.values(), str(reason))
             if time.monotonic() > end:
-                return Underway("The indicators are being measured.")
+                return self._pause(assignment, found.values(), "The indicators are being measured.")
         findings = list(found.values())
-        return Completed(_summary(findings), partial(record_assessment, assignment.subject, findings))
+
+        def record(session: Session) -> None:
+            record_assessment(assignment.subject, findings, session)
+            fetch(session, Step, assignment.step_id).parameters = {}
+
+        return Completed(_summary(findings), record)
+
+    def _pause(self, assignment: Assignment, found: Iterable[Finding], reason: str) -> Underway:
+        """The next turn may be another core's, or come after a thousand other results have had theirs."""
+        kept = {str(assignment.job_key): [asdict(each) for each in found]}
+        leased = update(Step).filter_by(id=assignment.step_id, lease_token=assignment.lease_token)
+        with self._core.database.writing() as session:
+            session.execute(leased.values(parameters=kept))
+        return Underway(reason)
 
 
 def _finding(
     name: str, indicator: Described, limits: Limits, review: Review, theirs: float | None
 ) -> Finding:
-    answer = in_own_thread(
-        lambda: judge(name, indicator, limits, indicator.measure(review), theirs), f"indicator {name}"
-    )
-    if not wait([answer], PATIENCE_SECONDS).done:
-        review.survey()
+    # An outage is no finding. If it lasts, the step waits; if it has just ended, the second try succeeds.
+    for _ in range(2):
+        answer = in_own_thread(
+            lambda: judge(name, indicator, limits, indicator.measure(review), theirs), f"indicator {name}"
+        )
+        in_time = bool(wait([answer], PATIENCE_SECONDS).done)
+        if in_time and not isinstance(answer.exception(), Unavailable):
+            break
+        _require_services(review)
+    if not in_time:
         return failure(name, indicator, f"It took more than {PATIENCE_SECONDS} seconds.")
     error = answer.exception()
     if error is None or isinstance(error, NotReady):
         return answer.result()
-    if isinstance(error, Unavailable):
-        # If it is the store that is down, this raises too, and the step waits for it.
-        review.survey()
     log.error("The indicator %s failed on the result %s.", name, review.result, exc_info=error)
     told = (
         str(error) if isinstance(error, HarvestryError) else f"It raised {error!r}. The core's log has more."
     )
     return failure(name, indicator, told)
+
+
+def _require_services(review: Review) -> None:
+    """Raises Unavailable if the store or the database is down."""
+    review.survey()
+    with review.core.database.reading() as session:
+        fetch(session, Result, review.result)
 
 
 def _summary(findings: list[Finding]) -> str:

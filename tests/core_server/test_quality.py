@@ -23,7 +23,7 @@ from core_server.review.services import endorse
 from core_server.workflow.models import StepStatus
 from core_server.workflow.robots import work_once
 from digital_asset_store.misses import Miss, note_miss
-from harvestry_common.errors import Forbidden
+from harvestry_common.errors import Forbidden, Unavailable
 from harvestry_common.findings import Findings, RuleCount
 from tests.core_server.assessing import assessing_library, small_site
 from tests.curator import Curator, text_of
@@ -231,6 +231,41 @@ def test_assessing_again_rebuilds_a_lost_inspection_and_waits_for_the_store(libr
     step = library.verdict(harvest).awaited
     assert (step.status, step.attempts, "store" in step.message) == (StepStatus.WAITING, 0, True)
     library.do(endorse, harvest, 1, "")
+
+
+@pytest.mark.parametrize("lasts", [False, True])
+def test_an_outage_of_the_database_is_not_taken_for_a_finding(library, monkeypatch, lasts):
+    harvest = library.crawled(small_site())
+    reading, judge = library.database.reading, robots.judge
+
+    def down():
+        monkeypatch.setattr(library.database, "reading", reading)
+        raise Unavailable("The core cannot use its database just now.")
+
+    def interrupted(*_):
+        monkeypatch.setattr(robots, "judge", judge)
+        if lasts:
+            monkeypatch.setattr(library.database, "reading", down)
+        raise Unavailable("The core cannot use its database just now.")
+
+    monkeypatch.setattr(robots, "judge", interrupted)
+
+    assert library.warnings(harvest) == {}
+    assert (robots.judge, library.database.reading) == (judge, reading)
+
+
+def test_an_assessment_goes_on_where_another_core_left_it(library, monkeypatch):
+    harvest = library.crawled(small_site())
+    whole = library.assessed(harvest)
+    library.do(assess_again, harvest, 1)
+    monkeypatch.setattr(robots, "TURN_SECONDS", 0)
+    monkeypatch.setattr("core_server.workflow.robots._postpone", lambda *_: None)
+
+    for _ in range(len(whole) + 1):
+        work_once(library.database, {"assess": robots.Assessing(library.core).assess})
+
+    verdict = library.verdict(harvest)
+    assert (verdict.awaited, {each.name: each for each in verdict.findings}) == (None, whole)
 
 
 def test_an_empty_result_is_not_assessed(library):
