@@ -1,4 +1,4 @@
-"""The core's settings. conf/core.toml explains each."""
+"""The core's settings. docs/settings.md explains each."""
 
 from datetime import timedelta
 from email.utils import parseaddr

@@ -1,4 +1,4 @@
-"""The store's settings. conf/store.toml explains each."""
+"""The store's settings. docs/settings.md explains each."""
 
 import re
 from collections.abc import Mapping

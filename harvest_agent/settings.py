@@ -1,4 +1,4 @@
-"""The agent's settings. conf/agent.toml explains each."""
+"""The agent's settings. docs/settings.md explains each."""
 
 import re
 from ipaddress import ip_network

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Import 1,000,000 domains and split them into a snapshot's jobs. docs/operating/domains.md gives the method."""
+"""Import 1,000,000 domains and split them into a snapshot's jobs. docs/benchmarks.md gives the method."""
 
 import argparse
 import random

@@ -1,1 +1,1 @@
-"""Bounds on the tables that would otherwise only grow. docs/operating/growth.md has them all."""
+"""Bounds on the tables that would otherwise only grow. docs/operating/limits.md has them all."""

@@ -1,4 +1,4 @@
-"""What another package needs in order to add an indicator. docs/architecture/quality.md describes it."""
+"""What another package needs in order to add an indicator. docs/interfaces/plug-ins.md describes it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A snapshot's lifecycle as a table. The guard, the buttons and the manual all read it."""
+"""A snapshot's lifecycle as a table. The guard and the buttons read it."""
 
 from dataclasses import dataclass
 from enum import StrEnum

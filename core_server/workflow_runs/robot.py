@@ -1,4 +1,4 @@
-"""What an installed robot is. docs/interfaces/workflows.md describes how to write one."""
+"""What an installed robot is. docs/interfaces/plug-ins.md describes how to write one."""
 
 from typing import Protocol
 

@@ -1,4 +1,4 @@
-"""What a batch job is, and what it is given. docs/operating/batch.md explains how to write one."""
+"""What a batch job is, and what it is given. docs/interfaces/plug-ins.md explains how to write one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress

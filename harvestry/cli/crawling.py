@@ -16,7 +16,7 @@ Assignments = Annotated[
         metavar="KEY=VALUE",
         help="A profile setting, such as politeness=polite|medium|aggressive|none, "
         "scope=page|folder|host|domain, hops_outside=1, offsite=no, robots=ignore, max_documents=500, "
-        "max_bytes=2GB, max_time=12h or max_hops=3. docs/operating/crawling.md lists them all.",
+        "max_bytes=2GB, max_time=12h or max_hops=3. docs/settings.md lists them all.",
     ),
 ]
 Template = Annotated[

@@ -1,4 +1,4 @@
-"""Every table is a record, or has a bound. docs/operating/growth.md gives the same in short."""
+"""Every table is a record, or has a bound. docs/operating/limits.md gives the same in short."""
 
 from datetime import timedelta
 from uuid import uuid4

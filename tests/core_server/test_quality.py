@@ -32,7 +32,9 @@ from tests.digital_asset_store.inspected import SITE, left_out, logged
 from tests.warcs import response
 from wsdl.jobs import JobEnding
 
-MANUAL = (Path(__file__).parents[2] / "docs/architecture/quality.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "architecture/results.md").read_text("utf-8")
+PLUG_INS = (DOCS / "interfaces/plug-ins.md").read_text("utf-8")
 LACKING = "<title>Home</title><img src=lost.png>"
 UNSOUND = """
 import threading
@@ -180,7 +182,7 @@ def test_only_a_scheduled_harvest_that_looks_wrong_notifies_its_owner_and_only_o
 def test_the_manuals_indicator_works_from_another_package_and_unsound_ones_spoil_no_other(
     library, package, monkeypatch
 ):
-    example = re.search("```python\n(.*?)```", MANUAL, re.DOTALL)[1]
+    example = re.search("## Indicators\n.*?```python\n(.*?)```", PLUG_INS, re.DOTALL)[1]
     unsound = {name.lower(): name for name in ("Raises", "Waits", "Babbles", "Hangs", "Absent")}
     package(example + UNSOUND, large_pdfs="LargePdfs", **unsound)
     library.do(set_limits, 1, "hangs", Limits(enabled=False))

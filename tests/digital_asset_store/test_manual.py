@@ -1,14 +1,15 @@
 import re
 from pathlib import Path
 
+import pytest
+from lxml import etree
+
 from harvestry_common import errors
 from tests.digital_asset_store.stores import SECRET
 from wsdl.publishing import CONTRACTS
 
-DOCS = Path(__file__).parents[2] / "docs"
-PAGES = ("interfaces/soap.md", "interfaces/api.md", "architecture/exploring.md", "operating/batch.md")
-PAGES += ("operating/fixity.md", "operating/archives.md")
-MANUAL = "".join((DOCS / name).read_text("utf-8") for name in PAGES)
+ROOT = Path(__file__).parents[2]
+MANUAL = (ROOT / "docs/interfaces/soap.md").read_text("utf-8")
 
 
 def test_the_example_in_the_manual_works(store, monkeypatch, capsys):
@@ -20,9 +21,17 @@ def test_the_example_in_the_manual_works(store, monkeypatch, capsys):
     assert capsys.readouterr().out == "b'archive'\n"
 
 
-def test_the_manual_names_every_operation_with_its_arguments_and_every_fault():
-    calls = [each for contract in CONTRACTS for each in contract.operations.values()]
-    names = [f"`{call.name}({', '.join(call.parameters)})`" for call in calls]
-    names += [f"`{kind.code}`" for kind in vars(errors).values() if hasattr(kind, "code")]
+def test_the_manual_names_every_fault():
+    codes = [kind.code for kind in vars(errors).values() if hasattr(kind, "code")]
 
-    assert [name for name in names if name not in MANUAL.replace("?", "")] == []
+    assert [code for code in codes if f"`{code}`" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("contract", CONTRACTS, ids=lambda contract: contract.name)
+def test_each_wsdl_is_in_the_manual_and_describes_every_operation(contract):
+    wsdl = etree.parse(ROOT / "wsdl" / f"{contract.name}.wsdl")
+    operations = wsdl.iterfind("{*}portType/{*}operation")
+    described = {each.get("name") for each in operations if each.findtext("{*}documentation")}
+
+    assert described == set(contract.operations)
+    assert f"/wsdl/{contract.name}.wsdl)" in MANUAL

@@ -142,4 +142,4 @@ def test_the_example_settings_show_every_setting_and_load(name, settings, tmp_pa
     (tmp_path / "settings.toml").write_text(in_full)
 
     assert settings.load(tmp_path / "settings.toml").folder == tmp_path / name
-    assert set(settings.model_fields) - set(tomllib.loads(in_full)) <= {"tls_authority"}
+    assert set(settings.model_fields) <= set(tomllib.loads(in_full))
