@@ -51,7 +51,7 @@ class Manifest(BaseModel):
     files: int = 0
     bytes: int = 0
     faults: int = 0
-    """What the store could not give."""
+    """What the store could not give, and settings that could not be read."""
     parts: dict[str, str] = {}
     """The SHA-256 of each file beside it."""
 
@@ -100,6 +100,7 @@ class Draft:
     manifest: Manifest
 
     def add(self, name: str, content: Iterable[bytes]) -> None:
+        make_folder((self.folder / name).parent)
         with replacing(self.folder / name, mode=0o600) as file:
             if name.endswith(".gz"):
                 with gzip.GzipFile("", "wb", 3, file) as packed:

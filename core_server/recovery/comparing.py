@@ -18,14 +18,15 @@ from core_server.events.models import EventKind
 from core_server.events.services import record_event
 from core_server.harvests.models import Result
 from core_server.harvests.transitions import lock_result
-from core_server.recovery.resuming import RESTORER
+from core_server.recovery.holds import RESTORER, is_in_doubt, note_deposit
+from core_server.recovery.resuming import RELEASING
 from core_server.repairs.models import Repair
 from core_server.replication.orders import order_copies, order_removal
 from core_server.retention.purging import record_purge
 from core_server.storage.watch import tell_keepers
 from core_server.workflow.models import SETTLED, Step
 from harvestry_common import wording
-from harvestry_common.errors import HarvestryError, Unavailable
+from harvestry_common.errors import HarvestryError, NotFound, Unavailable
 from wsdl.backing_up import HeldTogether, holdings_from
 
 log = logging.getLogger(__name__)
@@ -57,15 +58,15 @@ class Comparison:
             current = fetch(session, Backup, backup.id, lock=True)
             if current.compared_to == backup.compared_to and not current.compared_at:
                 for result in unknown:
-                    log.warning("The store has the result %s, which the restored database lacks.", result)
+                    log.warning("The store has a result that the restored database lacks: %s", result)
                 current.unknown_count += len(unknown)
-                current.unknown = [*current.unknown, *map(str, unknown)][:MOST_NAMED]
+                current.unknown = [*current.unknown, *unknown][:MOST_NAMED]
                 current.compared_to = page.following
                 if not page.following.startswith("results/"):
                     _conclude(session, current)
         return True
 
-    def _try_to_compare(self, holding: HeldTogether) -> UUID | None:
+    def _try_to_compare(self, holding: HeldTogether) -> str | None:
         """One damaged result must not keep the rest from being compared, and the keepers from being told."""
         try:
             return self._compare(holding)
@@ -77,24 +78,29 @@ class Comparison:
             )
             return None
 
-    def _compare(self, holding: HeldTogether) -> UUID | None:
-        """Returns the result, if it has captures and is unknown."""
+    def _compare(self, holding: HeldTogether) -> str | None:
+        """Describes the result, if it has captures and is unknown."""
         try:
             key = UUID(holding.path.removeprefix("results/").removesuffix(".purged"))
         except ValueError:
             return None
         store, is_purged = self._core.store, holding.path.endswith(".purged")
+        self._look_for_deposit(key)
         with self._core.database.reading() as session:
             result = session.get(Result, key)
             if result is None:
                 is_patch = session.scalar(select(Repair.id).filter_by(fetched_id=key).limit(1))
-                has_captures = any("/warcs/" in each.path for each in holding.files)
+                warcs = [each for each in holding.files if "/warcs/" in each.path]
             elif is_purged and not result.purged and not result.is_leaving:
                 order = is_remembered(result), may_need(session, result)
             elif result.manifest_sha256 not in holding.supersedes or _is_being_erased(session, key):
                 return None
         if result is None:
-            return key if has_captures and not is_patch and not store.describe_result(key).purged else None
+            if not warcs or is_patch or store.describe_result(key).purged:
+                return None
+            first, size = min(each.path for each in warcs), sum(each.size for each in warcs)
+            sent = ", already sent to the archive" if self._was_deposited(key) else ""
+            return f"{key} ({first.rpartition('/')[2]}, {wording.size(size)} in all{sent})"
         if is_purged:
             dependants = store.purge_result(key, *order)
             with self._core.database.writing() as session:
@@ -104,6 +110,20 @@ class Comparison:
             with self._core.database.writing() as session:
                 _accept_erasure(session, key, holding, size)
         return None
+
+    def _look_for_deposit(self, key: UUID) -> None:
+        with self._core.database.reading() as session:
+            result = session.get(Result, key)
+            if not (result and is_in_doubt(result.harvest)):
+                return
+        if self._was_deposited(key):
+            with self._core.database.writing() as session:
+                note_deposit(session, lock_result(session, key))
+
+    def _was_deposited(self, key: UUID) -> bool:
+        with suppress(NotFound):
+            return any(list(self._core.store.fetch_holding(f"deposits/{key}.json", 0).content.blocks))
+        return False
 
 
 def _is_being_erased(session: Session, result: UUID) -> bool:
@@ -130,13 +150,17 @@ def _conclude(session: Session, backup: Backup) -> None:
     backup.compared_at = now()
     body = (
         f"Whatever was done after {backup.started_at:%Y-%m-%d at %H:%M} UTC must be done again: takedowns, "
-        "erasures, opt-outs and changes of access first. Harvests that were endorsed or archiving are held, "
-        "and mail that was waiting has failed, as each may have gone out since."
+        "erasures, opt-outs and changes of access first. Mail that was waiting has failed, as it may have "
+        "gone out since. Snapshots are paused, and harvests that were unfinished or have fallen due are "
+        f"held, as they may have been crawled and deposited since. {RELEASING}"
     )
     if backup.unknown_count:
         body += (
             f"\n\nThe store keeps {wording.counted(backup.unknown_count, 'result')} from after the backup. "
-            "`harvestry import STORE/results/ID/warcs` makes a harvest of one. The core's log names them all."
-            "\n" + "\n".join(backup.unknown)
+            "To make a harvest of one, run this on the core's machine, with its --data or --config:\n\n"
+            'harvestry import --result ID --target "NAME"\n\n'
+            "Add --dry-run first, to see its seeds. Without --target it gets a new one. Take a target's "
+            "oldest first, as later ones refer to it. The core's log names them all.\n\n"
+            + "\n".join(backup.unknown)
         )
     tell_keepers(session, "The database was restored from a backup", body)

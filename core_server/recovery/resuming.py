@@ -8,24 +8,27 @@ from sqlalchemy.orm import Session
 from core_server.accounts.models import Agency
 from core_server.agents.models import Agent
 from core_server.audit.services import audit
-from core_server.authority import Actor
 from core_server.backups.models import Backup
 from core_server.backups.places import Kept
 from core_server.columns import now
 from core_server.harvests.coordination import recover_jobs
-from core_server.harvests.holding import hold
-from core_server.harvests.lifecycle import ON_AN_AGENT, State
+from core_server.harvests.lifecycle import ON_AN_AGENT
 from core_server.harvests.models import Harvest
 from core_server.mail.models import SENDING
+from core_server.recovery.holds import RESTORER, hold_unfinished
+from core_server.snapshots.lifecycle import SnapshotAction, SnapshotState
+from core_server.snapshots.models import Snapshot
+from core_server.snapshots.services import steer_snapshot
 from core_server.workflow.models import OPEN, Step, StepStatus
 
-RESTORER = Actor.system("The restore")
+RELEASING = "Under Harvests, list the Held, tick those to go on, and choose “Release after a restore”."
 
 
 @dataclass(frozen=True)
 class Resumed:
     interrupted: int
     held: int
+    snapshots: int
     mails: int
 
 
@@ -49,15 +52,19 @@ def resume(session: Session, backup: Kept, place: str) -> Resumed | None:
         recover_jobs(session, RESTORER, agent, "had it when the restored backup was taken")
     interrupted = len(before - set(session.execute(on_agents)))
 
-    leaving = select(Harvest).where(Harvest.state.in_((State.ENDORSED, State.ARCHIVING)), Harvest.not_held())
-    harvests = session.scalars(leaving.order_by(Harvest.id)).all()
-    for harvest in harvests:
-        package = f"the package {harvest.endorsed.id}" if harvest.endorsed else "its package"
-        reason = f"The backup of {when} was restored. Release it unless the archive got {package} after that."
-        hold(session, RESTORER, harvest.id, reason)
+    snapshots = _pause_snapshots(session)
+    held = hold_unfinished(session, when)
 
     mails = session.scalars(select(Step).where(Step.name == SENDING, Step.status.in_(OPEN))).all()
     for step in mails:
         step.status, step.finished_at = StepStatus.EXCEPTION, now()
         step.message = f"The backup of {when} was restored. Retry this unless it was sent after that."
-    return Resumed(interrupted, len(harvests), len(mails))
+    return Resumed(interrupted, held, snapshots, len(mails))
+
+
+def _pause_snapshots(session: Session) -> int:
+    """Their jobs that were yet to begin are no harvests, and so cannot be held."""
+    running = session.scalars(select(Snapshot.id).where(Snapshot.state == SnapshotState.RUNNING)).all()
+    for number in sorted(running):
+        steer_snapshot(session, RESTORER, number, SnapshotAction.PAUSE)
+    return len(running)

@@ -16,7 +16,7 @@ def backup(
         bool, typer.Option("--database-only", help="Leave the store out, as where replicas keep it.")
     ] = False,
     without_settings: Annotated[
-        bool, typer.Option("--without-settings", help="Leave out the settings files, which hold secrets.")
+        bool, typer.Option("--without-settings", help="Leave out the settings and keys, which are secret.")
     ] = False,
     keep: Annotated[int, typer.Option(metavar="N", min=1, help="How many backups stay in DIR.")] = 7,
     verify: Annotated[
@@ -45,6 +45,9 @@ def restore(
         Path | None, typer.Option(metavar="FILE", help="A store's settings: restore only its files.")
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Verify the backup, and restore nothing.")] = False,
+    settings_only: Annotated[
+        bool, typer.Option("--settings-only", help="Put only the settings, keys and hosts/ in --data.")
+    ] = False,
 ) -> None:
     """Restore the newest backup. It overwrites nothing, and names whatever is damaged.
 
@@ -52,7 +55,12 @@ def restore(
     """
     from harvestry.commands import restore
 
-    restore.check(folder) if check else restore.run(folder, data, config, store_config)
+    if check:
+        restore.check(folder)
+    elif settings_only:
+        restore.settings_only(folder, data)
+    else:
+        restore.run(folder, data, config, store_config)
 
 
 def move_database(

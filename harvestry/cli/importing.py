@@ -21,8 +21,13 @@ class Damaged(StrEnum):
 @app.command("import")
 def import_archives(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="ARC, WARC and WACZ files, and folders of them.")
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="PATH...", help="ARC, WARC and WACZ files, and folders of them."),
+    ] = None,
+    result: Annotated[
+        UUID | None,
+        typer.Option(metavar="ID", help="In place of paths: a result that a restored database lacks."),
+    ] = None,
     target: Annotated[str, typer.Option(metavar="NAME", help="An existing target, by name or number.")] = "",
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="For a new target.")] = "",
     seeds: Annotated[
@@ -48,8 +53,8 @@ def import_archives(
     """
     from harvestry.commands import import_archives, importer
 
-    request = importer.Request(paths, target, name, seeds, origin, basis, damaged)
-    import_archives.run(request, data, port, config, dry_run=dry_run, as_json=as_json)
+    request = importer.Request(paths or [], target, name, seeds, origin, basis, damaged)
+    import_archives.run(request, result, data, port, config, dry_run=dry_run, as_json=as_json)
 
 
 @app.command()

@@ -13,6 +13,7 @@ from sqlalchemy import select
 
 from core_server.accounts.models import Agency
 from core_server.backups.copying import add_database
+from core_server.backups.finding import last_good_backup
 from core_server.backups.models import Backup
 from core_server.backups.places import STORE, Draft, Kept, Place
 from core_server.backups.recording import note_end
@@ -30,6 +31,7 @@ from digital_asset_store.replicas.promoting import is_replica
 from harvestry.commands.as_admin import PORT
 from harvestry.commands.backup_copier import HOLD_SECONDS, Copier, holding
 from harvestry.commands.backup_files import Notes, Pool
+from harvestry.commands.backup_settings import CORE, SETTINGS, settings_files
 from harvestry.commands.meter import Meter
 from harvestry.first_run import refuse_half_restored
 from harvestry.installation import Installation
@@ -40,7 +42,6 @@ from wsdl.backing_up import BackingUp
 WHOLE, LACKING = 0, 3
 STORE_PATIENCE = 600
 """It reads some files through before it answers."""
-SETTINGS = ("core.toml", "store.toml", "agent.toml")
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,16 @@ def run(folder: Path, data: Path, config: Path | None, options: Options) -> int:
     if not config and not (data / "core.toml").exists():
         raise NotFound(f"There is no installation in {data}. Give --data or --config.")
     folder, store = folder.resolve(), None
-    if config:
-        settings, files = CoreSettings.load(config), {"core.toml": config}
+    if config or not all((data / name).exists() for name in SETTINGS):
+        settings = CoreSettings.load(config or data / CORE)
     else:
         installation = Installation.open(data, PORT)
-        settings, files = installation.core, {name: data / name for name in SETTINGS}
+        settings = installation.core
         store = _own_store(installation, folder) if options.with_store else None
     refuse_half_restored(settings)
     core = Core(settings, STORE_PATIENCE)
     with closing(core.database), _ending_on_signal():
-        files = files if options.with_settings else {}
+        files = settings_files(config or data / CORE) if options.with_settings else {}
         backup = back_up(Place(folder), core.database, store or core.store, files, options)
     return LACKING if backup.manifest.faults else WHOLE
 
@@ -102,6 +103,7 @@ def back_up(
             "The database does not have this release's schema yet. Start the core, which backs an older one "
             "up before it upgrades it."
         )
+    _require_mounted(place, database)
     row = Backup(place=str(place.folder), with_store=options.with_store, started_at=now())
     row.held_until = now() + timedelta(seconds=HOLD_SECONDS)
     with database.writing() as session:
@@ -110,8 +112,7 @@ def back_up(
         with place.drafting() as draft, closing(Notes(place)) as notes:
             draft.manifest.id, draft.manifest.started_at = row.id, row.started_at
             _describe(place, draft, database)
-            for name, path in settings.items():
-                draft.add(name, [path.read_bytes()])
+            unread = _add_settings(draft, settings)
             pool = Pool(place)
             missing = _copy(draft, database, store if options.with_store else None, pool, notes, options)
             backup = draft.finish()
@@ -125,9 +126,36 @@ def back_up(
             raise Conflict(f"Cannot keep notes in {place.folder} ({error}). Check its disk.") from None
         raise
     with database.writing() as session:
-        note_end(session, row.id, f"The store lacks {wording.counted(missing, 'result')}." if missing else "")
+        fault = f"The store lacks {wording.counted(missing, 'result')}." if missing else unread
+        note_end(session, row.id, fault)
     _report(backup, pool)
     return backup
+
+
+def _require_mounted(place: Place, database: Database) -> None:
+    """Or the backups would begin anew under the mount point, on the very disk that they are to outlive."""
+    with database.reading() as session:
+        last = last_good_backup(session)
+    if last and last.place == str(place.folder) and not place.folder.exists():
+        raise NotFound(
+            f"{place.folder} held the last backup, and is not there. Mount its disk. To begin anew there, "
+            "make that folder."
+        )
+
+
+def _add_settings(draft: Draft, settings: dict[str, Path]) -> str:
+    """Returns a fault, if any cannot be read. The rest of the backup is still worth having."""
+    fault = ""
+    for name, path in settings.items():
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            fault = f"{path} cannot be read ({error.strerror}). Give it to the services' user."
+            draft.manifest.faults += 1
+            print(f"Not backed up: {fault}", file=sys.stderr)
+        else:
+            draft.add(name, [content])
+    return fault
 
 
 def _describe(place: Place, draft: Draft, database: Database) -> None:
@@ -183,7 +211,8 @@ def _report(backup: Kept, pool: Pool) -> None:
     print(f"Backed up {wording.counted(manifest.rows, 'row')} of the database. {store}", file=sys.stderr)
     if manifest.faults:
         print(
-            f"It lacks the {manifest.faults:,} named above. Run `harvestry audit`, and then back up again.",
+            f"It lacks the {manifest.faults:,} named above. For the store's, run `harvestry audit`. "
+            "Then back up again.",
             file=sys.stderr,
         )
     print(backup.folder)

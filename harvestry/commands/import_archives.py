@@ -1,12 +1,13 @@
 """`harvestry import`. It starts the services if they are not running."""
 
 import json
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from core_server.accessions import finding
 from core_server.accessions.admitting import earlier_results
@@ -19,6 +20,7 @@ from digital_asset_store.results import Result
 from harvestry.cli.importing import Damaged
 from harvestry.commands.as_admin import PORT, active_administrator
 from harvestry.commands.import_files import Found, examine_here, find_files
+from harvestry.commands.import_kept import fetched
 from harvestry.commands.import_outcome import Outcome
 from harvestry.commands.importer import (
     Importer,
@@ -38,17 +40,39 @@ from harvestry_common.processes import stop_event
 
 
 def run(
-    request: Request, data: Path, port: int, config: Path | None, *, dry_run: bool, as_json: bool
+    request: Request,
+    kept: UUID | None,
+    data: Path,
+    port: int,
+    config: Path | None,
+    *,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
+    if bool(request.paths) == bool(kept):
+        raise Invalid("Give the paths of the files to import, or else --result.")
+    if kept and not (config or (data / "core.toml").exists()):
+        raise NotFound(f"There is no installation in {data}. Give --data or --config.")
+    if not config and (data / "core.toml").exists() and not (data / "agent.toml").exists():
+        # As `harvestry hosts` lays it out.
+        config = data / "core.toml"
     if request.target and request.name:
         raise Invalid("Give --target for an existing target or --name for a new one, but not both.")
     if request.seeds:
         clean_seeds(request.seeds)
-    found, passed_over = find_files(request.paths)
+    found, passed_over = ([], []) if kept else find_files(request.paths)
     outcome = Outcome(passed_over=passed_over)
     try:
         with Meter() as meter:
-            if dry_run:
+            if kept:
+                with _services(data, port, config) as (core, wait):
+                    request, found = fetched(core, kept, request, meter, wait)
+                    if dry_run:
+                        ending = _dry_run(request, found, outcome, meter, data, config)
+                    else:
+                        ending = Importer(core, request, outcome, meter, wait).run(found)
+                    shutil.rmtree(request.paths[0])
+            elif dry_run:
                 ending = _dry_run(request, found, outcome, meter, data, config)
             else:
                 with _services(data, port, config) as (core, wait):

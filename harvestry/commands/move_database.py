@@ -30,6 +30,8 @@ def run(url: str, config: Path) -> None:
     if not os.access(config.parent, os.W_OK):
         raise Conflict(f"The settings cannot be changed in {config.parent}. Run this as that folder's owner.")
     edited = _with_database(config, url)
+    # Or they would go on with the old database.
+    others = {each: _with_database(each, url) for each in sorted(config.parent.glob("hosts/*/core.toml"))}
     running = "The core is running. Stop it first, so that nothing changes during the move."
     with ExitStack() as held:
         if (config.parent / "up.lock").exists():
@@ -46,7 +48,8 @@ def run(url: str, config: Path) -> None:
         prepare_database(settings)
         with taking_turns(new):
             moved = _move(old, new)
-        _save(config, edited)
+        for path, text in (*others.items(), (config, edited)):
+            _save(path, text)
     print(
         f"Moved {wording.counted(moved.rows, 'row')} in {len(moved.by_table)} tables, and compared each. "
         f"{config} now names the new database. Start the core.\n"
@@ -54,6 +57,8 @@ def run(url: str, config: Path) -> None:
         "now on, undo the change to `database` there.",
         file=sys.stderr,
     )
+    for path in others:
+        print(f"Copy {path} to its machine before you start that core.", file=sys.stderr)
 
 
 def _move(old: Database, new: Database) -> Fingerprints:

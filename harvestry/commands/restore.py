@@ -10,12 +10,12 @@ from core_server.backups.places import DATABASE, Kept, Place, find_backup
 from core_server.database import Database
 from core_server.migrations import all_tables, current_schema, filling, latest_schema, upgrade
 from core_server.migrations.turns import taking_turns
-from core_server.recovery.resuming import Resumed, resume
+from core_server.recovery.resuming import RELEASING, Resumed, resume
 from core_server.settings import CoreSettings
 from digital_asset_store.backups import refilling
 from digital_asset_store.settings import StoreSettings
-from harvestry.commands.backup import SETTINGS
 from harvestry.commands.backup_files import Pool, files_of
+from harvestry.commands.backup_settings import CORE, SETTINGS, put_back, settings_in
 from harvestry.commands.meter import Meter
 from harvestry.first_run import RESTORING
 from harvestry_common import wording
@@ -23,7 +23,7 @@ from harvestry_common.errors import ChecksumMismatch, Conflict, Invalid, Malform
 from harvestry_common.files import lock, make_folder, sync_folder, write_durably
 
 # These may have outlived the rest, or be left by a try that was refused or cut short.
-_MAY_BE_THERE = (*SETTINGS, "archive", "agent", "hosts", "core", "store", "up.lock", "lost+found")
+_MAY_BE_THERE = (*SETTINGS, "archive", "agent", "hosts", "core", "store", "lost+found")
 
 
 def check(folder: Path) -> None:
@@ -43,7 +43,30 @@ def check(folder: Path) -> None:
             f"{backup.folder} lacks a good copy of {wording.counted(damaged, 'file')}. "
             "`harvestry backup --verify` copies such files again."
         )
-    _say(f"{backup.folder} is sound.")
+    if lack := _lack(place, backup):
+        raise Malformed(lack)
+    _say(f"{backup.folder} is sound." + ("" if backup.has_store else " It has only the database."))
+
+
+def _lack(place: Place, backup: Kept) -> str:
+    """A result that was missing altogether is on no list, so reading the files does not show it."""
+    if not (faults := backup.manifest.faults):
+        return ""
+    whole = [it for it in place.readable() if it.has_store == backup.has_store and not it.manifest.faults]
+    other = f" The last that lacks nothing is {whole[-1].folder}." if whole else ""
+    return (
+        f"{backup.folder} was made without {faults:,} of its files or results, which were unreadable.{other}"
+    )
+
+
+def settings_only(folder: Path, data: Path) -> None:
+    _, backup = _verified(folder)
+    if not settings_in(backup):
+        raise Invalid(f"{backup.folder} has no settings. Name another of the backups beside it.")
+    put_back(backup, data)
+    _say(
+        f"{data} has the backup's settings, keys and certificates. Any that it had already are as they were."
+    )
 
 
 def _verified(folder: Path) -> tuple[Place, Kept]:
@@ -56,7 +79,7 @@ def _verified(folder: Path) -> tuple[Place, Kept]:
 
 def run(folder: Path, data: Path, config: Path | None, store_config: Path | None) -> None:
     place, backup = _verified(folder)
-    if not (config or store_config):
+    if is_whole := not (config or store_config):
         config, store_config = _lay_out(backup, data)
     if store_config and not backup.has_store:
         raise Invalid(f"{backup.folder} has only the database. Name another of the backups beside it.")
@@ -83,7 +106,16 @@ def run(folder: Path, data: Path, config: Path | None, store_config: Path | None
             "settings."
         )
     elif core and not backup.has_store:
-        _say("The backup has only the database. If the store is lost too, promote a replica.")
+        others = [each.folder for each in place.readable() if each.has_store]
+        way = f", or restore {others[-1]} with --store-config" if others else ""
+        _say(f"The backup has only the database. If the store is lost too, promote a replica{way}.")
+    elif is_whole and not store:
+        _say(
+            "The store is on another host, and is not restored. If it is lost too, copy its folder of "
+            f"{data / 'hosts'} there, and run `harvestry restore {backup.folder} --store-config store.toml`."
+        )
+    if lack := _lack(place, backup):
+        _say(lack)
     if damaged:
         raise Malformed(
             f"The backup lacks a good copy of {wording.counted(damaged, 'file')}, named above. All else is "
@@ -92,21 +124,28 @@ def run(folder: Path, data: Path, config: Path | None, store_config: Path | None
 
 
 def _lay_out(backup: Kept, data: Path) -> tuple[Path, Path | None]:
-    """Settings that are there already stay, so that they can name another database or other volumes."""
-    names = (each.name for each in data.glob("*") if each.suffix not in (".pem", ".key"))
-    if others := sorted(each for each in names if each not in _MAY_BE_THERE):
+    """Returns the core's settings, and the store's if it is to be restored on this machine."""
+    allowed = {*_MAY_BE_THERE, *(Path(each).parts[0] for each in settings_in(backup))}
+    names = (each.name for each in data.glob("*") if each.suffix not in (".pem", ".key", ".lock"))
+    if others := sorted(each for each in names if each not in allowed):
         raise Conflict(f"{data} is not empty: it has {others[0]}. Give --data an empty folder, or a new one.")
-    if lacking := [it for it in SETTINGS if it not in backup.manifest.parts and not (data / it).exists()]:
+    if CORE not in backup.manifest.parts and not (data / CORE).exists():
         raise Invalid(
-            f"The backup has no {lacking[0]}. Put {', '.join(lacking)} in {data}, or restore each service by "
-            "itself, with --config and --store-config."
+            f"The backup has no {CORE}. Put the settings in {data}, or restore each service by itself, with "
+            "--config and --store-config."
         )
-    make_folder(data)
-    # The core's comes last, as in a new installation.
-    for name in reversed(SETTINGS):
-        if not (data / name).exists():
-            write_durably(data / name, backup.part(name).read_bytes(), mode=0o600)
-    return data / "core.toml", data / "store.toml" if backup.has_store else None
+    put_back(backup, data)
+    store = data / "store.toml"
+    return data / CORE, store if backup.has_store and _is_primary(store, data / CORE) else None
+
+
+def _is_primary(store: Path, core: Path) -> bool:
+    """The store beside the core may be a replica."""
+    if not store.exists():
+        return False
+    settings = StoreSettings.load(store)
+    is_called = CoreSettings.load(core).store_secret in (settings.secret, settings.previous_secret)
+    return is_called or not settings.replica_secret
 
 
 @contextmanager
@@ -158,9 +197,11 @@ def _report(place: Place, backup: Kept, resumed: Resumed | None, *, with_databas
     manifest = backup.manifest
     _say(f"Restored the backup of {manifest.started_at:%Y-%m-%d at %H:%M:%S} UTC.")
     if resumed and resumed.interrupted:
-        _say(f"Harvests that were on an agent keep what they had, and start again: {resumed.interrupted:,}.")
+        _say(f"Harvests that were on an agent, and keep what they had delivered: {resumed.interrupted:,}.")
     if resumed and resumed.held:
-        _say(f"Harvests that are held, as the archive may have got them since: {resumed.held:,}.")
+        _say(f"Harvests that are held, as they may have been deposited since: {resumed.held:,}. {RELEASING}")
+    if resumed and resumed.snapshots:
+        _say(f"Snapshots that are paused, as they may have gone on since: {resumed.snapshots:,}.")
     if resumed and resumed.mails:
         _say(f"Messages that wait in the outbox for a retry, as they may have been sent: {resumed.mails:,}.")
     later = {it for each in place.readable() for it in each.manifest.erasures} - set(manifest.erasures)

@@ -210,10 +210,18 @@ def _backups(session: Session) -> Finding:
         return problem(
             f"The last backup failed: {latest.fault}", "Mend that, and run `harvestry backup` again."
         )
+    if latest and latest.finished_at is None and not (latest.held_until and latest.held_until > now()):
+        cut_short = f"The last backup, in {latest.place}, was cut short."
+        if not good or now() - good.started_at <= BACKUP_OVERDUE:
+            return warning(cut_short, "Run `harvestry backup` again. It continues.")
     if not good:
         return warning("No backup has been made.", _BACK_UP)
     age = now() - good.started_at
     words = f"The last good backup, in {good.place}, is {wording.duration(age.total_seconds())} old."
+    if not good.with_store:
+        full = last_good_backup(session, with_store=True)
+        since = f" for {wording.duration((now() - full.started_at).total_seconds())}" if full else ""
+        words += f" It has only the database, and none has had the store{since}."
     if age > BACKUP_DUE:
         return Finding(Level.PROBLEM if age > BACKUP_OVERDUE else Level.WARNING, words, _BACK_UP)
     return ok(words)

@@ -120,5 +120,5 @@ def _authority(hosts: Hosts) -> Authority:
     if not (path := hosts.folder / AUTHORITY_FILE).exists():
         pair = Authority.new().pem
         write_owned(path, pair.key + pair.certificate, 0o600)
-        print(f"Made the installation's certificate authority, {path}. Keep a copy, and give it to no host.")
+        print(f"Made the installation's certificate authority, {path}. Back it up, and give it to no host.")
     return Authority.read(path)

@@ -196,6 +196,9 @@ def test_what_the_store_lacks_is_named_and_never_displaces_the_last_whole_backup
     assert Place(held.folder / "safe").backups() == [whole, backup]
     with held.database.reading() as session:
         assert last_good_backup(session).id == whole.manifest.id
+    shutil.rmtree(held.path("primary", decayed))
+    with pytest.raises(Malformed, match=f"made without 2 .* lacks nothing is {whole.folder}"):
+        restore.check(backed_up(held).folder)
 
 
 def test_damage_to_a_backup_is_named_and_can_be_mended(held, capsys):

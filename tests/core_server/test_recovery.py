@@ -7,7 +7,7 @@ from core_server.backups.models import Backup
 from core_server.columns import now
 from core_server.intray.tray import list_notifications
 from core_server.recovery import comparing
-from harvestry_common.errors import Malformed
+from harvestry_common.errors import Malformed, NotFound
 from wsdl.backing_up import HeldFile, HeldTogether, HoldingsPage
 
 
@@ -23,8 +23,12 @@ def test_a_damaged_result_does_not_hold_up_the_comparison(library, monkeypatch, 
             raise Malformed("Its manifest cannot be read.")
         return SimpleNamespace(purged=False)
 
+    def fetch_holding(path, offset):
+        raise NotFound("It was never deposited.")
+
+    store = SimpleNamespace(describe_result=describe_result, fetch_holding=fetch_holding)
     monkeypatch.setattr(comparing, "holdings_from", lambda *_: HoldingsPage(holdings, ""))
-    monkeypatch.setattr(library.core, "store", SimpleNamespace(describe_result=describe_result))
+    monkeypatch.setattr(library.core, "store", store)
     with library.database.writing() as session:
         session.add(Backup(place="/b", with_store=False, started_at=now(), restored_at=now()))
     comparison = comparing.Comparison(library.core)

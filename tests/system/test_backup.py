@@ -42,7 +42,7 @@ def test_a_backup_under_load_restores_to_a_working_system_that_passes_an_audit(b
 
         said = harvestry("restore", "safe", "--data", "new")
 
-        assert "start again" in said and "erasures" in said
+        assert "are held" in said and "erasures" in said
         assert stat.S_IMODE((tmp_path / "new/core.toml").stat().st_mode) == 0o600
         with (tmp_path / "new/core.toml").open("r+") as settings:
             rest = settings.read()
@@ -51,6 +51,7 @@ def test_a_backup_under_load_restores_to_a_working_system_that_passes_an_audit(b
             settings.write(f"silent_seconds = 5\n{rest}")
         _, curator = up("new")
         assert curator.captures(done) == site.expected
+        curator.press("/harvests/bulk", action="release", selected=running)
         curator.wait_for(running, "Harvested")
         assert curator.captures(running) == site.expected
         eventually(lambda: list((tmp_path / "new/store/catalogues").glob("*.sqlite"))[1:])

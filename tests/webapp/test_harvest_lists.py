@@ -8,6 +8,7 @@ from core_server.annotations.services import annotate
 from core_server.authority import Scope
 from core_server.columns import now
 from core_server.harvests.models import Harvest
+from core_server.recovery.holds import hold_unfinished
 from core_server.system.models import Flag
 from core_server.targets.models import Target
 from tests.curator import Curator, text_of
@@ -47,12 +48,24 @@ def test_a_bulk_action_does_what_it_can_and_names_the_rest(library, curator):
     assert [library.state(each) for each in ready] == ["endorsed", "endorsed"]
 
 
+def test_what_a_restore_holds_is_released_in_bulk(library, curator):
+    harvests = [library.queue(), library.harvested("https://example.net/")]
+    library.do(lambda session, _: hold_unfinished(session, "yesterday"))
+    assert "Release after a restore" in curator.get("/harvests?state=held").text
+
+    assert "Released 2 harvests." in text_of(
+        curator.press("/harvests/bulk", action="release", selected=harvests), "body"
+    )
+
+    assert "Release after a restore" not in curator.get("/harvests").text
+
+
 def test_a_bulk_action_reaches_no_other_agencys_harvest(library):
     harvest = library.queue()
     library.user("outsider", Scope.AGENCY, agency="Museum")
     outsider = Curator(library.settings.url, "outsider")
 
-    for action in ("delete", "launch", "priority:0", "flag:0", "endorse", "reject:1", "archive"):
+    for action in ("delete", "launch", "priority:0", "flag:0", "endorse", "reject:1", "archive", "release"):
         refusal = text_of(outsider.press("/harvests/bulk", action=action, selected=harvest))
         assert "You do not have the privilege" in refusal
     assert library.history(harvest) == [("admin", "create")]

@@ -103,6 +103,16 @@ def test_the_age_of_the_last_backup(library, days, fault, level):
     of(library).said(level, "backups", fault or f"{days} d")
 
 
+def test_a_backup_that_was_killed_or_leaves_the_store_out(library):
+    with library.database.writing() as session:
+        session.add(Backup(place="/b", with_store=False, started_at=now(), finished_at=now()))
+    of(library).said("ok", "backups", "only the database")
+
+    with library.database.writing() as session:
+        session.add(Backup(place="/b", with_store=True, started_at=now(), held_until=now()))
+    of(library).said("warning", "backups", "cut short")
+
+
 def test_what_the_records_wait_for(library):
     of(library).said("warning", "agents", "No agent")
     library.register(url=f"http://127.0.0.1:{closed_port()}")

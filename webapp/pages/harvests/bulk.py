@@ -11,6 +11,7 @@ from core_server.harvests.deleting import delete_harvest
 from core_server.harvests.finding import get_harvest
 from core_server.harvests.lifecycle import Priority
 from core_server.harvests.starting import launch
+from core_server.recovery.holds import release_restored
 from core_server.review.services import endorse, reject
 from harvestry_common import wording
 from harvestry_common.errors import Conflict, Forbidden, Invalid, NotFound
@@ -45,6 +46,7 @@ def _action(visit: Visit) -> tuple[str, Callable[[Session, int], None]]:
         "endorse": ("Endorsed", lambda session, key: _endorse(session, visit, key)),
         "reject": ("Rejected", lambda session, key: reject(session, actor, key, "", number)),
         "archive": ("Submitted", lambda session, key: submit(session, actor, key)),
+        "release": ("Released", lambda session, key: release_restored(session, actor, key)),
         "delete": ("Deleted", lambda session, key: delete_harvest(session, actor, key)),
         "flag": ("Changed the flag of", lambda session, key: marking.set_flag(session, actor, key, number)),
     }
