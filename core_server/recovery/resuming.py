@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from core_server.accounts.models import Agency
@@ -19,6 +19,7 @@ from core_server.recovery.holds import RESTORER, hold_unfinished
 from core_server.snapshots.lifecycle import SnapshotAction, SnapshotState
 from core_server.snapshots.models import Snapshot
 from core_server.snapshots.services import steer_snapshot
+from core_server.status.models import Reporter, ServiceReport
 from core_server.workflow.models import OPEN, Step, StepStatus
 
 RELEASING = "Under Harvests, list the Held, tick those to go on, and choose “Release after a restore”."
@@ -44,6 +45,9 @@ def resume(session: Session, backup: Kept, place: str) -> Resumed | None:
     when = f"{manifest.started_at:%Y-%m-%d at %H:%M} UTC"
     first = session.scalar(select(Agency).order_by(Agency.id).limit(1))
     audit(session, RESTORER, "restore", first, f"Restored the database from the backup of {when}.")
+
+    # The cores of that day would show as silent. Each that starts reports itself anew.
+    session.execute(delete(ServiceReport).where(ServiceReport.kind.in_((Reporter.CORE, Reporter.SCHEDULER))))
 
     on_agents = select(Harvest.id, Harvest.state).where(Harvest.state.in_(ON_AN_AGENT))
     before = set(session.execute(on_agents))

@@ -22,6 +22,8 @@ from core_server.recovery.comparing import Comparison
 from core_server.recovery.holds import release_restored
 from core_server.recovery.resuming import resume
 from core_server.review.services import endorse
+from core_server.status.models import ServiceReport
+from core_server.status.reports import report_core
 from harvestry.cli import importing
 from harvestry.commands import import_archives
 from harvestry_common.errors import Conflict, NotFound
@@ -66,6 +68,15 @@ def test_an_overdue_firing_is_held_and_the_schedule_goes_on(library, monkeypatch
     assert as_if_restored(library).held == 1
 
     assert [each.is_held for each in planner.harvests(target)[:3]] == [False, True, False]
+
+
+def test_the_cores_of_the_backups_day_are_not_taken_for_silent(library):
+    report_core(library.core)
+
+    as_if_restored(library)
+
+    with library.database.reading() as session:
+        assert session.scalars(select(ServiceReport).filter_by(kind="core")).all() == []
 
 
 def test_a_running_snapshot_is_paused(library):
