@@ -137,7 +137,9 @@ def _cores(connection: Connection) -> int:
         ServiceReport.kind == Reporter.CORE,
         ServiceReport.heard_at > datetime.now(UTC) - timedelta(days=1),
     )
-    return connection.scalar(select(func.count(ServiceReport.id)).where(*lately)) or 1
+    count = select(func.count(ServiceReport.id)).where(*lately)
+    # One that stopped in order while others run has most likely moved to another port or folder.
+    return connection.scalar(count.where(~ServiceReport.stopped)) or connection.scalar(count) or 1
 
 
 def _server(connection: Connection, cores: int) -> Findings:
