@@ -29,6 +29,7 @@ from digital_asset_store.settings import StoreSettings
 from harvestry.commands import backup_copier, restore
 from harvestry.commands.backup import Options, back_up
 from harvestry.commands.backup_files import Pool, files_of
+from harvestry.commands.backup_settings import settings_files
 from harvestry_common.errors import Busy, Conflict, Forbidden, Invalid, Malformed, Unavailable
 from harvestry_common.grants import make_ticket
 from tests.core_server.auditing import LOG, WARC, Holdings, flip
@@ -114,6 +115,27 @@ def test_a_second_backup_copies_only_what_is_new_and_a_restore_spreads_it_over_o
         restore.run(backup.folder, new, new.parent / "core.toml", None)
     with pytest.raises(Conflict, match="is not empty: it has"):
         restore.run(backup.folder, held.folder, None, None)
+
+
+@pytest.mark.parametrize("beside", ["primary", "replica", "nothing"])
+def test_the_store_is_restored_beside_the_core_only_if_it_was_there(held, capsys, beside):
+    result, old, new = held.stored(), held.folder / "old", held.folder / "new"
+    old.mkdir()
+    (old / "core.toml").write_text(f'store_secret = "{SECRET}"')
+    secrets = {
+        "primary": f'secret = "{SECRET}"',
+        "replica": f'secret = "{"a" * 24}"\nreplica_secret = "{"b" * 24}"',
+    }
+    if beside in secrets:
+        (old / "store.toml").write_text(f"{secrets[beside]}\nmin_free = 0")
+    place = Place(held.folder / "safe")
+    back_up(place, held.database, held.store, settings_files(old / "core.toml"), Options())
+
+    restore.run(place.folder, new, None, None)
+
+    assert (new / "core/core.sqlite").exists()
+    assert Stored(new / "store", result).manifest_path.exists() == (beside == "primary")
+    assert ("--store-config" in capsys.readouterr().err) == (beside != "primary")
 
 
 def test_a_purge_waits_for_the_backup_and_its_files_leave_with_the_last_backup_that_has_them(held):

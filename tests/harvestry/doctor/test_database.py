@@ -37,6 +37,9 @@ def test_a_sound_database_of_each_kind_then_with_too_many_cores_or_from_a_later_
             cores = {str(number): now() for number in range(30)} | {"retired": now() - timedelta(2)}
             for mark, heard in cores.items():
                 session.add(ServiceReport(kind=Reporter.CORE, mark=mark, name=mark, heard_at=heard))
+            session.add(
+                ServiceReport(kind=Reporter.CORE, mark="moved", name="", heard_at=now(), stopped=True)
+            )
         of(any_library).said("problem", "connections", "too few for 30 cores")
 
     with any_library.database.writing() as session:
