@@ -1,7 +1,9 @@
 """Getting the core's database ready: its schema, and its first user."""
 
+import logging
 import os
 import sys
+import threading
 from contextlib import closing
 
 import tzlocal
@@ -13,11 +15,13 @@ from core_server.database import Database
 from core_server.migrations import migrate
 from core_server.migrations.turns import taking_turns
 from core_server.settings import CoreSettings
-from harvestry_common.errors import Conflict
+from harvestry_common.errors import Conflict, Unavailable
 from harvestry_common.files import make_folder
 
 PASSWORD_VARIABLE = "HARVESTRY_ADMIN_PASSWORD"
 RESTORING = "restoring"
+
+log = logging.getLogger(__name__)
 
 
 def prepare_database(settings: CoreSettings) -> None:
@@ -32,6 +36,20 @@ def prepare_database(settings: CoreSettings) -> None:
             password = new_password()
             set_up(database, password, agency_name="Library", time_zone=tzlocal.get_localzone_name() or "UTC")
     announce(ADMIN, password)
+
+
+def await_database(settings: CoreSettings, stop: threading.Event) -> bool:
+    """After a power cut, a core may be up before its database server. False if it is stopped meanwhile."""
+    while True:
+        try:
+            prepare_database(settings)
+            return True
+        except Unavailable as error:
+            if settings.database_url.startswith("sqlite"):
+                raise
+            log.warning("%s Trying again. If this lasts, check the setting database.", error)
+        if stop.wait(1):
+            return False
 
 
 def refuse_half_restored(settings: CoreSettings) -> None:

@@ -18,7 +18,7 @@ from core_server.soap import serve_agent
 from core_server.status.reports import reporting_itself
 from harvestry.announcing import announce
 from harvestry.commands.core_worker import work
-from harvestry.first_run import prepare_database
+from harvestry.first_run import await_database
 from harvestry_common.files import lock, make_folder
 from harvestry_common.forking import Starter
 from harvestry_common.logs import keeping_warnings, log_as, log_start
@@ -52,7 +52,8 @@ def serve(settings: CoreSettings, *, alone: bool = False) -> None:
         sole_core(settings.database_url),
         keeping_warnings(settings.folder),
     ):
-        prepare_database(settings)
+        if not await_database(settings, stop):
+            return
         core = Core(settings)
         coordinator = SoapEndpoint(
             COORDINATOR,
