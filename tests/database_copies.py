@@ -69,7 +69,8 @@ class PostgresqlCopy(Copy):
 class MariadbCopy(Copy):
     shape = (
         "SELECT sum(crc32(c.name)), count(*) FROM information_schema.innodb_sys_columns c "
-        "JOIN information_schema.innodb_sys_tables t USING (table_id) WHERE t.name LIKE concat(database(), '/%')"
+        "JOIN information_schema.innodb_sys_tables t USING (table_id) "
+        "WHERE t.name LIKE concat(database(), '/%')"
     )
 
     def _remember(self):

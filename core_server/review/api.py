@@ -1,4 +1,4 @@
-"""The review API: one result, as the review tools and the indicators see it. docs/interfaces/plug-ins.md describes it."""
+"""The review API: one result, as review tools and indicators see it. See docs/interfaces/plug-ins.md."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

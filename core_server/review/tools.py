@@ -1,4 +1,4 @@
-"""Review tools from other packages: what one must be, and how it is run. docs/interfaces/plug-ins.md has an example."""
+"""Other packages' review tools: what one must be, and how it is run. See docs/interfaces/plug-ins.md."""
 
 import logging
 import re
