@@ -63,6 +63,15 @@ def test_a_page_has_no_serious_violation_and_fits(page, world, route):
     assert page.locator("[onclick], a:not([href]), [tabindex='-1']").count() == 0
 
 
+def test_the_masthead_is_one_line_on_a_laptop(page):
+    page.set_viewport_size({"width": 1280, "height": 768})
+    page.goto("/")
+    menu, user = (page.locator(f".masthead {each}").bounding_box() for each in ("nav", ".user"))
+    page.set_viewport_size({"width": 1024, "height": 768})
+
+    assert user["x"] >= menu["x"] + menu["width"]
+
+
 def test_a_dialog_is_opened_filled_and_left_by_keyboard(page):
     page.goto("/harvests/1")
     page.keyboard.press("Tab")
