@@ -79,7 +79,7 @@ def test_from_a_fresh_clone_to_an_archived_harvest(page, background, tmp_path):
 
     expect(page.locator("#situation")).to_contain_text("Archived")
     steps = page.get_by_role("table", name="Steps of result 1").locator("tbody tr")
-    names = ["Receive", "Index", "Check", "Inspect", "Render", "Assess", "Extract.text", "Review"]
+    names = ["Receive", "Index", "Check", "Inspect", "Render", "Assess", "Extract text", "Review"]
     names += ["Package", "Deposit"]
     # A plain installation has no browser.
     ends = [rf"{name}\s+{'Skipped' if name == 'Render' else 'Completed'}" for name in names]

@@ -89,6 +89,25 @@ def test_the_awkward_text_does_reach_the_pages(world):
         assert AWKWARD in text_of(world.as_["admin"].get(path)), path
 
 
+@pytest.mark.parametrize(
+    ("path", "part", "words"),
+    [
+        ("/permissions", ".places [aria-current]", "Permissions"),
+        ("/collections/1/material/1", ".tabs [aria-current]", "Material"),
+        ("/targets/1/annotations/new", ".trail a", AWKWARD),
+        ("/harvests/1/annotations/1", ".trail a", "Harvest no. 1"),
+        ("/groups/2", ".lead", "(Collection), owned by admin"),
+        ("/outbox/1", "#situation", "No mail server is set."),
+    ],
+)
+def test_a_page_gives_its_bearings(world, path, part, words):
+    assert words in text_of(world.as_["admin"].get(path), part)
+
+
+def test_a_rule_for_any_number_of_readers_shows_no_limit(world):
+    assert world.as_["admin"].form_on("/rights/rules/1")["readers"] == ""
+
+
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_the_guides_own_links_lead_somewhere(chapter):
     for link in LexborHTMLParser(guide()[chapter].html).css("a"):

@@ -39,22 +39,28 @@ class _Pages:
     def _home(self, number: int) -> str:
         return f"/{self.model.__tablename__}/{number}/annotations"
 
+    def _trail(self, subject: Any) -> list[tuple[str, str]]:
+        home = self._home(subject.id)
+        name = f"Harvest no. {subject.id}" if self.model is Harvest else str(subject)
+        return [(name, home.removesuffix("/annotations")), ("Annotations", home)]
+
     def add(self, visit: Visit, number: int) -> Reply:
         with visit.reading() as session:
-            self._subject(visit, session, number)
+            trail = self._trail(self._subject(visit, session, number))
         form = AnnotationForm(visit.submitted)
         if visit.submitted and form.validate():
             with showing_errors(form), visit.writing() as session:
                 subject = self._subject(visit, session, number)
                 services.annotate(session, visit.actor, subject, form.note.data or "", alert=form.alert.data)
                 return Redirect(self._home(number))
-        return form_page(visit, form, "New annotation", [("Annotations", self._home(number))])
+        return form_page(visit, form, "New annotation", trail)
 
     def change(self, visit: Visit, number: int, annotation_id: int) -> Reply:
         with visit.reading() as session:
             subject = self._subject(visit, session, number)
             annotation = services.own_annotation(session, visit.actor, subject, annotation_id)
             form = AnnotationForm(visit.submitted, obj=annotation)
+            trail = self._trail(subject)
         if visit.submitted and form.validate():
             with showing_errors(form), visit.writing() as session:
                 subject = self._subject(visit, session, number)
@@ -62,7 +68,7 @@ class _Pages:
                     session, visit.actor, subject, annotation_id, **form.values(), revision=form.edited
                 )
                 return Redirect(self._home(number))
-        return form_page(visit, form, "Edit the annotation", [("Annotations", self._home(number))])
+        return form_page(visit, form, "Edit the annotation", trail)
 
     def delete(self, visit: Visit, number: int, annotation_id: int) -> Reply:
         with visit.writing() as session:

@@ -50,6 +50,7 @@ def message(visit: Visit, mail_id: int) -> Reply:
             "outbox/mail.html",
             mail=mail,
             standing=standing,
+            no_server=NO_SERVER,
             content=services.content_of(mail) if may_read else None,
             history=changes_to(session, mail),
             live=standing.status == "waiting",

@@ -107,6 +107,8 @@ def edit(visit: Visit, rule_id: int) -> Reply:
         rule = rules.get_rule(session, visit.actor, rule_id)
     form, home = RuleForm(visit.submitted, obj=rule), in_agency(visit, "/rights/rules", rule.agency_id)
     form.venue_id.data = form.venue_id.data or 0
+    if not visit.submitted:
+        form.readers.data = rule.readers or None
     form.offer_rooms(visit, rule.agency_id)
     if visit.submitted and form.validate():
         with showing_errors(form), visit.writing() as session:
