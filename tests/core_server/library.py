@@ -59,10 +59,11 @@ class Library:
         self._server = None if database_url else chosen_server()
         if self._server:
             database_url = self._server.lend(by=set_up_at)
+        # Neither the core nor a browser may find whatever listens at the default addresses.
         absent = f"http://127.0.0.1:{closed_port()}"
         self.settings = CoreSettings(
             **{"folder": folder, "database": database_url, "store_secret": "s" * 24, "store_url": absent}
-            | {"logins_secret": "l" * 24}
+            | {"logins_secret": "l" * 24, "replay_url": absent}
             | settings
         )
         self.core = Core(self.settings)

@@ -7,7 +7,6 @@ from harvestry_common.serving import listening
 from tests.core_server.library import Library
 from tests.curator import Curator
 from tests.ports import free_ports
-from tests.sites import closed_port
 from tests.world import populate
 from webapp.app import pages
 
@@ -28,9 +27,7 @@ def curator(library):
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     port = free_ports()
-    # A browser asks for the replay frames, and must not find whatever listens at the default address.
-    absent = f"http://127.0.0.1:{closed_port()}"
-    with closing(Library(tmp_path_factory.mktemp("world"), port=port, replay_url=absent)) as library:
+    with closing(Library(tmp_path_factory.mktemp("world"), port=port)) as library:
         populate(library)
         library.user("powerless", Scope.ALL, privileges=[])
         library.user("outsider", Scope.AGENCY, agency="Elsewhere")

@@ -38,7 +38,7 @@ def test_a_viewer_that_is_off_says_what_turns_it_on(library, curator):
     shown = text_of(curator.get("/harvests/1/files"), "#viewers")
 
     assert "replayweb_folder" in shown and "proxy_port" in shown and "Open in" not in shown
-    assert "Download WACZ" in shown and "index: cdx+http://127.0.0.1:8081/grant/" in shown
+    assert "Download WACZ" in shown and f"index: cdx+{library.settings.replay_url}/grant/" in shown
     assert "not set up here" in text_of(curator.get("/harvests/1/results/1/replayweb"))
 
 
@@ -77,7 +77,7 @@ def test_a_full_store_is_a_failure_with_a_retry(library, curator):
 @pytest.mark.parametrize(
     ("settings", "origin"),
     [
-        ({}, "http://ID.localhost:8081"),
+        ({"replay_url": "http://127.0.0.1:8081"}, "http://ID.localhost:8081"),
         ({"replay_url": "https://replay.example.org"}, ""),
         ({"replayweb_url": "https://*.viewer.example.org"}, "https://ID.viewer.example.org"),
     ],
