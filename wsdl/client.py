@@ -1,10 +1,11 @@
 """Typed clients: zeep, over a transport that streams MTOM."""
 
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
@@ -106,7 +107,11 @@ class _Transport(zeep.Transport):
         except (Malformed, TooLarge):
             raise self._not_the_service(response) from None
         if error := error_in(reply.envelope):
-            raise error
+            try:
+                raise error
+            finally:
+                # Or this frame and the error would keep each other, and the connection.
+                del error
         if reply.envelope.find(expected) is None:
             raise self._not_the_service(response)
         self.attachment = reply.attachment and mtom.Attachment(self._blocks(response, reply.attachment))
@@ -159,26 +164,41 @@ def _root_cause(error: BaseException) -> str:
     return text[:1].lower() + text[1:]
 
 
+class _Line:
+    """One thread's transport. It hangs up when the thread or the client ends.
+
+    zeep's objects refer to each other, and would keep their sockets until the next collection of garbage.
+    """
+
+    def __init__(self, transport: _Transport) -> None:
+        self.transport = transport
+        weakref.finalize(self, transport.session.close)
+
+
 class _Client:
     def __init__(self, contract: Contract[Any], open_transport: Callable[[], _Transport]) -> None:
-        self._open_transport = open_transport
-        self._thread = threading.local()
+        thread = threading.local()
         for operation in contract.operations.values():
-            setattr(self, operation.name, self._method(operation))
+            setattr(self, operation.name, partial(_call, thread, open_transport, operation))
 
-    def _method(self, operation: Operation) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            if not hasattr(self._thread, "transport"):
-                self._thread.transport = self._open_transport()
-            transport = self._thread.transport
-            attachments: list[mtom.Attachment] = []
-            arguments = dict(zip(operation.parameters, args, strict=False)) | kwargs
-            plain = {name: to_wire(value, attachments) for name, value in arguments.items()}
-            transport.attachment = attachments[0] if attachments else None
-            try:
-                raw = transport.service[operation.name](**plain)
-                return from_wire(operation.returns, raw, transport.attachment)
-            finally:
-                transport.attachment = None
 
-        return call
+def _call(
+    thread: threading.local,
+    open_transport: Callable[[], _Transport],
+    operation: Operation,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    if not hasattr(thread, "line"):
+        thread.line = _Line(open_transport())
+    transport = thread.line.transport
+    attachments: list[mtom.Attachment] = []
+    arguments = dict(zip(operation.parameters, args, strict=False)) | kwargs
+    plain = {name: to_wire(value, attachments) for name, value in arguments.items()}
+    transport.attachment = attachments[0] if attachments else None
+    try:
+        raw = transport.service[operation.name](**plain)
+        return from_wire(operation.returns, raw, transport.attachment)
+    finally:
+        transport.attachment = None

@@ -1,8 +1,11 @@
+import gc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date
 from http import HTTPStatus
 from uuid import uuid4
 
+import psutil
 import pytest
 import trustme
 
@@ -160,3 +163,30 @@ def test_calls_files_and_refusals_travel_over_tls_to_a_trusted_service_only(mirr
             connect(*where, "wrong", authority=trusted).digest(zeros(16))
         with pytest.raises(Unavailable, match="certificate is not trusted"):
             connect(*where, SECRET).character(65)
+
+
+def test_a_connection_ends_with_its_client_or_its_thread_and_awaits_no_collection(mirror):
+    def connections():
+        own = psutil.Process().net_connections("tcp")
+        return {each.laddr for each in own if each.raddr and each.raddr.port == mirror.port}
+
+    def client():
+        return connect(mirror.contract, mirror.base_url, NAME, SECRET)
+
+    before = connections()
+    gc.disable()
+    try:
+        kept = client()
+        kept.echo(sample())
+        client().echo(sample())
+        download = client().zeros(1)
+        assert sum(map(len, download.blocks)) == 2**20
+        del download
+        with suppress(HarvestryError):
+            client().refuse("not_found")
+        with ThreadPoolExecutor() as threads:
+            threads.submit(kept.echo, sample()).result()
+
+        assert len(connections() - before) == 1
+    finally:
+        gc.enable()
