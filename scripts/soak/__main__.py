@@ -109,12 +109,12 @@ class Soak:
         size = sum(size for size, _ in files.values()) / MB
         report("acknowledged", f"{len(files):,} files, {size:.0f} MB", list(self.holdings.losses()))
         report("deposited", "once each", list(self.holdings.repeats(self.curating.schedules)))
-        if len(counts := self.creep.processes) > 1:
+        if len(counts := self.creep.processes) > 2:
             growths = list(self.creep.growths())
             for growth in growths:
                 verdicts.report("at rest", str(growth), met=not growth.has_crept, target="no creep")
-            wrong = [f"{each} was not watched" for each in set(NAMES[2:]) - {each.host for each in growths}]
-            wrong += ["one more process than before"] * (counts[-1] - counts[0])
+            wrong = [f"{each} was not watched" for each in set(NAMES[2:]) - {each.name for each in growths}]
+            wrong += ["one more process than before"] * (counts[-1] - max(counts[:-1]))
             report("processes", " then ".join(map(str, counts)), wrong)
         return not verdicts.missed
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import psutil
 
+from scripts.measuring import MB
 from scripts.soak.hosts import Host
 
-MB = 10**6
-MOST_MEMORY, MOST_FILES, MOST_THREADS = 25 * MB, 15, 10
-"""Pools of connections and threads, and the allocator's, fill over the first minutes."""
+MOST_MEMORY, MOST_FILES, MOST_THREADS = 8 * MB, 10, 5
+"""Between the last two rests. Before that, the scheduler's threads are still filling their caches."""
 
 
 @dataclass(frozen=True)
@@ -23,33 +23,32 @@ class Use:
 
 @dataclass(frozen=True)
 class Growth:
-    host: str
-    first: Use
-    last: Use
+    name: str
+    uses: list[Use]
 
     @property
     def has_crept(self) -> bool:
+        earlier, last = self.uses[-2:]
         return (
-            self.last.memory - self.first.memory > MOST_MEMORY
-            or self.last.files - self.first.files > MOST_FILES
-            or self.last.threads - self.first.threads > MOST_THREADS
+            last.memory - earlier.memory > MOST_MEMORY
+            or last.files - earlier.files > MOST_FILES
+            or last.threads - earlier.threads > MOST_THREADS
         )
 
     def __str__(self) -> str:
-        first, last = self.first, self.last
-        return (
-            f"{self.host} over {last.harvests - first.harvests} harvests: "
-            f"{first.memory / MB:.0f} to {last.memory / MB:.0f} MB, {first.files} to {last.files} files, "
-            f"{first.threads} to {last.threads} threads"
+        columns = zip(
+            *((it.harvests, it.memory // MB, it.files, it.threads) for it in self.uses), strict=True
         )
+        harvests, memory, files, threads = (", ".join(map(str, each)) for each in columns)
+        return f"{self.name} after {harvests} harvests: {memory} MB; {files} files; {threads} threads"
 
 
 class Creep:
     def __init__(self, hosts: Iterable[Host]) -> None:
         self._hosts = list(hosts)
-        self._uses: dict[tuple[str, psutil.Process], list[Use]] = {}
-        self.processes: list[int] = []
-        """How many there were at each rest."""
+        self._growths: dict[psutil.Process, Growth] = {}
+        self.processes = [sum(len(host.family()) for host in self._hosts)]
+        """How many there were at the start, and at each rest."""
 
     def measure(self, harvests: int) -> None:
         self.processes.append(0)
@@ -57,10 +56,12 @@ class Creep:
             for process in host.family():
                 with suppress(psutil.NoSuchProcess):
                     use = Use(harvests, process.memory_info().rss, process.num_fds(), process.num_threads())
-                    self._uses.setdefault((host.name, process), []).append(use)
+                    title = " ".join(process.cmdline()).strip().removeprefix("harvestry ")
+                    name = (
+                        host.name if process == host.process else f"{host.name} ({title.rpartition('.')[2]})"
+                    )
+                    self._growths.setdefault(process, Growth(name, [])).uses.append(use)
                     self.processes[-1] += 1
 
     def growths(self) -> Iterator[Growth]:
-        for (host, _), uses in sorted(self._uses.items(), key=lambda each: each[0][0]):
-            if len(uses) > 1:
-                yield Growth(host, uses[0], uses[-1])
+        return (each for each in sorted(self._growths.values(), key=str) if len(each.uses) > 1)
