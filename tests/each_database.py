@@ -2,10 +2,14 @@
 
 from functools import partial
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 
+from tests import tiers
+
 KINDS = ["sqlite", "postgresql", "mariadb"]
+SEVERAL = ["each", "spread"]
 CORE_TESTS = Path(__file__).parent / "core_server"
 PAGE_TESTS = Path(__file__).parent / "webapp"
 
@@ -21,8 +25,9 @@ def chosen_server():
 def pytest_addoption(parser):
     parser.addoption(
         "--database",
-        choices=[*KINDS, "each"],
-        help="run the in-process core on this database; with `each`, run tests/core_server on all three",
+        choices=[*KINDS, *SEVERAL],
+        help="run the in-process core on this database; with `each`, run tests/core_server on all three; "
+        "`spread` does too, but gives each test of a slow file just one",
     )
 
 
@@ -37,13 +42,21 @@ def pytest_generate_tests(metafunc):
     has_folder = any("tmp_path_factory" in each.argnames and each.scope != "session" for each in fixtures)
     may_use_one = has_folder and not {"database_server", *KINDS} & set(needs)
     is_of_the_core = metafunc.definition.path.is_relative_to(CORE_TESTS)
-    if metafunc.config.getoption("--database") == "each" and is_of_the_core and may_use_one:
-        metafunc.parametrize("database_kind", KINDS, indirect=True, scope="module")
-    elif metafunc.config.getoption("--database") == "each":
+    if metafunc.config.getoption("--database") in SEVERAL and is_of_the_core and may_use_one:
+        metafunc.parametrize("database_kind", _kinds_for(metafunc), indirect=True, scope="module")
+    elif metafunc.config.getoption("--database") in SEVERAL:
         # Or it would inherit the server of the test before it.
         metafunc.parametrize(
             "database_kind", ["sqlite"], ids=[pytest.HIDDEN_PARAM], indirect=True, scope="module"
         )
+
+
+def _kinds_for(metafunc):
+    test, config = metafunc.definition, metafunc.config
+    takes_turns = config.getoption("--database") == "spread" and tiers.is_slow_file(test.path, config)
+    if takes_turns and not test.get_closest_marker("sqlite_only"):
+        return [KINDS[crc32(test.name.encode()) % len(KINDS)]]
+    return KINDS
 
 
 def pytest_collection_modifyitems(config, items):
@@ -51,6 +64,10 @@ def pytest_collection_modifyitems(config, items):
         unwanted = {item for item in items if not _is_wanted(item, option)}
         config.hook.pytest_deselected(items=list(unwanted))
         items[:] = [item for item in items if item not in unwanted]
+    if option == "spread":
+        # So that a file's shared fixtures are made once for each kind.
+        files = {path: place for place, path in enumerate(dict.fromkeys(item.path for item in items))}
+        items.sort(key=lambda item: (files[item.path], KINDS.index(item.callspec.params["database_kind"])))
 
 
 def _is_wanted(item, option):
@@ -58,7 +75,7 @@ def _is_wanted(item, option):
     kind = given.get("database_server") or given.get("database_kind") or option
     if item.get_closest_marker("sqlite_only") and kind in KINDS[1:]:
         return False
-    return option in (kind, "each")
+    return option in (kind, *SEVERAL)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -77,5 +94,5 @@ def database_kind(request):
 def pytest_fixture_setup(fixturedef, request):
     """A fixture that a module's tests share must not outlive its kind of database."""
     is_shared = fixturedef.scope in ("module", "class") and fixturedef.argname != "database_kind"
-    if is_shared and request.config.getoption("--database") == "each":
+    if is_shared and request.config.getoption("--database") in SEVERAL:
         _endings.append(partial(fixturedef.finish, request))

@@ -6,10 +6,15 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
+from core_server.database import Database
+from core_server.migrations import migrate
 from tests.curator import PASSWORD, Curator
 from tests.ports import free_ports
 from tests.waiting import eventually
@@ -86,6 +91,21 @@ def _toml(value):
     return json.dumps(value, default=str)
 
 
+@cache
+def _empty_tables():
+    with TemporaryDirectory() as folder:
+        with closing(Database(f"sqlite:///{folder}/new")) as database:
+            migrate(database)
+        return Path(folder, "new").read_bytes()
+
+
+def _lay_tables(folder):
+    """Spares each new core a second. The tests of `up` and of the hosts start from nothing."""
+    if not folder.exists():
+        folder.mkdir()
+        (folder / "core.sqlite").write_bytes(_empty_tables())
+
+
 class Services:
     """`core`, `store`, and the agents `one` and `two`. Change `settings` before starting one."""
 
@@ -130,6 +150,8 @@ class Services:
         return [*HARVESTRY, name if name in ("core", "store") else "agent", "--config", config]
 
     def start(self, *names, inside=()):
+        if "core" in names and not inside and not {"database", "folder"} & set(self.settings["core"]):
+            _lay_tables(self.folder / "core")
         for name in names:
             self.running[name] = Command([*inside, *self.command_for(name)], self.folder / f"{name}.log")
         for name in names:
