@@ -207,7 +207,15 @@ def _become(words, environment, folder, files):
     tempfile.tempdir = None
     hear_control_c()
     sys.stdin = sys.__stdin__ = io.TextIOWrapper(io.BufferedReader(io.FileIO(0, closefd=False)))
-    sys.stdout.reconfigure(line_buffering=os.isatty(1))
+    # The old one remembers whether its file could seek.
+    old, raw = sys.stdout, io.FileIO(1, "w", closefd=False)
+    sys.stdout = sys.__stdout__ = io.TextIOWrapper(
+        raw if old.write_through else io.BufferedWriter(raw),
+        old.encoding,
+        old.errors,
+        line_buffering=os.isatty(1),
+        write_through=old.write_through,
+    )
     module, *arguments = words[words.index("-m") + 1 :]
     sys.argv = [module, *arguments]
     with warnings.catch_warnings(action="ignore"):
