@@ -137,7 +137,7 @@ class Snapshotter:
             assert progress.domains + progress.left_out == len(rows)
             if progress.domains == progress.domains_ended:
                 assert progress.documents == sum(each.documents for each in rows)
-            return {each.domain.name: each.reason for each in rows}
+            return {each.domain.name: each.reason for each in sorted(rows, key=lambda it: it.domain_id)}
 
     def lose(self, agent):
         with self.database.writing() as session:

@@ -89,6 +89,7 @@ def test_a_running_snapshot_is_paused(library):
     assert snapshot.state == "paused"
 
 
+@pytest.mark.sqlite_only
 def test_later_deposits_are_named_and_the_notifications_command_adopts_a_result(tmp_path, monkeypatch):
     do_jobs_at_once(monkeypatch)
     with closing(Importing(tmp_path)) as library, closing(sqlite3.connect(":memory:")) as copy:

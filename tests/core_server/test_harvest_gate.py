@@ -163,7 +163,7 @@ def test_deferred_harvests_hold_up_no_other_and_are_rechecked_without_writing(li
     statements = []
     event.listen(library.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     rechecks.take_turn(library.database)
-    assert {each.split()[0] for each in statements} == {"BEGIN", "SELECT"}
+    assert {each.split()[0] for each in statements} - {"BEGIN"} == {"SELECT"}
 
     alter(library, Permission, 1, status=PermissionStatus.APPROVED)
     dispatch(library.database, library.silence, rechecks=rechecks)

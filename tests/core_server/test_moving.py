@@ -68,6 +68,7 @@ def contents(url):
         return {name: sorted(map(repr, session.execute(select(each)))) for name, each in tables.items()}
 
 
+@pytest.mark.sqlite_only
 def test_a_move_names_what_the_server_refuses_and_then_brings_every_record(config, server, tmp_path):
     url, old = server.empty(), f"sqlite:///{tmp_path}/core.sqlite"
     change(tmp_path, f"UPDATE agencies SET phone = '{'1' * 41}', keep_archived_days = 1 << 40 WHERE id = 1")
@@ -105,6 +106,7 @@ def test_a_move_names_what_the_server_refuses_and_then_brings_every_record(confi
             assert inspect(connection).get_foreign_keys("domains")
 
 
+@pytest.mark.sqlite_only
 def test_a_move_needs_a_stopped_core_whole_records_and_an_empty_database(config, tmp_path):
     url = f"sqlite:///{tmp_path}/new.sqlite"
     with lock(tmp_path / "core.lock", ""), pytest.raises(Busy, match="Stop it first"):

@@ -193,7 +193,8 @@ def test_an_export_imports_again_unchanged_here_and_elsewhere(library, tmp_path,
 
     here = imported(library, content)
     assert (len(here.new), len(here.already_there), here.problems, here.warnings) == (0, 2, [], [])
-    assert (cells(library)[1]["name"], cells(library)[1]["description"]) == (AWKWARD, "-1\n'+2")
+    # Each database has its own order of names.
+    assert (AWKWARD, "-1\n'+2") in [(row["name"], row.get("description")) for row in cells(library)]
     (tmp_path / "other").mkdir()
     with closing(Library(tmp_path / "other")) as other:
         permit(other, "example.info")
