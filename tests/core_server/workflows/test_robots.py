@@ -81,6 +81,7 @@ def test_the_robot_that_comes_with_harvestry_checks_the_seeds(library):
 
 
 def test_a_slow_plug_in_keeps_its_lease_through_an_outage(library, plug_ins, monkeypatch):
+    import_module("their_robots").release.clear()
     outages, renew = [Unavailable("The database is restarting.")], installed.InstalledRobots._renew
 
     def renew_after_an_outage(self, assignment):
