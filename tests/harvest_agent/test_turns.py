@@ -151,11 +151,12 @@ def test_the_turn_of_a_killed_harvest_goes_to_the_next(site, tmp_path):
         )
 
     first, second = site.gate("/first"), site.gate("/second")
-    before = set(psutil.Process().children())
+    before = set(psutil.Process().children(recursive=True))
     with closing(Agent(settings, connect(COORDINATOR, nowhere, "one", "s" * 24))) as agent:
         agent.obey(order_for("/first"))
         assert first.reached.wait(60)
-        (holder,) = set(psutil.Process().children()) - before
+        family = set(psutil.Process().children(recursive=True)) - before
+        (holder,) = [each for each in family if " ".join(each.cmdline()).strip().endswith(":harvest")]
         waiting = agent.obey(order_for("/second")).attempt
         eventually(lambda: agent.job(waiting).report().seconds > 0.4)
         assert site.requested_paths == ["/first"]
