@@ -9,7 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import exc, insert
+from sqlalchemy import Select, exc, insert
 from sqlalchemy.orm import Session
 
 from core_server.engines import BUSY_SECONDS, CONNECTIONS, engine_for
@@ -61,6 +61,11 @@ class Database:
             if transaction.is_active:
                 session.flush()
                 _commit(session)
+
+    def finds(self, query: Select[Any], **values: object) -> bool:
+        """A first look, for duties that mostly find nothing. Making a query costs more than asking it."""
+        with self.reading() as session:
+            return session.connection().execute(query, values).first() is not None
 
     def insist(self, change: Callable[[Session], T], seconds: float) -> T:
         """Records what has happened outside, through a short outage. `change` must be safe to repeat."""

@@ -1,6 +1,6 @@
 """Moving Scheduled harvests into the queue when their time comes."""
 
-from sqlalchemy import ColumnElement, Exists, or_, select
+from sqlalchemy import ColumnElement, Exists, bindparam, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from core_server.audit.services import audit
@@ -22,10 +22,15 @@ SKIPPED_AT_ONCE = 100
 _BUSY = (State.QUEUED, *ON_AN_AGENT)
 _WAITING = "It is waiting for the previous harvest"
 _AFTER_A_HELD_ONE = "It stands for an earlier firing, which was held."
+_ANY_DUE = (
+    select(Harvest.id).where(Harvest.state == State.SCHEDULED, Harvest.due_at <= bindparam("now")).limit(1)
+)
 
 
 def release(database: Database) -> bool:
     """Returns whether it did anything."""
+    if not database.finds(_ANY_DUE, now=now()):
+        return False
     still_waiting = Harvest.explanation.startswith(_WAITING) & (Schedule.when_busy == WhenBusy.WAIT)
     due = (
         select(Harvest.target_id, Harvest.schedule_id)

@@ -37,6 +37,7 @@ AT_ONCE = 6
 CHECKER = Actor.system("Reachability check")
 
 _OVERTAKEN = "A later check took its place, or its target was deleted."
+_ANY_UNFINISHED = select(Check.id).where(Check.state.in_((CheckState.QUEUED, CheckState.RUNNING))).limit(1)
 
 
 def plan_for(session: Session, settings: CoreSettings, target: Target) -> ProbePlan:
@@ -68,6 +69,8 @@ class Probing:
 
     def admit(self) -> None:
         """Only a few checks have a step at any time, so that thousands can wait at no cost."""
+        if not self.core.database.finds(_ANY_UNFINISHED):
+            return
         with self.core.database.reading() as session:
             # A check that no agent may make takes no room from those that can be made.
             feasible = self._feasible(session)

@@ -29,6 +29,8 @@ from harvestry_common.log_context import about_harvest
 
 DUE_PER_TURN = 100
 
+_ANY_QUEUED = select(Harvest.id).where(Harvest.state == State.QUEUED).limit(1)
+
 
 def dispatch(
     database: Database, silence: timedelta, *, since: datetime | None = None, rechecks: Rechecks | None = None
@@ -38,6 +40,8 @@ def dispatch(
         _take_back_unstarted(database, silence)
     # Patches are short, and a reviewer is waiting for each.
     give_out_patches(database, silence)
+    if not database.finds(_ANY_QUEUED):
+        return
     _give_out(database, silence)
     if (rechecks or Rechecks()).take_turn(database):
         _give_out(database, silence)

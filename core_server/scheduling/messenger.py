@@ -15,6 +15,15 @@ from harvestry_common.errors import HarvestryError
 from harvestry_common.log_context import about_harvest
 from wsdl.jobs import Order
 
+_ATTEMPTS = select(Attempt).where(
+    ~Attempt.closed, ~Attempt.abandoned, ~Attempt.superseded, Attempt.sequence > Attempt.sequence_seen
+)
+_PATCHES = (
+    select(PatchJob)
+    .join(PatchJob.agent)
+    .where(~PatchJob.closed, ~PatchJob.abandoned, PatchJob.sequence > PatchJob.sequence_seen)
+)
+
 
 class Messenger:
     def __init__(self, core: Core) -> None:
@@ -24,11 +33,7 @@ class Messenger:
     def deliver_orders(self) -> None:
         core = self._core
         with core.database.reading() as session:
-            unseen = select(Attempt).where(~Attempt.closed, ~Attempt.abandoned, ~Attempt.superseded)
-            attempts = session.scalars(unseen.where(Attempt.sequence > Attempt.sequence_seen)).all()
-            of_patches = select(PatchJob).join(PatchJob.agent).where(~PatchJob.closed, ~PatchJob.abandoned)
-            patches = session.scalars(of_patches.where(PatchJob.sequence > PatchJob.sequence_seen)).all()
-            jobs: list[Attempt | PatchJob] = [*attempts, *patches]
+            jobs: list[Attempt | PatchJob] = [*session.scalars(_ATTEMPTS), *session.scalars(_PATCHES)]
             calls = [
                 (each.agent.name, each.agent.url, self._order(session, each))
                 for each in jobs
