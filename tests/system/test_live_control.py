@@ -155,8 +155,12 @@ def test_a_higher_limit_is_previewed_and_lets_the_crawl_go_further(services, tow
     watcher = Watcher(services, town, max_documents="6")
     limit = {"setting": "max_documents", "value": "9"}
 
-    preview = watcher.read("/amendments/limit", "#preview", **limit)
-    assert "4 documents of 6 documents" in preview
+    def counted():
+        """The figures come with a heartbeat."""
+        preview = watcher.read("/amendments/limit", "#preview", **limit)
+        return "4 documents of 6 documents" in preview and preview
+
+    preview = eventually(counted)
     assert "lets in 3 more" in preview
     watcher.amend("limit", **limit)
     watcher.wait_until_applied()
