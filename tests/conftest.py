@@ -105,14 +105,20 @@ def program(name, package):
     return path
 
 
+def chromium_for(request):
+    """The shell is Chromium without its windows and toolbars, and opens a page for a third of the cost."""
+    whole = program("chromium", "chromium")
+    if request.node.get_closest_marker("whole_chromium"):
+        return whole
+    return shutil.which("chromium-headless-shell") or whole
+
+
 @pytest.fixture(scope="module")
 def browser(request):
     """Playwright keeps an event loop running in this thread, and other modules need to run their own."""
     from playwright.sync_api import sync_playwright
 
-    # The shell is Chromium without its windows and toolbars, and opens a page for a third of the cost.
-    whole = request.node.get_closest_marker("whole_chromium")
-    chromium = (not whole and shutil.which("chromium-headless-shell")) or program("chromium", "chromium")
+    chromium = chromium_for(request)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=chromium,
@@ -125,8 +131,8 @@ def browser(request):
 
 
 @pytest.fixture
-def agents_browse(monkeypatch):
-    monkeypatch.setenv("HARVESTRY_AGENT_BROWSER", program("chromium", "chromium"))
+def agents_browse(monkeypatch, request):
+    monkeypatch.setenv("HARVESTRY_AGENT_BROWSER", chromium_for(request))
     # Containers seldom allow Chromium's own.
     monkeypatch.setenv("HARVESTRY_AGENT_BROWSER_SANDBOX", "false")
 

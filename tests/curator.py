@@ -57,8 +57,8 @@ class Curator:
         return int(response.url.rpartition("/")[2])
 
     def situation(self, harvest):
-        """The state, then the sentence beside it."""
-        return text_of(self.get(f"/harvests/{harvest}"), "#situation")
+        """The state, then the sentence beside it. Every tab has them, and this one costs the least."""
+        return text_of(self.get(f"/harvests/{harvest}/annotations"), "#situation")
 
     def wait_for(self, harvest, words):
         def look():

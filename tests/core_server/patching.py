@@ -75,7 +75,7 @@ class Workshop(Library):
             assert not [step for step in self._open_steps() if "exception" in step]
             return look()
 
-        return eventually(turn_and_look, showing=self._open_steps)
+        return eventually(turn_and_look, every=0.2, showing=self._open_steps)
 
     def _open_steps(self):
         with self.database.reading() as session:

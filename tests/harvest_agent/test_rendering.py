@@ -145,6 +145,7 @@ def is_near(pixel, colour):
     return all(abs(a - b) < 12 for a, b in zip(pixel, colour, strict=True))
 
 
+@pytest.mark.whole_chromium
 def test_an_archived_page_reaches_only_replay_which_notes_all_that_it_lacks(studio, site, bystander):
     home, other = site.url("/"), site.url("/other")
     backwards = site.url("/escaped.png")[::-1]
@@ -190,6 +191,7 @@ def test_code_that_a_rendered_page_makes_sees_the_original_address(studio, site)
     ]
 
 
+@pytest.mark.whole_chromium
 def test_a_live_page_is_fetched_as_a_crawl_would_and_compared(studio, site, bystander):
     with Site("127.0.0.2") as unlisted, Proxy(site, unlisted) as proxy:
         same, changed, barred = site.url("/"), site.url("/changed"), site.url("/robots/page")

@@ -15,5 +15,6 @@ def prepared_python(version):
 
 
 def offline(python):
-    """Environment variables that keep pip to the prepared wheels."""
-    return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(python.parents[1] / "wheels")}
+    """Environment variables that keep pip to the prepared wheels, and compile only what is run, once."""
+    wheels = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(python.parents[1] / "wheels")}
+    return wheels | {"PIP_COMPILE": "false", "PYTHONDONTWRITEBYTECODE": ""}

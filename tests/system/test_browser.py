@@ -1,11 +1,14 @@
 """The browser harvester through the three services, from a profile."""
 
+import pytest
+
 from tests.curator import text_of
 from tests.harvest_agent.browser.application import BIRDS, Application
 from tests.waiting import eventually
 from tests.webapp.test_settings_pages import save
 
 
+@pytest.mark.whole_chromium
 def test_a_curator_harvests_an_application_with_the_browser(services, agents_browse):
     services.start("core", "store", "one")
     curator = services.curator()

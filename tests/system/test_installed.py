@@ -125,8 +125,9 @@ def test_a_wheel_and_a_git_url_install_the_same_files_and_need_the_same_librarie
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(("version", "source"), [("3.11", "wheel"), ("3.13", "git URL")])
 def test_the_python_manual_is_harvested_archived_and_replayed(
-    version, source, manual, mirrored, schemas, browser, background, tmp_path
+    version, source, manual, mirrored, schemas, browser, background, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "")
     harvestry = install(version, source, tmp_path)
     port = free_ports()
     settings = ["--set", "politeness=none", "--set", "offsite=no"]

@@ -1,7 +1,7 @@
 import pytest
 
 from harvest_agent.harvester import Chromium
-from tests.conftest import program
+from tests.conftest import chromium_for
 from tests.harvest_agent.browser.application import Application
 from tests.harvest_agent.builtin import crawling
 
@@ -13,11 +13,11 @@ def site():
 
 
 @pytest.fixture
-def settings():
+def settings(request):
     """One set for every site. Containers seldom allow Chromium's sandbox."""
     return {
         "harvester": "browser",
-        "browser": Chromium(program=program("chromium", "chromium"), sandbox=False),
+        "browser": Chromium(program=chromium_for(request), sandbox=False),
     }
 
 

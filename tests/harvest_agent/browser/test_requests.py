@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from datetime import datetime
 from itertools import pairwise
 
+import pytest
+
 from harvest_agent.builtin.cookies import Jar
 from harvest_agent.harvester import Ending
 from tests.harvest_agent.browser.application import Application, rendered
@@ -14,6 +16,7 @@ from tests.member_site import MemberSite
 from tests.sites import response
 
 
+@pytest.mark.whole_chromium
 def test_each_kind_of_request_is_fetched_and_recorded_once(site, harvest, tmp_path):
     code = """const at = name => "/" + name, tell = news => fetch(at("told/") + news);
     const call = new XMLHttpRequest(); call.open("GET", at("xhr")); call.send();
@@ -42,6 +45,7 @@ def test_each_kind_of_request_is_fetched_and_recorded_once(site, harvest, tmp_pa
     assert request.block.endswith(b"\r\n\r\n\0\xff\x80")
 
 
+@pytest.mark.whole_chromium
 def test_the_crawls_rules_bind_a_pages_requests_and_nothing_is_changed_or_counted(site, harvest):
     with Application("127.0.0.2") as unlisted:
         site.file("/robots.txt", "User-agent: *\nDisallow: /private")
@@ -66,6 +70,7 @@ def test_the_crawls_rules_bind_a_pages_requests_and_nothing_is_changed_or_counte
     }
 
 
+@pytest.mark.whole_chromium
 def test_a_page_has_no_way_out_but_the_crawl(site, harvest, tmp_path):
     with ExitStack() as stack:
         # The crawl itself may not go to this address, so whatever arrives has come from Chromium.

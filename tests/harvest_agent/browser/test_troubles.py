@@ -55,6 +55,7 @@ def test_a_page_that_hangs_costs_that_page_alone(site, harvest, tmp_path):
     assert f"Only the plain capture is kept of {site.url()}. Its scripts hung." in result.outcome.explanation
 
 
+@pytest.mark.whole_chromium
 def test_a_page_that_eats_memory_costs_that_page_alone(site, harvest, settings, tmp_path):
     with_a_good_page_after(site, "held = [1, 2, 3, 4, 5].map(n => new Uint8Array(2e8).fill(n)); for (;;);")
 
@@ -65,6 +66,7 @@ def test_a_page_that_eats_memory_costs_that_page_alone(site, harvest, settings, 
 
 
 @pytest.mark.parametrize("whole", [False, True], ids=["page", "whole browser"])
+@pytest.mark.whole_chromium
 def test_a_crash_costs_at_most_its_page(site, settings, tmp_path, whole):
     with_a_good_page_after(site, "fetch('/held').then(() => fetch('/after-' + 'all'))")
     gate, before = site.gate("/held"), started_since([])
@@ -112,6 +114,7 @@ def test_a_pause_closes_the_browser_and_the_page_is_rendered_afterwards(site, ha
     assert harvest(site.url()).paths == ["/", "/after-all", "/good", "/held", "/of-good"]
 
 
+@pytest.mark.whole_chromium
 def test_a_killed_crawl_leaves_no_browser_and_continues_where_it_was(site, agents_browse, tmp_path):
     site.birds()
     gate = site.gate("/api/birds/weka")
