@@ -3,11 +3,10 @@
 from sqlalchemy.orm import Session
 
 from core_server.accounts import granting
-from core_server.accounts.models import Agency
+from core_server.accounts.locking import lock_agency
 from core_server.accounts.roles import get_role, holders_of
 from core_server.audit import editing
 from core_server.authority import Actor
-from core_server.database import fetch
 from core_server.workflow_runs.sign_offs import why_role_is_needed
 from harvestry_common import wording
 from harvestry_common.errors import Conflict
@@ -21,7 +20,7 @@ def delete_role(session: Session, actor: Actor, role_id: int) -> None:
             f"The role “{role}” is held by {wording.counted(len(holders), 'user')}. Take it from them first."
         )
     # Changes to the agency's workflows take this lock too.
-    fetch(session, Agency, role.agency_id, lock=True)
+    lock_agency(session, role.agency_id)
     if why := why_role_is_needed(session, role):
         raise Conflict(why)
     allowed = "; ".join(f"{each.label}: {scope}" for each, scope in role.scopes.items()) or "nothing"

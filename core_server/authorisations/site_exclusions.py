@@ -6,13 +6,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server import text
-from core_server.accounts.models import Agency
+from core_server.accounts.locking import lock_agency
 from core_server.audit import editing
 from core_server.audit.services import audit
 from core_server.authorisations.site_models import SiteExclusion
 from core_server.authority import Actor, InAgency, Privilege, fetch_for
 from core_server.columns import now
-from core_server.database import fetch
 from core_server.paging import Page, page_of
 from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.pattern_index import PatternIndex
@@ -78,7 +77,7 @@ def exclude_site(session: Session, actor: Actor, agency_id: int, site: str, reas
         pattern = str(parse_listed(site, whole_host=False))
     except Invalid as error:
         raise Invalid(str(error), field="site") from None
-    fetch(session, Agency, agency_id, lock=True)
+    lock_agency(session, agency_id)
     standing = session.scalars(select(SiteExclusion).filter_by(agency_id=agency_id, lifted_at=None)).all()
     if same := next((each for each in standing if each.pattern == pattern), None):
         return same

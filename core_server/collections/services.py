@@ -8,7 +8,8 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from core_server import text
-from core_server.accounts.models import Agency, User
+from core_server.accounts.locking import lock_agency
+from core_server.accounts.models import User
 from core_server.accounts.services import actor_for, find_user, user_of
 from core_server.audit import editing
 from core_server.audit.services import audit
@@ -18,7 +19,6 @@ from core_server.collections.finding import NOT_DELETED, collection_to_change, g
 from core_server.collections.models import Collection, CollectionImage, CollectionState, Follow, Material
 from core_server.collections.published import NOT_WITHDRAWN
 from core_server.columns import now
-from core_server.database import fetch
 from core_server.intray.telling import notify
 from harvestry_common import wording
 from harvestry_common.errors import Conflict, Invalid, NameTaken
@@ -51,7 +51,7 @@ def create_collection(
     """A draft, owned by the actor. `details` are among DETAILS. The same `key` makes no second one."""
     actor.require(Privilege.CREATE_COLLECTION, over=InAgency(actor.agency_id or 0, actor.user_id))
     owner = user_of(session, actor)
-    fetch(session, Agency, owner.agency_id, lock=True)
+    lock_agency(session, owner.agency_id)
     if key and (made := session.scalar(select(Collection).where(Collection.uuid == key))):
         if made.owner_id != owner.id or made.deleted_at:
             raise Conflict("That key was used for another collection. Start again, with a new one.")

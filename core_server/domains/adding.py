@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from core_server.accounts.locking import lock_agency
 from core_server.accounts.models import Agency
 from core_server.audit.services import audit
 from core_server.authority import Actor, InAgency, Privilege
@@ -21,7 +22,7 @@ from harvestry_common.wording import counted
 
 def take_turn(session: Session, agency_id: int) -> Agency:
     """So that two who add the same name, or make aliases of each other, see each other's work."""
-    return fetch(session, Agency, agency_id, lock=True)
+    return lock_agency(session, agency_id)
 
 
 def today_in(session: Session, agency_id: int) -> date:

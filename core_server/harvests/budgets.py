@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
+from core_server.accounts.locking import lock_agency
 from core_server.accounts.models import Agency
 from core_server.accounts.services import users_who_may
 from core_server.authority import Privilege
-from core_server.database import fetch
 from core_server.harvests.models import Result, StorageUse
 from core_server.intray.telling import notify
 from harvestry_common import wording
@@ -46,7 +46,7 @@ def charge(session: Session, result: Result, size: int) -> None:
     harvest = result.harvest
     if harvest.is_test or not size:
         return
-    agency = fetch(session, Agency, harvest.agency_id, lock=True)
+    agency = lock_agency(session, harvest.agency_id)
     began = harvest.created_at if harvest.is_import else result.attempt.started_at
     year = began.astimezone(agency.zone).year
     use = session.get(StorageUse, (agency.id, year)) or StorageUse(agency_id=agency.id, year=year, bytes=0)

@@ -5,10 +5,9 @@ from dataclasses import asdict, fields
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from core_server.accounts.models import Agency
+from core_server.accounts.locking import lock_agency
 from core_server.audit.editing import amend
 from core_server.authority import Actor, InAgency, Privilege
-from core_server.database import fetch
 from core_server.quality.indicator import Limits
 from core_server.quality.installed import installed_as
 from core_server.quality.models import Threshold
@@ -39,7 +38,7 @@ def set_limits(
     actor.require(Privilege.MANAGE_INDICATORS, over=InAgency(agency_id))
     indicator = installed_as(name)
     _check(limits or indicator.limits)
-    fetch(session, Agency, agency_id, lock=True)
+    lock_agency(session, agency_id)
     threshold = thresholds_of(session, agency_id).get(name)
     if threshold is None:
         threshold = Threshold(agency_id=agency_id, name=name, **asdict(indicator.limits))

@@ -7,6 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, joinedload
 
 from core_server import text
+from core_server.accounts.locking import lock_agency
 from core_server.accounts.models import Agency, Role
 from core_server.audit import editing
 from core_server.audit.services import audit
@@ -32,7 +33,7 @@ def get_workflow(session: Session, actor: Actor, workflow_id: int, *, lock: bool
     workflow = fetch_for(session, actor, Privilege.MANAGE_WORKFLOWS, Workflow, workflow_id)
     if lock:
         # The agency's workflows share its one default and its names of steps.
-        fetch(session, Agency, workflow.agency_id, lock=True)
+        lock_agency(session, workflow.agency_id)
         return fetch(session, Workflow, workflow_id, lock=True)
     return workflow
 
