@@ -18,12 +18,15 @@ from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Attempt, Harvest, Result
 from core_server.harvests.transitions import lock_result
 from core_server.replication.orders import order_removal
+from core_server.setbacks import Setbacks
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Unavailable
 from harvestry_common.log_context import about_harvest
 from wsdl.asset_store import AssetStore, Dependant
 
 RETENTION = Actor.system("Retention")
+
+_SETBACKS = Setbacks("deduplication", "The purge of the result {} could not be finished")
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +74,7 @@ def finish_purges(database: Database, store: AssetStore) -> None:
             select(Keeping.result_id)
             .join(Result, Result.id == Keeping.dependant_id)
             .join(Result.attempt)
-            .where(let_go)
+            .where(let_go, _SETBACKS.spares(database, Keeping.result_id))
             .distinct()
             .limit(100)
         ).all()
@@ -81,7 +84,7 @@ def finish_purges(database: Database, store: AssetStore) -> None:
         ]
     for result_id, harvest_id, remember, needed_by in orders:
         try:
-            with about_harvest(harvest_id):
+            with about_harvest(harvest_id), _SETBACKS.minding(database, result_id):
                 dependants = store.purge_result(result_id, remember, needed_by)
         except Unavailable:
             return

@@ -16,6 +16,7 @@ from core_server.database import Database, fetch
 from core_server.deduplication.choosing import earlier_results
 from core_server.harvests.models import Attempt, Result
 from core_server.harvests.transitions import lock_result
+from core_server.setbacks import Setbacks
 from core_server.workflow.robots import Assignment, Completed, Underway
 from harvestry_common.errors import HarvestryError, NotFound, Unavailable
 from harvestry_common.log_context import about_harvest
@@ -28,6 +29,8 @@ LONGEST_WAIT = timedelta(minutes=30)
 LONGEST_WAIT_FOR_A_TURN = timedelta(minutes=5)
 LOST_FOR_GOOD = timedelta(days=7)
 """An agent that has lacked a job for this long, or has been forgotten, is not going to deliver it."""
+
+_SETBACKS = Setbacks("deduplication", "A pin of the harvest {} could not be released")
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Pinning:
         lost = and_(Attempt.abandoned, or_(Attempt.missing_since < long_ago, forgotten))
         with self.database.reading() as session:
             pinning = select(Attempt).where(Attempt.pinned == true(), Attempt.digests != Digests.PREPARING)
+            pinning = pinning.where(_SETBACKS.spares(self.database, Attempt.harvest_id))
             over = [
                 (attempt.id, attempt.result.id, attempt.harvest_id)
                 for attempt in session.scalars(pinning.where(or_(Attempt.closed, lost)).limit(100))
@@ -82,7 +86,7 @@ class Pinning:
             ]
         for attempt_id, result_id, harvest_id in over:
             try:
-                with about_harvest(harvest_id):
+                with about_harvest(harvest_id), _SETBACKS.minding(self.database, harvest_id):
                     self.store.release_pins(result_id)
             except Unavailable:
                 return

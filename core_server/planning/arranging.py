@@ -17,16 +17,20 @@ from core_server.planning.pacing import short_transaction
 from core_server.planning.services import timetable_in_force
 from core_server.schedules.models import Schedule
 from core_server.schedules.timetables import Timetable
+from core_server.setbacks import Setbacks
 from core_server.targets.models import SCHEDULABLE
 
 SCHEDULES_PER_TURN = 100
 ADDED_AT_ONCE = 1000
 DROPPED_AT_ONCE = 10
 
+_SETBACKS = Setbacks("planning", "A schedule of the target {} could not be planned")
+
 
 @dataclass(frozen=True)
 class _Wanted:
     schedule_id: int
+    target_id: int
     since: datetime
     timetable: Timetable
     units: frozenset[int]
@@ -37,14 +41,20 @@ def arrange(database: Database) -> bool:
     # Walking a large group takes a while, so that is done before the write lock is taken.
     with database.reading() as session:
         marked = select(Schedule).where(Schedule.replan_from.is_not(None)).order_by(Schedule.replan_from)
-        schedules = session.scalars(marked.options(joinedload(Schedule.target)).limit(SCHEDULES_PER_TURN))
-        wanted = [_wanted(session, each, each.replan_from) for each in schedules.all() if each.replan_from]
+        marked = marked.where(_SETBACKS.spares(database, Schedule.target_id)).limit(SCHEDULES_PER_TURN)
+        wanted = []
+        for schedule in session.scalars(marked.options(joinedload(Schedule.target))).all():
+            with _SETBACKS.minding(database, schedule.target_id, in_part=True):
+                if schedule.replan_from:
+                    wanted.append(_wanted(session, schedule, schedule.replan_from))
     if not wanted:
         return False
     done = False
     with short_transaction(database) as (session, has_time):
         for each in wanted:
-            done |= _arrange(session, each)
+            with _SETBACKS.minding(database, each.target_id):
+                done |= _arrange(session, each)
+                session.flush()
             if not has_time():
                 break
     return done
@@ -53,7 +63,9 @@ def arrange(database: Database) -> bool:
 def _wanted(session: Session, schedule: Schedule, since: datetime) -> _Wanted:
     target = schedule.target
     units = units_of(session, target, target.agency_id) if target.state in SCHEDULABLE else []
-    return _Wanted(schedule.id, since, timetable_in_force(schedule), frozenset(each.id for each in units))
+    return _Wanted(
+        schedule.id, target.id, since, timetable_in_force(schedule), frozenset(each.id for each in units)
+    )
 
 
 def _arrange(session: Session, wanted: _Wanted) -> bool:

@@ -15,16 +15,20 @@ from core_server.planning.models import Plan
 from core_server.planning.pacing import short_transaction
 from core_server.schedules.models import Schedule
 from core_server.schedules.timetables import Timetable
+from core_server.setbacks import Setbacks
 from core_server.system.parameters import parameters
 from core_server.targets.models import SCHEDULABLE
 
 PLANS_PER_TURN = 100
 HARVESTS_AT_ONCE = 500
 
+_SETBACKS = Setbacks("planning", "A coming harvest of the target {} could not be made")
+
 
 def make_harvests(database: Database) -> bool:
     """Returns whether it did anything."""
     keys = select(Plan.schedule_id, Plan.target_id).limit(PLANS_PER_TURN)
+    keys = keys.where(_SETBACKS.spares(database, Plan.target_id))
     with database.reading() as session:
         horizon = now() + timedelta(parameters(session).days_to_schedule)
         short = [
@@ -36,8 +40,10 @@ def make_harvests(database: Database) -> bool:
     done = False
     with short_transaction(database) as (session, has_time):
         for schedule_id, target_id in dict.fromkeys(short):
-            if plan := _claim(session, schedule_id, target_id):
-                done |= _extend(session, plan, horizon)
+            with _SETBACKS.minding(database, target_id):
+                if plan := _claim(session, schedule_id, target_id):
+                    done |= _extend(session, plan, horizon)
+                    session.flush()
             if not has_time():
                 break
     return done

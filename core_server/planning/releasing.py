@@ -13,6 +13,7 @@ from core_server.harvests.news import tell_owner
 from core_server.harvests.transitions import take
 from core_server.planning.pacing import short_transaction
 from core_server.schedules.models import Schedule, WhenBusy
+from core_server.setbacks import Setbacks
 from core_server.targets.models import Target
 
 SCHEDULER = Actor.system("Scheduler")
@@ -22,6 +23,7 @@ SKIPPED_AT_ONCE = 100
 _BUSY = (State.QUEUED, *ON_AN_AGENT)
 _WAITING = "It is waiting for the previous harvest"
 _AFTER_A_HELD_ONE = "It stands for an earlier firing, which was held."
+_SETBACKS = Setbacks("planning", "A harvest of the target {} could not be queued")
 _ANY_DUE = (
     select(Harvest.id).where(Harvest.state == State.SCHEDULED, Harvest.due_at <= bindparam("now")).limit(1)
 )
@@ -35,7 +37,7 @@ def release(database: Database) -> bool:
     due = (
         select(Harvest.target_id, Harvest.schedule_id)
         .outerjoin(Schedule, Schedule.id == Harvest.schedule_id)
-        .where(*_is_due(), Schedule.replan_from.is_(None))
+        .where(*_is_due(), Schedule.replan_from.is_(None), _SETBACKS.spares(database, Harvest.target_id))
         .where(or_(Schedule.id.is_(None), ~still_waiting, ~target_is_busy()))
     )
     with database.reading() as session:
@@ -45,8 +47,10 @@ def release(database: Database) -> bool:
     done = False
     with short_transaction(database) as (session, has_time):
         for target_id, schedule_id in dict.fromkeys(series):
-            if try_to_lock(session, target_id):
-                done |= _release(session, target_id, schedule_id)
+            with _SETBACKS.minding(database, target_id):
+                if try_to_lock(session, target_id):
+                    done |= _release(session, target_id, schedule_id)
+                    session.flush()
             if not has_time():
                 break
     return done

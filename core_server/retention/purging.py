@@ -20,6 +20,7 @@ from core_server.harvests.models import Harvest, Result, ResultState
 from core_server.harvests.transitions import lock_harvest, lock_result
 from core_server.repairs.abandoning import end_repairs
 from core_server.repairs.staging import repair_behind
+from core_server.setbacks import Setbacks
 from core_server.system.parameters import parameters
 from core_server.workflow.models import SETTLED, Step, StepStatus
 from core_server.workflow.robots import Assignment, Completed
@@ -32,6 +33,7 @@ AT_A_TIME = 20
 LEAST_DAYS_RESTORED = 30
 
 _KEPT = "Its WARC files stay in the store until no later harvest refers to them."
+_SETBACKS = Setbacks("retention", "The purge of the harvest {} could not be ordered")
 
 
 def days_kept(session: Session, agency: Agency) -> dict[State, int]:
@@ -66,12 +68,12 @@ def order_purges(database: Database) -> bool:
                 select(Harvest.id)
                 .where(Harvest.state == state, Harvest.purging == false(), Harvest.not_held())
                 .where(Harvest.closed_at < now() - timedelta(days=days), Harvest.agency_id == agency.id)
-                .where(~holds_harvest(Harvest.id))
+                .where(~holds_harvest(Harvest.id), _SETBACKS.spares(database, Harvest.id))
                 .limit(AT_A_TIME)
             )
         ]
     for harvest_id in due:
-        with database.writing() as session:
+        with _SETBACKS.minding(database, harvest_id), database.writing() as session:
             harvest = lock_harvest(session, harvest_id)
             if not (harvest.purging or harvest.is_held or is_collected(session, harvest_id)):
                 harvest.purging = True

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import or_, select, update
+from sqlalchemy import ColumnElement, or_, select, update
 from sqlalchemy.orm import Session
 
 from core_server.agents.availability import lack_of_room, served_by
@@ -24,12 +24,14 @@ from core_server.scheduling.capacity import free_agents, vacancy_for
 from core_server.scheduling.deferring import RECHECK, SCHEDULER, Rechecks, defer
 from core_server.scheduling.patches import give_out_patches
 from core_server.scheduling.sharing import admission
+from core_server.setbacks import Setbacks
 from core_server.site_logins.sealing import needs_browser
 from harvestry_common.log_context import about_harvest
 
 DUE_PER_TURN = 100
 
 _ANY_QUEUED = select(Harvest.id).where(Harvest.state == State.QUEUED).limit(1)
+_SETBACKS = Setbacks("scheduling", "The harvest {} could not be given to an agent")
 
 
 def dispatch(
@@ -52,13 +54,13 @@ def _give_out(database: Database, silence: timedelta) -> None:
         _give_out_kind(database, silence, kind)
 
 
-def _next_due(session: Session, silence: timedelta, kind: Kind) -> list[int]:
+def _next_due(session: Session, sound: ColumnElement[bool], silence: timedelta, kind: Kind) -> list[int]:
     """Each channel is asked apart, so that no queue, however long, hides another."""
     if not (free := free_agents(session, silence, kind)):
         return []
     ready = or_(Harvest.not_before.is_(None), Harvest.not_before <= now())
     due = select(*Harvest.queue_order(), Harvest.bandwidth_percent).where(
-        Harvest.state == State.QUEUED, ~Harvest.deferred, ready, Harvest.not_held()
+        Harvest.state == State.QUEUED, ~Harvest.deferred, ready, Harvest.not_held(), sound
     )
     first: list[tuple[Any, ...]] = []
     for channel, its_kind in kinds(session).items():
@@ -74,33 +76,36 @@ def _next_due(session: Session, silence: timedelta, kind: Kind) -> list[int]:
 
 def _give_out_kind(database: Database, silence: timedelta, kind: Kind) -> None:
     with database.reading() as session:
-        harvest_ids = _next_due(session, silence, kind)
+        harvest_ids = _next_due(session, _SETBACKS.spares(database, Harvest.id), silence, kind)
     for harvest_id in harvest_ids:
-        with about_harvest(harvest_id), database.reading() as session:
-            harvest = session.get(Harvest, harvest_id)
-            if not (free := free_agents(session, silence, kind)):
+        with about_harvest(harvest_id), _SETBACKS.minding(database, harvest_id):
+            if not _offer(database, silence, kind, harvest_id):
                 return
-            if not harvest or not any(
-                harvest.channel in each.channels and each.allows(harvest.agency_id) for each in free
-            ):
-                continue
-            harvester = planned_settings(harvest)["harvester"]
-            agent = vacancy_for(
-                session,
-                harvester,
-                harvest.agency,
-                silence,
-                harvest.channel,
-                browser=needs_browser(session, harvest.target),
-            ).agent
-        with about_harvest(harvest_id), database.writing() as session:
-            if agent:
-                claim(session, harvest_id, agent.id)
-            else:
-                # No free agent has its harvester. It steps aside, so as not to block those behind it.
-                session.execute(
-                    update(Harvest).where(Harvest.id == harvest_id).values(not_before=now() + RECHECK)
-                )
+
+
+def _offer(database: Database, silence: timedelta, kind: Kind, harvest_id: int) -> bool:
+    """Returns False if no agent is free any more."""
+    with database.reading() as session:
+        harvest = session.get(Harvest, harvest_id)
+        if not (free := free_agents(session, silence, kind)):
+            return False
+        if not harvest or not any(
+            harvest.channel in each.channels and each.allows(harvest.agency_id) for each in free
+        ):
+            return True
+        harvester, browser = planned_settings(harvest)["harvester"], needs_browser(session, harvest.target)
+        agent = vacancy_for(
+            session, harvester, harvest.agency, silence, harvest.channel, browser=browser
+        ).agent
+    with database.writing() as session:
+        if agent:
+            claim(session, harvest_id, agent.id)
+        else:
+            # No free agent has its harvester. It steps aside, so as not to block those behind it.
+            session.execute(
+                update(Harvest).where(Harvest.id == harvest_id).values(not_before=now() + RECHECK)
+            )
+    return True
 
 
 def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
@@ -155,9 +160,13 @@ def _take_back_unstarted(database: Database, silence: timedelta) -> None:
         .where(Agent.heard_at < now() - silence, Attempt.started_at < now() - silence)
     )
     with database.reading() as session:
-        harvest_ids = session.scalars(unstarted).all()
+        harvest_ids = session.scalars(unstarted.where(_SETBACKS.spares(database, Harvest.id))).all()
     for harvest_id in harvest_ids:
-        with about_harvest(harvest_id), database.writing() as session:
+        with (
+            about_harvest(harvest_id),
+            _SETBACKS.minding(database, harvest_id),
+            database.writing() as session,
+        ):
             harvest = lock_harvest(session, harvest_id)
             if session.scalar(unstarted.where(Harvest.id == harvest_id)):
                 requeue(session, SCHEDULER, harvest, "fell silent before starting it")

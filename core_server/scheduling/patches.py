@@ -22,12 +22,14 @@ from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.transitions import lock_harvest
 from core_server.scheduling.capacity import Vacancy, vacancy_for
 from core_server.scheduling.sharing import admission
+from core_server.setbacks import Setbacks
 from core_server.site_logins.sealing import needs_browser
 from wsdl.jobs import Wanted
 
 SUPERVISE_SECONDS = 2.0
 
 _LIVE = PatchJob.under_way(Wanted.RUN, Wanted.PAUSE)
+_SETBACKS = Setbacks("patching", "A patch of the harvest {} could not be given to an agent")
 
 
 def vacancy_for_patch(session: Session, harvest: Harvest, silence: timedelta) -> Vacancy:
@@ -45,27 +47,30 @@ def vacancy_for_patch(session: Session, harvest: Harvest, silence: timedelta) ->
 
 def give_out_patches(database: Database, silence: timedelta) -> None:
     with database.reading() as session:
-        queued = select(PatchJob.id).where(~PatchJob.closed, PatchJob.agent_id.is_(None))
-        job_ids = session.scalars(queued.order_by(PatchJob.created_at)).all()
-    reasons: set[tuple[int, int, str, bool]] = set()
-    for job_id in job_ids:
-        with database.reading() as session:
-            harvest = fetch(session, PatchJob, job_id).harvest
-            # What keeps one waiting keeps its like waiting too.
-            like = (
-                harvest.agency_id,
-                harvest.bandwidth_percent,
-                harvest.channel,
-                needs_browser(session, harvest.target),
-            )
-            if harvest.hold or like in reasons:
-                continue
-            agent = vacancy_for_patch(session, harvest, silence).agent
-        if agent:
-            with database.writing() as session:
-                _claim(session, job_id, agent.id)
-        else:
-            reasons.add(like)
+        queued = select(PatchJob.id, PatchJob.harvest_id).where(
+            ~PatchJob.closed, PatchJob.agent_id.is_(None), _SETBACKS.spares(database, PatchJob.harvest_id)
+        )
+        jobs = session.execute(queued.order_by(PatchJob.created_at)).all()
+    waiting: set[object] = set()
+    for job_id, harvest_id in jobs:
+        with _SETBACKS.minding(database, harvest_id):
+            _offer(database, silence, job_id, waiting)
+
+
+def _offer(database: Database, silence: timedelta, job_id: UUID, waiting: set[object]) -> None:
+    """What keeps one waiting keeps its like waiting too, so `waiting` collects their kinds."""
+    with database.reading() as session:
+        harvest = fetch(session, PatchJob, job_id).harvest
+        browser = needs_browser(session, harvest.target)
+        like = harvest.agency_id, harvest.bandwidth_percent, harvest.channel, browser
+        if harvest.hold or like in waiting:
+            return
+        agent = vacancy_for_patch(session, harvest, silence).agent
+    if agent:
+        with database.writing() as session:
+            _claim(session, job_id, agent.id)
+    else:
+        waiting.add(like)
 
 
 def _claim(session: Session, job_id: UUID, agent_id: int) -> None:

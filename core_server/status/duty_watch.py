@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from core_server.columns import now
 from core_server.core import Core
+from core_server.setbacks import lasting_setbacks
 from core_server.status.models import REPORT_SECONDS, Reporter
 from core_server.status.reports import changing_report, core_mark, core_name
 from core_server.workflow.duty import Duty
@@ -49,8 +50,10 @@ def watched(core: Core, by_feature: Mapping[str, list[Duty]]) -> list[Duty]:
     mark, name, started_at = core_mark(core.settings), core_name(core.settings), now()
 
     def report_duties() -> None:
-        troubles = dict.fromkeys(by_feature, "") | {
-            it.feature: said for it in every if (said := it.trouble())
+        troubles = dict.fromkeys(by_feature, "")
+        troubles |= {it.feature: said for it in every if (said := it.trouble())}
+        troubles |= {
+            key: without_secrets(said)[:400] for key, said in lasting_setbacks(core.database).items()
         }
         with changing_report(core.database, Reporter.SCHEDULER, mark, name) as report:
             report.heard_at, report.heard_by = now(), mark
