@@ -4,6 +4,8 @@ import hashlib
 import heapq
 import os
 import re
+import threading
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +21,7 @@ from wsdl.backing_up import HOLDINGS_PER_PAGE, HeldFile, HeldTogether, HoldingsP
 
 FILES_PER_PAGE = 20_000
 """A page ends with the holding that passes this."""
+NAMES_AHEAD = 50 * HOLDINGS_PER_PAGE
 
 # What tells of a result comes after it, and so is never the older.
 _SHELVES = (
@@ -28,6 +31,9 @@ _SHELVES = (
 _LOOSE = ("archive-mount.json", "offers.sqlite", "primary.json", "proxy-authority.pem")
 _PASSING = re.compile(r"\..*|.*(\.lock|-wal|-shm|-journal)", re.DOTALL)
 _MADE_AGAIN = ("checksums", "block-sums")
+
+_ahead: dict[tuple[Path, str], list[str]] = {}
+_reading = threading.Lock()
 
 
 def check_path(path: str) -> None:
@@ -68,13 +74,30 @@ def _paths(store: Path, start: str, count: int) -> Iterator[str]:
     if shelf not in _SHELVES:
         raise Invalid(f"No list starts at {start[:300]!r}. Give the `following` of the page before.")
     for each in _SHELVES[_SHELVES.index(shelf) if start else 0 :]:
-        names = {
-            name
-            for place in places_of(store, each)
-            for name in heapq.nsmallest(count, (it for it in _names(store, each, place) if it >= first))
-        }
-        yield from (f"{each}/{name}".lstrip("/") for name in sorted(names))
+        yield from (f"{each}/{name}".lstrip("/") for name in _names_from(store, each, first, count))
         first = ""
+
+
+def _names_from(store: Path, shelf: str, first: str, count: int) -> list[str]:
+    """Reading a shelf of a million for each page would be quadratic, so one reading serves many pages.
+
+    A list that comes to a shelf reads it anew, and so sees all that was there when it began.
+    """
+    with _reading:
+        ahead = _ahead.pop((store, shelf), [])
+        at = bisect_left(ahead, first)
+        if not (at and at + count <= len(ahead)):
+            found = {
+                name
+                for place in places_of(store, shelf)
+                for name in heapq.nsmallest(
+                    NAMES_AHEAD, (it for it in _names(store, shelf, place) if it >= first)
+                )
+            }
+            ahead, at = sorted(found)[:NAMES_AHEAD], 0
+        if at + count < len(ahead):
+            _ahead[store, shelf] = ahead
+        return ahead[at : at + count]
 
 
 def _names(store: Path, shelf: str, place: Path) -> Iterator[str]:
