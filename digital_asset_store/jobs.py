@@ -4,22 +4,24 @@ import logging
 import os
 import pickle
 import shutil
+import signal
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID, uuid4
 
 from digital_asset_store.failover.standby import stand_by, standing_by
 from digital_asset_store.replicas import Replica
+from digital_asset_store.stalls import Stall
 from digital_asset_store.volumes import changeable_folders
 from harvestry_common.errors import Busy, HarvestryError, NotFound, Unavailable
 from harvestry_common.files import minding_space
 from harvestry_common.forking import Forked, Starter
 from harvestry_common.log_context import about_harvest, current_harvest, harvest_named_in
-from harvestry_common.processes import describe_exit, stop_all
+from harvestry_common.processes import NOT_STARTED, describe_exit, stop_all
 from wsdl.asset_store import JobStatus, StoreJob
 
 Work = Callable[[], StoreJob]
@@ -32,6 +34,10 @@ log = logging.getLogger(__name__)
 
 _NO_SPACE = "The store's disk is full. Free some space on it."
 _EXIT_NO_SPACE = 75
+_HUNG = (
+    "The job did nothing for hours, and was ended. Check that the store's volumes, its replicas and the "
+    "archive all answer."
+)
 
 STARTER = Starter("the store's processes", "digital_asset_store.soap")  # and with it the code of every job
 
@@ -46,6 +52,7 @@ class _Job:
     harvest: int | None
     answer: StoreJob | None = None
     ended: float = 0.0
+    stall: Stall = field(default_factory=Stall)
 
 
 class Jobs:
@@ -119,19 +126,31 @@ class Jobs:
     def _collect(self) -> None:
         now = time.monotonic()
         for key, job in list(self._jobs.items()):
-            if job.answer is None and (code := job.child.exit_code) is not None:
+            if job.answer is None:
                 path = self._folder / str(key)
-                if code == 0 and path.exists():
-                    job.answer = pickle.loads(path.read_bytes())
-                elif code == _EXIT_NO_SPACE:
-                    job.answer = StoreJob(JobStatus.WAITING, _NO_SPACE)
-                else:
-                    job.answer = StoreJob(JobStatus.FAILED, f"The job's process {describe_exit(code)}.")
-                job.ended = now
-                _log_end(job, job.answer)
-                path.unlink(missing_ok=True)
-            elif job.answer and now - job.ended > KEEP_SECONDS:
+                if answer := _answer_of(job, path):
+                    job.answer, job.ended = answer, now
+                    _log_end(job, answer)
+                    path.unlink(missing_ok=True)
+            elif now - job.ended > KEEP_SECONDS:
                 del self._jobs[key]
+
+
+def _answer_of(job: _Job, path: Path) -> StoreJob | None:
+    if (code := job.child.exit_code) is None:
+        if not ((pid := job.child.pid) and job.stall.has_lasted(pid)):
+            return None
+        # It is not waited for: the kernel may hold it as long as the disk is gone, but it runs no more.
+        with suppress(ProcessLookupError):
+            os.killpg(pid, signal.SIGKILL)
+        return StoreJob(JobStatus.FAILED, _HUNG)
+    if code == 0 and path.exists():
+        answer: StoreJob = pickle.loads(path.read_bytes())
+        return answer
+    if code == _EXIT_NO_SPACE:
+        return StoreJob(JobStatus.WAITING, _NO_SPACE)
+    status = JobStatus.WAITING if code == NOT_STARTED else JobStatus.FAILED
+    return StoreJob(status, f"The job's process {describe_exit(code)}.")
 
 
 def error_of(job: StoreJob) -> HarvestryError:

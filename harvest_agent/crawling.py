@@ -13,7 +13,7 @@ from harvest_agent.turns import Lender
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError, Invalid
 from harvestry_common.files import minding_space
-from harvestry_common.processes import describe_exit, stop_all
+from harvestry_common.processes import NOT_STARTED, describe_exit, stop_all
 from harvestry_common.profile import from_assignments
 from harvestry_common.site_logins import unseal
 from harvestry_common.url_patterns import Pattern
@@ -149,8 +149,8 @@ class Crawling:
 
     def _crashed(self, code: int, crawl: Crawl) -> None:
         job = self._job
-        if job.disk_is_full:
-            job.crawl_trouble = DISK_FULL
+        if job.disk_is_full or code == NOT_STARTED:
+            job.crawl_trouble = DISK_FULL if job.disk_is_full else f"The harvester {describe_exit(code)}."
             job.closing.wait(2)
             return
         progress = job.folder.read_progress()

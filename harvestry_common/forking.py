@@ -28,7 +28,7 @@ from setproctitle import setproctitle
 from harvestry_common.errors import HarvestryError
 from harvestry_common.log_secrets import hide_secrets_of
 from harvestry_common.logs import child_environment, log_as_parent_does, log_last_words
-from harvestry_common.processes import Child, Descriptor, end_when_closed
+from harvestry_common.processes import NOT_STARTED, Child, Descriptor, end_when_closed
 
 P = ParamSpec("P")
 
@@ -63,6 +63,11 @@ class Forked:
         self._news()
         return self._news().get("exit", -signal.SIGKILL) if self._ended else None
 
+    @property
+    def pid(self) -> int | None:
+        """None before it has begun, and once it has ended."""
+        return self._news().get("pid") if self.exit_code is None else None
+
     def ask_to_stop(self) -> None:
         self._signal(signal.SIGTERM)
 
@@ -73,7 +78,7 @@ class Forked:
 
     def _signal(self, number: int) -> None:
         while self.exit_code is None:
-            if pid := self._news().get("pid"):
+            if pid := self.pid:
                 with suppress(ProcessLookupError):
                     os.kill(pid, number)
                 return
@@ -181,13 +186,19 @@ def _take_orders(purpose: str, modules: Sequence[str], line: int) -> None:
             if not order:
                 return
             its_line = socket.socket(fileno=descriptors.pop(0))
-            if (pid := os.fork()) == 0:
-                signal.set_wakeup_fd(-1)
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                for each in (orders, woken, waker, *running.values()):
-                    each.close()
-                _exit_after(partial(_run, its_line, *descriptors), its_line)
-            running[pid] = its_line
+            try:
+                pid = os.fork()
+            except OSError:
+                with its_line:
+                    _say(its_line, "exit", NOT_STARTED)
+            else:
+                if pid == 0:
+                    signal.set_wakeup_fd(-1)
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    for each in (orders, woken, waker, *running.values()):
+                        each.close()
+                    _exit_after(partial(_run, its_line, *descriptors), its_line)
+                running[pid] = its_line
             for descriptor in descriptors:
                 os.close(descriptor)
 
@@ -214,7 +225,10 @@ def _run(line: socket.socket, stdout: int, stderr: int, *files: int) -> None:
         os.close(given)
     with line.makefile("rb") as incoming:
         environment, folder, names, call = pickle.load(incoming)
-    threading.Thread(target=end_when_closed, args=(line.fileno(),), daemon=True).start()
+    try:
+        threading.Thread(target=end_when_closed, args=(line.fileno(),), daemon=True).start()
+    except RuntimeError:
+        sys.exit(NOT_STARTED)
     os.environ.clear()
     os.environ.update(environment)
     with suppress(OSError):

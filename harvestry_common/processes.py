@@ -21,6 +21,8 @@ from harvestry_common.logs import child_environment, log_as_parent_does, log_las
 P = ParamSpec("P")
 
 STOP_SECONDS = 10.0
+NOT_STARTED = 71
+"""The exit code of a child that the system had no room for. Its work is not at fault."""
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +117,8 @@ def stop_all(children: Iterable[Stoppable], seconds: float = STOP_SECONDS) -> No
 
 
 def describe_exit(code: int) -> str:
+    if code == NOT_STARTED:
+        return "could not be started, as the machine or the service has run out of processes or memory"
     return f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
 
 

@@ -49,6 +49,9 @@ CONSTANTS = {
     "Readers' requests that wait for the store": "core_server.reading.consulting.AT_ONCE",
     "Store jobs, with one for a result": "digital_asset_store.jobs.MAX_RUNNING",
     "Inspections, beside those": "digital_asset_store.jobs.MAX_IN_BACKGROUND",
+    "Time in which a store job uses no processor, as on a disk that has gone": (
+        "digital_asset_store.stalls.STALL_SECONDS"
+    ),
     "Connections to the viewer proxy": "digital_asset_store.viewers.proxy.MOST_CONNECTIONS",
 }
 
