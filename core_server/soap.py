@@ -1,14 +1,15 @@
 """The `coordinator` contract. An agent speaks only for the name that it logged in with."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from uuid import UUID
 
 from core_server.agents.services import actor_for_agent
 from core_server.columns import now
 from core_server.core import Core
-from core_server.credentials.services import secrets_of, take_up_next
+from core_server.credentials.models import Holder
+from core_server.credentials.services import find_credential, secrets_of, take_up_next
 from core_server.harvests import coordination
 from core_server.restrictions.editions import current_restrictions, current_version
 from core_server.scheduling.sharing import sharing_for
@@ -33,7 +34,7 @@ def serve_agent(core: Core, caller: Credentials) -> Coordinator:
     if secrets.in_use and is_among(caller.secret, secrets.in_use):
         return _Operations(core, caller.name)
     if secrets.coming and is_among(caller.secret, secrets.coming):
-        return _Operations(core, caller.name, has_next_secret=True)
+        return _Operations(core, caller.name, next_secret=secrets.coming)
     if secrets.revoked:
         _warn_of(caller.name, "its secret was revoked. Stop it, or issue it again.")
     elif secrets.unreadable:
@@ -52,13 +53,17 @@ def serve_agent(core: Core, caller: Credentials) -> Coordinator:
 class _Operations:
     core: Core
     name: str
-    has_next_secret: bool = False
+    next_secret: str = field(default="", repr=False)
+    """If it called with that."""
 
     def _end_rotation(self) -> None:
         """Only the running agent ends it. A trial of its new settings must not shut the old secret out."""
-        if self.has_next_secret:
+        if self.next_secret:
             with self.core.database.writing() as session:
-                take_up_next(session, actor_for_agent(self.name), self.name)
+                find_credential(session, Holder.AGENT, self.name, lock=True)
+                # Another rotation may have begun since it called, with a secret that it lacks.
+                if secrets_of(session, self.core.settings, self.name).coming == self.next_secret:
+                    take_up_next(session, actor_for_agent(self.name), self.name)
 
     def describe_core(self) -> CoreDescription:
         return CoreDescription(version=own_version(), store_url=self.core.settings.store_url, clock=now())
