@@ -4,6 +4,7 @@ import logging
 import shutil
 import threading
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from uuid import UUID
@@ -33,14 +34,15 @@ log = logging.getLogger(__name__)
 
 def keep_sweeping(store: Path, intake: Intake, jobs: Jobs, stop: threading.Event) -> None:
     for turn in count():
-        try:
-            sweep(store, jobs)
-            purge_noted(store, intake, jobs)
-            # Not at the start, which is busy enough.
-            if turn % SWEEPS_TO_A_WALK == 1:
-                walk(store)
-        except Exception:
-            log.exception("The store could not clear away its temporary files, and will try again.")
+        chores = [partial(sweep, store, jobs), partial(purge_noted, store, intake, jobs)]
+        # Not at the start, which is busy enough.
+        if turn % SWEEPS_TO_A_WALK == 1:
+            chores.append(partial(walk, store))
+        for chore in chores:
+            try:
+                chore()
+            except Exception:
+                log.exception("The store could not clear away its temporary files, and will try again.")
         if stop.wait(SWEEP_SECONDS):
             return
 
