@@ -81,7 +81,7 @@ class TrapListForm(RecordForm):
         "Expressions",
         description=r"One regular expression to a line. It must match the whole URL, as .*/calendar/\d+.* "
         "does. A line that begins with # is a comment.",
-        render_kw={"rows": 14, "class": "expressions", "wrap": "off", **_AS_TYPED},
+        render_kw={"rows": 14, "class": "patterns", "wrap": "off", **_AS_TYPED},
     )
     file = FileField("Add those in a file", description="A text file, with one expression to a line.")
     active = BooleanField(
