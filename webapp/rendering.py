@@ -58,6 +58,12 @@ def _shown(value: object) -> str:
     return "(empty)" if value in (None, "") else str(value)
 
 
+def step_title(name: str) -> str:
+    """A built-in step in words. Any other keeps the name that its agency gave it, which robots ask for."""
+    doer, _, plain = name.rpartition(":")
+    return plain if doer else plain.replace("-", " ").replace("_", " ").capitalize()
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("webapp"),
     autoescape=True,
@@ -88,6 +94,7 @@ TEMPLATES.filters.update(
     day=_day,
     label=lambda name: name.replace("_", " ").capitalize(),
     shown=_shown,
+    step_title=step_title,
     when=_when,
     from_iso=datetime.fromisoformat,
     clock=_clock,

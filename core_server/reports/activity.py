@@ -92,7 +92,7 @@ def _logins(session: Session, inquiry: Inquiry) -> Findings:
 
 SYSTEM_USAGE = Report(
     "system-usage",
-    "System Usage",
+    "System usage",
     "Who logged in, and for how long. A login that timed out ends at its last use.",
     _PARAMETERS,
     (
@@ -166,7 +166,7 @@ def _entries(session: Session, inquiry: Inquiry) -> Findings:
 
 SYSTEM_ACTIVITY = Report(
     "system-activity",
-    "System Activity",
+    "System activity",
     "The audit trail: every change that you may see, who made it, and the values before and after.",
     _PARAMETERS,
     (
@@ -238,7 +238,7 @@ def _crawls(session: Session, inquiry: Inquiry) -> Findings:
 
 CRAWLER_ACTIVITY = Report(
     "crawler-activity",
-    "Crawler Activity",
+    "Crawler activity",
     "Each crawl that ran at some time in the period, with its agent, its length and what it downloaded.",
     _PARAMETERS,
     (

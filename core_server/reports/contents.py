@@ -110,7 +110,7 @@ def _storage(session: Session, inquiry: Inquiry) -> Findings:
 
 STORAGE = Report(
     "storage",
-    "Storage and Budgets",
+    "Storage and budgets",
     "What each agency keeps of each year's harvests, in store or archive, against this year's budget.",
     (Parameter.AGENCY,),
     (

@@ -124,7 +124,7 @@ def inquire(
         if not 0 <= criteria.days_ahead <= MOST_DAYS_AHEAD:
             raise Invalid(f"Give a number of days from 0 to {MOST_DAYS_AHEAD:,}.", field="days_ahead")
         words.append(f"Today and the next {criteria.days_ahead:,} days")
-    words.append("All agencies" if everywhere else agencies[0].name)
+    words.append("All agencies" if everywhere and len(agencies) != 1 else agencies[0].name)
     if user:
         words.append(f"Only {user.username}")
     if Parameter.KIND in parameters:

@@ -54,7 +54,7 @@ def _rejections(session: Session, inquiry: Inquiry) -> Findings:
 
 REJECTIONS = Report(
     "rejections",
-    "Rejections by Reason",
+    "Rejections by reason",
     "The targets and harvests that were rejected in the period, and still are.",
     (Parameter.PERIOD, Parameter.AGENCY, Parameter.USER),
     (
@@ -111,7 +111,7 @@ def _lapsing(session: Session, inquiry: Inquiry) -> Findings:
 
 LAPSING_PERMISSIONS = Report(
     "lapsing-permissions",
-    "Permissions About to Lapse",
+    "Permissions about to lapse",
     "Approved permissions whose last day is near, with whom to ask and how many targets are linked to each.",
     (Parameter.DAYS_AHEAD, Parameter.AGENCY, Parameter.USER),
     (

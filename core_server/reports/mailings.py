@@ -136,10 +136,12 @@ def delete_mailing(session: Session, actor: Actor, mailing_id: int) -> None:
 def describe_criteria(session: Session, mailing: Mailing) -> str:
     report, criteria = REPORTS[mailing.report], Criteria(**mailing.criteria)
     user_id = criteria.user_id or (criteria.own_only and mailing.owner_id)
+    agencies = session.scalars(select(Agency).limit(2)).all()
+    every = agencies[0] if len(agencies) == 1 else "All agencies"
     words = [
         report.has_period and mailing.span.label,
         Parameter.DAYS_AHEAD in report.parameters and f"The next {criteria.days_ahead:,} days",
-        session.get(Agency, criteria.agency_id) if criteria.agency_id else "All agencies",
+        session.get(Agency, criteria.agency_id) if criteria.agency_id else every,
         user_id and f"Only {session.get(User, user_id) or 'a deleted user'}",
         criteria.kind and KINDS[criteria.kind],
     ]

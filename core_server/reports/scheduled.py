@@ -67,7 +67,7 @@ def _schedules(session: Session, inquiry: Inquiry) -> Findings:
 
 SCHEDULES = Report(
     "schedules",
-    "Target/Group Schedules",
+    "Target/group schedules",
     "The schedules of approved targets and active groups, except those that have ended.",
     (Parameter.AGENCY, Parameter.USER, Parameter.KIND),
     (
@@ -94,7 +94,7 @@ def _summary(session: Session, inquiry: Inquiry) -> Findings:
 
 SCHEDULE_SUMMARY = Report(
     "schedule-summary",
-    "Summary of Schedules",
+    "Summary of schedules",
     "How many schedules each agency has in force, by type.",
     (Parameter.AGENCY, Parameter.KIND),
     (Column("Agency"), *(Column(label, Kind.COUNT) for label in (*_LABELS.values(), "All"))),

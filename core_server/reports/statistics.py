@@ -149,7 +149,7 @@ def _by_month(session: Session, inquiry: Inquiry) -> Findings:
 
 STATISTICS = Report(
     "statistics",
-    "Statistics by Agency",
+    "Statistics by agency",
     "Targets, harvests, URLs, hosts, formats and bytes for any period, with each agency's storage budget.",
     (Parameter.PERIOD, Parameter.AGENCY),
     (Column("Agency"), *_COLUMNS),
@@ -158,7 +158,7 @@ STATISTICS = Report(
 )
 MONTHLY_STATISTICS = Report(
     "monthly-statistics",
-    "Statistics by Month",
+    "Statistics by month",
     "Targets, harvests, URLs, hosts, formats and bytes, month by month.",
     (Parameter.PERIOD, Parameter.AGENCY),
     (Column("Month", Kind.NAME), *_COLUMNS),

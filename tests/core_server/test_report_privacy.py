@@ -97,7 +97,7 @@ def test_an_emailed_report_is_filed_under_the_agency_that_it_covers(library):
     }.items():
         email_report(library.core, library.admin, REPORTS["system-usage"], criteria, Envelope([to], "Usage"))
 
-    seen = [activity(library, each).count("Emailed System Usage") for each in (here, there, library.admin)]
+    seen = [activity(library, each).count("Emailed System usage") for each in (here, there, library.admin)]
 
     assert seen == [0, 1, 3]
     assert "Elsewhere" not in activity(library, here)

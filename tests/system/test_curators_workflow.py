@@ -113,7 +113,7 @@ def test_a_nominator_an_approver_and_an_administrator_do_their_parts(browser, se
         expect(approver.locator("main")).not_to_contain_text(re.compile("Review harvest|Submit harvest"))
 
         # The administrator reports on it.
-        follow(admin, "Reports", "Crawler Activity")
+        follow(admin, "Reports", "Crawler activity")
         expect(admin.get_by_role("row").filter(has_text=NAME)).to_contain_text("Archived")
         follow(admin, "Reports", "Hosts")
         with admin.expect_download() as download:

@@ -126,7 +126,7 @@ def _answering(action: PermissionAction) -> None:
 
     @routes.form(f"{HOME}/{action}")
     def answer(visit: Visit, permission_id: int) -> Reply:
-        home = f"/permissions/{permission_id}"
+        home, title = f"/permissions/{permission_id}", f"{transition.label}: permission {permission_id}"
         with visit.reading() as session:
             found = get_permission(session, visit.actor, permission_id, transition.privilege)
             form = AnswerForm(visit.submitted, obj=found)
@@ -143,15 +143,10 @@ def _answering(action: PermissionAction) -> None:
                 saying = f"The permission is {transition.target}."
                 return Redirect(f"{home}/harvests" if held else home, saying)
         elif not visit.submitted and found.status not in transition.sources:
-            lead = f"It is {found.status}, so this cannot be done now."
-        return permission_form(
-            visit,
-            form,
-            f"{transition.label}: permission {permission_id}",
-            trail,
-            button=transition.label,
-            lead=lead,
-        )
+            return visit.page(
+                "authorisations/not-now.html", title=title, trail=trail, status=found.status, home=home
+            )
+        return permission_form(visit, form, title, trail, button=transition.label, lead=lead)
 
 
 for _action in PermissionAction:

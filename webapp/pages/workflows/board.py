@@ -22,7 +22,9 @@ routes = Routes()
 def counts(visit: Visit) -> Reply:
     with visit.reading() as session:
         lines = board.count_steps(session, visit.actor)
-    return visit.page("workflows/board.html", lines=lines, statuses=list(StepStatus), most=MOST_COUNTED)
+    return visit.page(
+        "workflows/board.html", lines=lines, kinds=KINDS, statuses=list(StepStatus), most=MOST_COUNTED
+    )
 
 
 def _cell(visit: Visit) -> tuple[str, StepStatus]:

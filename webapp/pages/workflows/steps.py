@@ -17,6 +17,7 @@ from core_server.workflow_plans.plans import DEPOSIT, REVIEW, Doer, Entry, built
 from core_server.workflow_runs.installed import installed
 from harvestry_common.errors import Invalid
 from webapp.forms import Checkboxes, RecordForm, form_page, options, showing_errors
+from webapp.rendering import step_title
 from webapp.replies import Redirect, Reply
 from webapp.routes import Routes
 from webapp.visit import Visit
@@ -29,7 +30,7 @@ _TITLES = {
     Doer.OUTSIDE: "Add a step for an outside robot",
     Doer.SIGN_OFF: "Add a sign-off",
 }
-_DECISIONS = {REVIEW: "review: the result is endorsed", DEPOSIT: "deposit: the archive holds it"}
+_DECISIONS = {REVIEW: "The result is endorsed.", DEPOSIT: "The archive holds it."}
 
 
 class StepForm(RecordForm):
@@ -72,7 +73,7 @@ def _form(visit: Visit, session: Session, workflow: Workflow, doer: Doer, entry:
     elif isinstance(form, ChoosingForm):
         offered = installed() if doer is Doer.INSTALLED else _built_in_offered()
         form.name.choices = options(
-            {name: f"{name}: {it}" for name, it in offered.items() if name not in names}
+            {name: f"{_title(name)}: {it}" for name, it in offered.items() if name not in names}
         )
     if listed:
         del form["instructions"]
@@ -87,9 +88,17 @@ def _form(visit: Visit, session: Session, workflow: Workflow, doer: Doer, entry:
         del form["signers"]
     awaitable = [each for each in built_in(Use.AWAITED) if each not in ("receive", "index", "check")] + names
     form.after.choices = options(
-        {name: _DECISIONS.get(name, name) for name in awaitable if not (entry and name == entry.name)}
+        {name: _awaited(name) for name in awaitable if not (entry and name == entry.name)}
     )
     return form
+
+
+def _title(name: str) -> str:
+    return step_title(name) if name in KINDS else name
+
+
+def _awaited(name: str) -> str:
+    return f"{_title(name)}: {_DECISIONS.get(name, KINDS[name].does)}" if name in KINDS else name
 
 
 def _built_in_offered() -> dict[str, str]:
