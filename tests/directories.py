@@ -1,13 +1,12 @@
 """Debian's slapd, started for the tests on loopback with a certificate of their own."""
 
-import socket
 import subprocess
 from base64 import b64encode
 
 import trustme
 
 from tests.conftest import program
-from tests.ports import free_ports
+from tests.ports import accepts, free_ports
 from tests.waiting import eventually
 
 SUFFIX = "dc=example,dc=org"
@@ -89,12 +88,8 @@ class Directory:
         ]
         with log.open("w") as output:
             self._process = subprocess.Popen(serve, stdout=output, stderr=output)
-        eventually(self._listens, seconds=30, showing=log.read_text)
+        eventually(lambda: accepts(self.port + 1), showing=log.read_text)
 
     def stop(self):
         self._process.terminate()
         self._process.wait()
-
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port + 1)) == 0

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from urllib.parse import urljoin
 
 import pytest
 
+from tests.ports import accepts
 from tests.waiting import eventually
 
 EXAMPLE = Path(__file__).parent.parent / "conf" / "nginx.conf"
@@ -78,7 +78,7 @@ def running_nginx(folder, *, port, host="127.0.0.1", **options):
     """Takes what `configure_nginx` does, and yields the address of the cores' site."""
     with subprocess.Popen(configure_nginx(folder, port=port, host=host, **options)) as process:
         try:
-            eventually(lambda: _accepts(host, port) or process.poll() is not None, every=0.02)
+            eventually(lambda: accepts(port, host) or process.poll() is not None, every=0.02)
             assert process.poll() is None, (folder / "error.log").read_text()
             prefix = "/harvestry" if options.get("prefixed") else ""
             yield f"{'https' if options.get('tls') else 'http'}://{host}:{port}{prefix}"
@@ -110,8 +110,3 @@ def _under_the_prefix(server):
     """As the file's comments say: the commented locations take the others' place."""
     server = re.sub(r"(?m)^    location [^}]*\}\n", "", server)
     return re.sub(r"(?m)^    #(?=location|    |\})", "    ", server)
-
-
-def _accepts(host, port):
-    with socket.socket() as probe:
-        return probe.connect_ex((host, port)) == 0

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.ports import free_ports
+from tests.ports import accepts, free_ports
 from tests.sites import closed_port
-from tests.system.services import accepts
 from tests.waiting import eventually
 
 

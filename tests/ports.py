@@ -1,4 +1,4 @@
-"""Ports for services that are told theirs in advance."""
+"""Ports for services that are told theirs in advance, and ports that nothing answers on."""
 
 import itertools
 import socket
@@ -14,17 +14,27 @@ def _own_ports():
     for first in range(20000, 32000, 400):
         with suppress(OSError):
             _claim.bind(f"\0harvestry-test-ports-{first}")
-            return itertools.cycle(range(first, first + 400, 4))
+            return {
+                "free": itertools.cycle(range(first, first + 360, 4)),
+                "closed": itertools.cycle(range(first + 360, first + 400)),
+            }
     raise AssertionError("Too many test processes are running.")
+
+
+def unused(kind, count):
+    for first in itertools.islice(_own_ports()[kind], 100):
+        with suppress(OSError):
+            for port in range(first, first + count):
+                socket.create_server(("127.0.0.1", port)).close()
+            return first
+    raise AssertionError("No ports are free.")
 
 
 def free_ports():
     """The first of four in a row."""
-    for first in itertools.islice(_own_ports(), 100):
-        try:
-            for port in range(first, first + 4):
-                socket.create_server(("127.0.0.1", port)).close()
-        except OSError:
-            continue
-        return first
-    raise AssertionError("No ports are free.")
+    return unused("free", 4)
+
+
+def accepts(port, host="127.0.0.1"):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.peers import _installed, _kept_on_loopback
-from tests.ports import free_ports
-from tests.system.services import accepts
+from tests.ports import accepts, free_ports
 from tests.waiting import eventually
 
 KEYS = {"access_key": "harvestry", "secret_key": "only-for-these-tests"}

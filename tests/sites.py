@@ -2,12 +2,13 @@
 
 import html
 import mimetypes
-import socket
 import threading
 from collections import defaultdict
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.ports import unused
 
 
 def response(body=b"", *, status=200, content_type="text/html; charset=utf-8", headers=None):
@@ -20,8 +21,8 @@ def response(body=b"", *, status=200, content_type="text/html; charset=utf-8", h
 
 
 def closed_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Not one that the kernel chose, as it might give that to another test's server a moment later."""
+    return unused("closed", 1)
 
 
 class Gate:

@@ -10,6 +10,7 @@ import pytest
 
 from harvestry.commands import replay
 from harvestry_common.errors import BadSetting, NotFound
+from tests.ports import free_ports
 from tests.warcs import three_pages
 
 
@@ -17,8 +18,7 @@ def test_the_readable_records_are_served_until_ctrl_c_and_nothing_is_left_behind
     path = tmp_path / "a.warc.gz"
     three_pages(path)
     path.write_bytes(path.read_bytes()[:-20])
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_ports()
     command = [sys.executable, "-m", "harvestry", "replay", path.name, "--port", str(port)]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
 

@@ -5,8 +5,8 @@ import socket
 from contextlib import contextmanager
 
 from tests.conftest import program
-from tests.ports import free_ports
-from tests.system.services import Command, accepts
+from tests.ports import accepts, free_ports
+from tests.system.services import Command
 from tests.waiting import eventually
 
 # It looks up no name, and calls none of its maker's services.

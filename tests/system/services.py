@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import closing, suppress
@@ -16,7 +15,7 @@ import psutil
 from core_server.database import Database
 from core_server.migrations import migrate
 from tests.curator import PASSWORD, Curator
-from tests.ports import free_ports
+from tests.ports import accepts, free_ports
 from tests.waiting import eventually
 from tests.warm import hear_control_c
 
@@ -25,11 +24,6 @@ HARVESTRY = [sys.executable, "-m", "harvestry"]
 
 def secret_of(name):
     return f"the secret of {name}, for these tests alone"
-
-
-def accepts(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Command:

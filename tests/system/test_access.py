@@ -15,9 +15,9 @@ from selectolax.lexbor import LexborHTMLParser
 from digital_asset_store.results import open_store
 from harvestry_common.grants import make_grant
 from tests.curator import text_of
-from tests.ports import free_ports
+from tests.ports import accepts, free_ports
 from tests.sites import Site
-from tests.system.services import HARVESTRY, Command, Services, accepts, secret_of
+from tests.system.services import HARVESTRY, Command, Services, secret_of
 from tests.waiting import eventually
 from webapp.open_routes import OPEN_ROUTES
 from webapp.pages import ROUTES

@@ -15,8 +15,8 @@ from selectolax.lexbor import LexborHTMLParser
 from tests.curator import Curator, text_of
 from tests.issuing import Operator
 from tests.nginx import needs_nginx, running_nginx, strays
-from tests.ports import free_ports
-from tests.system.services import HARVESTRY, accepts
+from tests.ports import accepts, free_ports
+from tests.system.services import HARVESTRY
 from tests.waiting import eventually
 from tests.world import address_of
 from webapp.pages import ROUTES

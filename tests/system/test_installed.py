@@ -16,9 +16,8 @@ from PIL import Image, ImageChops
 from warcio import ArchiveIterator
 
 from tests.conftest import program
-from tests.ports import free_ports
+from tests.ports import accepts, free_ports
 from tests.system.installing import ROOT, offline, prepared_python
-from tests.system.services import accepts
 from tests.waiting import eventually
 
 pytestmark = pytest.mark.whole_chromium

@@ -19,8 +19,8 @@ from tests.core_server.planner import timetable
 from tests.curator import Curator
 from tests.mail_server import SENDER, MailServer
 from tests.nginx import needs_nginx, running_nginx
-from tests.ports import free_ports
-from tests.system.services import HARVESTRY, accepts
+from tests.ports import accepts, free_ports
+from tests.system.services import HARVESTRY
 from tests.waiting import eventually
 
 

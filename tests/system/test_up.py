@@ -14,8 +14,8 @@ from core_server.settings import CoreSettings
 from digital_asset_store.settings import StoreSettings
 from harvest_agent.settings import AgentSettings
 from tests.curator import Curator
-from tests.ports import free_ports
-from tests.system.services import HARVESTRY, accepts, alive
+from tests.ports import accepts, free_ports
+from tests.system.services import HARVESTRY, alive
 from tests.waiting import eventually
 
 pytestmark = pytest.mark.cold

@@ -12,6 +12,7 @@ import trustme
 from harvestry_common import errors
 from harvestry_common.errors import HarvestryError, NotAuthenticated, Unavailable
 from harvestry_common.serving import answer, listening, routing
+from tests.sites import closed_port
 from tests.wsdl import wire
 from tests.wsdl.mirror import NAME, SECRET, Reflection, Sample, zeros
 from wsdl.client import connect
@@ -118,7 +119,7 @@ def test_threads_share_a_client_and_each_gets_its_own_answers(mirror):
 
 
 def test_a_service_that_is_down_is_unavailable(mirror):
-    client = connect(mirror.contract, f"http://127.0.0.1:{wire.free_port()}", NAME, SECRET)
+    client = connect(mirror.contract, f"http://127.0.0.1:{closed_port()}", NAME, SECRET)
 
     with pytest.raises(Unavailable, match=r"The mirror at .* does not answer \(connection refused\)"):
         client.character(65)
@@ -144,7 +145,7 @@ def test_an_answer_from_something_else_is_never_taken_for_success(mirror, conten
 
 
 def test_a_proxy_in_the_environment_is_not_used(mirror, monkeypatch):
-    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{wire.free_port()}")
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{closed_port()}")
     monkeypatch.setenv("no_proxy", "")
 
     assert connect(mirror.contract, mirror.base_url, NAME, SECRET).character(65) == "aAb"

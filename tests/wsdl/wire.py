@@ -91,11 +91,6 @@ def eventually(condition):
     return outcome
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class Line:
     """Relays to a loopback port, counts bytes, and drops one connection when a direction reaches a count."""
 
