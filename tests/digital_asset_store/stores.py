@@ -15,6 +15,7 @@ from digital_asset_store.results import Result, open_store
 from digital_asset_store.soap import Store
 from harvestry_common.grants import make_ticket
 from harvestry_common.serving import listening, routing
+from tests.processes import command_line
 from tests.wsdl.wire import eventually
 from wsdl.asset_store import ASSET_STORE, JobStatus, StoredFile
 from wsdl.client import connect
@@ -93,9 +94,9 @@ def described(name, content):
 
 
 def job_starter():
-    (starter,) = [
-        it for it in psutil.Process().children() if "starter of the store" in " ".join(it.cmdline())
-    ]
+    """It takes its name a moment after it has started."""
+    children = psutil.Process().children
+    (starter,) = eventually(lambda: [it for it in children() if "starter of the store" in command_line(it)])
     return starter
 
 

@@ -30,9 +30,9 @@ from harvestry_common.restrictions import Ban, Restrictions
 from harvestry_common.serving import listening
 from tests import warcs
 from tests.digital_asset_store.stores import SECRET, RunningStore
+from tests.processes import alive, command_line
 from tests.proxy import Proxy
 from tests.sites import Site, closed_port
-from tests.system.services import alive
 from tests.waiting import eventually
 from wsdl.jobs import Destination, Setting
 from wsdl.rendering import PageToRender, RenderPlan, Side, View
@@ -246,7 +246,7 @@ def test_a_greedy_page_costs_only_itself_and_a_stopped_job_leaves_no_process(stu
     studio.renders.start(key, plan)
     assert gate.reached.wait(120)
     family = set(psutil.Process().children(recursive=True)) - before
-    words = " ".join(word for each in family if alive(each) for word in each.cmdline())
+    words = " ".join(map(command_line, family))
     profile = Path(re.search(r"--user-data-dir=(\S+)", words)[1])
     with pytest.raises(Busy):
         studio.renders.start(uuid4(), plan)

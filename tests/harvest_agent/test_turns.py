@@ -19,6 +19,7 @@ from harvest_agent.harvester import Wish
 from harvest_agent.settings import AgentSettings
 from harvest_agent.turns import Borrower, Lender
 from tests.harvest_agent.builtin.crawling import Remote, in_background
+from tests.processes import command_line
 from tests.sites import Site, closed_port, response
 from tests.waiting import eventually
 from wsdl.client import connect
@@ -104,16 +105,23 @@ def test_two_crawls_of_a_host_alternate_and_keep_its_rests(site, tmp_path, monke
     for path in seeds["a"] + seeds["b"]:
         site.raw(path, lambda: [arrivals.append(time.monotonic()) or response("A page")], close=False)
 
+    # The test has the host until both have started, or one might be through before the other.
+    assert lender.ask("the test", site.address, 1, 0) == 0
+    remotes = {name: Remote() for name in seeds}
     crawls = [
         in_background(
             tmp_path / name,
             *map(site.url, paths),
+            control=remotes[name],
             politeness="medium",
             robots="ignore",
             turns=borrower_from(lender),
         )
         for name, paths in seeds.items()
     ]
+    for remote in remotes.values():
+        remote.until(lambda progress: progress.seconds > 0.4)
+    lender.leave("the test")
 
     assert [each.result().paths for each in crawls] == list(seeds.values())
     assert min(later - earlier for earlier, later in pairwise(arrivals)) >= 0.2
@@ -156,7 +164,7 @@ def test_the_turn_of_a_killed_harvest_goes_to_the_next(site, tmp_path):
         agent.obey(order_for("/first"))
         assert first.reached.wait(60)
         family = set(psutil.Process().children(recursive=True)) - before
-        (holder,) = [each for each in family if " ".join(each.cmdline()).strip().endswith(":harvest")]
+        (holder,) = [each for each in family if command_line(each).endswith(":harvest")]
         waiting = agent.obey(order_for("/second")).attempt
         eventually(lambda: agent.job(waiting).report().seconds > 0.4)
         assert site.requested_paths == ["/first"]

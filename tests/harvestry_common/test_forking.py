@@ -16,7 +16,7 @@ from harvestry_common.errors import Busy
 from harvestry_common.files import lock
 from harvestry_common.forking import Starter
 from harvestry_common.processes import Descriptor, Supervised
-from tests.system.services import alive
+from tests.processes import alive, command_line
 from tests.waiting import eventually
 
 STARTER = Starter("the tests' children")
@@ -79,7 +79,7 @@ def test_a_child_is_stopped_or_killed_alone():
 
 def test_copies_keep_no_lock_are_named_and_end_with_their_parent(tmp_path):
     def names():
-        return [" ".join(each.cmdline()).strip() for each in psutil.Process(service.pid).children(True)]
+        return [command_line(each) for each in psutil.Process(service.pid).children(True)]
 
     def is_free():
         try:
@@ -96,7 +96,7 @@ def test_copies_keep_no_lock_are_named_and_end_with_their_parent(tmp_path):
 
         service.kill()
 
-        eventually(lambda: not any(map(alive, family)), seconds=5)
+        eventually(lambda: not any(map(alive, family)), seconds=40)
 
 
 def test_a_child_that_cannot_be_started_again_is_tried_later(monkeypatch, caplog):

@@ -15,6 +15,7 @@ from harvestry_common.warc.writing_process import WritingProcess
 from tests.full_once import FullOnce
 from tests.harvest_agent.builtin.crawling import records_in
 from tests.harvestry_common.test_warc_writer import HEAD, exchange
+from tests.processes import command_line
 
 SERVE = "harvestry_common.warc.writing_process:serve"
 
@@ -66,7 +67,7 @@ def test_the_guard_is_locked_for_just_as_long_as_the_process_lives(tmp_path):
         with pytest.raises(BlockingIOError):
             fcntl.flock(guard, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
-        (child,) = [each for each in psutil.Process().children() if SERVE in " ".join(each.cmdline())]
+        (child,) = [each for each in psutil.Process().children() if SERVE in command_line(each)]
         child.kill()
         fcntl.flock(guard, fcntl.LOCK_EX)
 

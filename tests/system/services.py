@@ -16,6 +16,7 @@ from core_server.database import Database
 from core_server.migrations import migrate
 from tests.curator import PASSWORD, Curator
 from tests.ports import accepts, free_ports
+from tests.processes import alive, command_line
 from tests.waiting import eventually
 from tests.warm import hear_control_c
 
@@ -72,11 +73,12 @@ class Command:
         eventually(lambda: not any(map(alive, family)))
 
 
-def alive(process):
+def content_of(path):
+    """Empty if it has gone, as the services replace their files while they run."""
     try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
 
 
 def _toml(value):
@@ -160,7 +162,7 @@ class Services:
         return Curator(self.urls["core"], **options)
 
     def harvest_processes(self, agent):
-        return [each for each in self.running[agent].family() if _runs(each, ":harvest")]
+        return [each for each in self.running[agent].family() if command_line(each).endswith(":harvest")]
 
     def files_left_on(self, agent):
         return [path for path in (self.folder / agent / "jobs").glob("*/*/*") if path.is_file()]
@@ -170,10 +172,3 @@ class Services:
             self.kill(name)
         for log in self.folder.glob("*.log"):
             print(f"--- {log.name}\n{log.read_text()}")
-
-
-def _runs(process, function):
-    try:
-        return " ".join(process.cmdline()).strip().endswith(function)
-    except psutil.Error:
-        return False

@@ -5,8 +5,9 @@ from contextlib import suppress
 import psutil
 
 from tests.curator import text_of
+from tests.processes import alive
 from tests.system.conftest import Library
-from tests.system.services import alive, secret_of
+from tests.system.services import secret_of
 from tests.waiting import eventually
 
 

@@ -50,9 +50,8 @@ def test_a_pause_of_all_outlasts_a_restart_and_a_drained_agent_finishes_its_harv
             assert curator.captures(harvest) == harvested.expected
     assert "Gave the harvest to the agent two" in curator.history(second)
     wait_for(curator, "/tray/notifications", "The agent one is empty, and safe to stop")
-    assert re.search(
-        "Bytes a second In the last hour, the highest was [1-9]", text_of(curator.get("/agents/2"))
-    )
+    highest = "Bytes a second In the last hour, the highest was [1-9]"
+    eventually(lambda: re.search(highest, text_of(curator.get("/agents/2"))), every=0.35)
 
 
 def test_a_plug_in_monitor_and_a_killed_agent_each_raise_one_alert_and_end_it(

@@ -94,9 +94,9 @@ def test_a_nominator_an_approver_and_an_administrator_do_their_parts(browser, se
         # The nominator schedules it, and nobody starts it.
         nominator.reload()
         follow(nominator, "Schedules", "Add a schedule")
-        soon = datetime.now(UTC) + timedelta(seconds=15)
         nominator.get_by_label("How often").select_option("custom")
         nominator.get_by_label("Time zone").select_option("UTC")
+        soon = datetime.now(UTC) + timedelta(seconds=15)
         fill(nominator, Cron_expression=f"{soon.second} {soon.minute} {soon.hour} {soon.day} {soon.month} ?")
         press(nominator, "Save")
 

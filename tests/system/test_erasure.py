@@ -12,7 +12,7 @@ from core_server.database import Database
 from tests.curator import text_of
 from tests.people import member
 from tests.sites import Site
-from tests.system.services import Services, secret_of
+from tests.system.services import Services, content_of, secret_of
 from tests.waiting import eventually
 
 MARKER = b"zqxjmarker"
@@ -34,7 +34,7 @@ def test_an_erased_page_leaves_the_store_another_store_a_bucket_and_the_readers(
         keys = [each["Key"] for each in s3.client.list_objects_v2(**where)["Contents"]]
         held = [("cloud", s3.client.get_object(**where, Key=key)["Body"].read()) for key in keys]
         for place in ("store", "far"):
-            held += [(place, it.read_bytes()) for it in (tmp_path / place).rglob("*") if it.is_file()]
+            held += [(place, content_of(it)) for it in (tmp_path / place).rglob("*") if it.is_file()]
         return {
             place for place, it in held if MARKER in (gzip.decompress(it) if it[:2] == b"\x1f\x8b" else it)
         }

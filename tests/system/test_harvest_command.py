@@ -10,8 +10,9 @@ from warcio import ArchiveIterator
 from tests.bags import Bag
 from tests.curator import Curator, text_of
 from tests.ports import free_ports
+from tests.processes import alive
 from tests.sites import closed_port
-from tests.system.services import HARVESTRY, alive
+from tests.system.services import HARVESTRY
 from tests.waiting import eventually
 
 

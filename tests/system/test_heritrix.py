@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 from harvest_agent.heritrix.harvester import HeritrixHarvester
 from tests.curator import text_of
 from tests.metered_site import MeteredSite
-from tests.system.services import alive
+from tests.processes import alive
 from tests.waiting import eventually
 
 ALWAYS = {"days": range(7), "starts": "00:00", "ends": "24:00"}

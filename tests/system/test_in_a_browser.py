@@ -83,6 +83,13 @@ def test_from_a_fresh_clone_to_an_archived_harvest(page, background, tmp_path):
     names += ["Package", "Deposit"]
     # A plain installation has no browser.
     ends = [rf"{name}\s+{'Skipped' if name == 'Render' else 'Completed'}" for name in names]
+
+    def has_extracted():
+        """Archiving does not wait for that step, and an archived harvest's page no longer refreshes."""
+        page.reload()
+        return any(re.search(r"Extract text\s+Completed", each) for each in steps.all_text_contents())
+
+    eventually(has_extracted, every=1)
     expect(steps).to_have_text([re.compile(end) for end in ends])
     bag = Path(re.search(r"holds it as (\S+)\.", page.locator("#situation").inner_text())[1])
     assert bag.parent == clone / "harvestry-data" / "archive"

@@ -40,7 +40,8 @@ class Watcher:
         self.id = self.curator.start_harvest(town.url(), **LINKS_ALONE, **settings)
         self.home = f"/harvests/{self.id}"
         assert town.mayor.reached.wait(90)
-        eventually(lambda: "404" in self.read("/counts", "#counts", by="status"))
+        # The pages show the crawl's last checkpoint. The second 404 is the last answer before the mayor's.
+        eventually(lambda: ["404", "Not Found", "2"] in self.rows("/counts", "#counts", by="status"))
 
     def read(self, tab, part, **query):
         return text_of(self.curator.get(self.home + tab, params=query), part)

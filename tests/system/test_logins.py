@@ -5,7 +5,7 @@ import gzip
 from tests.member_site import MEMBERS_PAGES, PASSWORD, USERNAME, MemberSite
 from tests.ports import free_ports
 from tests.proxy import Proxy
-from tests.system.services import HARVESTRY
+from tests.system.services import HARVESTRY, content_of
 from tests.system.test_harvest_command import deposited
 
 
@@ -48,9 +48,5 @@ def test_a_failed_login_fails_the_command_and_deposits_nothing(background, tmp_p
 
 
 def read(path):
-    try:
-        content = path.read_bytes()
-    except FileNotFoundError:
-        # The services replace their files as they run.
-        return b""
+    content = content_of(path)
     return gzip.decompress(content) if content.startswith(b"\x1f\x8b") and path.suffix == ".gz" else content

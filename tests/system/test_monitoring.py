@@ -26,9 +26,14 @@ def test_one_number_follows_a_harvest_to_its_receipt_and_the_page_shows_its_cras
     curator.press(f"/harvests/{harvest}/archive")
     curator.wait_for(harvest, "Archived")
 
-    logged = "".join(path.read_text() for path in services.folder.glob("*.jsonl.log"))
-    lines = [json.loads(each) for each in logged.splitlines()]
-    story = "\n".join(f"{it['service']}: {it['message']}" for it in lines if it.get("harvest") == harvest)
+    def logged():
+        return "".join(path.read_text() for path in services.folder.glob("*.jsonl.log"))
+
+    def story():
+        lines = [json.loads(each) for each in logged().split("\n")[:-1]]
+        return "\n".join(f"{it['service']}: {it['message']}" for it in lines if it.get("harvest") == harvest)
+
+    # A line is written a moment after the change that it tells of.
     for words in (
         "The harvest is queued",
         "Gave the harvest to the agent one",
@@ -42,8 +47,8 @@ def test_one_number_follows_a_harvest_to_its_receipt_and_the_page_shows_its_cras
         "store: The job deposit is done",
         "The harvest is archived",
     ):
-        assert words in story
-    assert "for these tests alone" not in logged
+        eventually(lambda: words in story(), showing=story)  # noqa: B023
+    assert "for these tests alone" not in logged()
 
     # A core that has just started asks at once.
     services.kill("core")

@@ -196,7 +196,9 @@ class Cutter:
 def test_an_upload_resumes_from_its_offset_when_the_connection_drops(services):
     cutter = Cutter(services.ports["store"], after=3_000_000, cuts=3)
     services.settings["core"]["store_url"] = cutter.url
-    services.start("core", "store", "one")
+    # The core calls the store as it starts, and a refusal would end the relay.
+    services.start("store")
+    services.start("core", "one")
     curator = services.curator()
     with Library(padding=1_000_000) as site:
         harvest = curator.start_harvest(site.url())

@@ -44,6 +44,7 @@ def test_gaps_are_named_and_patched_and_the_original_stays(browser, services, ag
     def gaps_are(*paths):
         follow(page, "Quality")
         expect(page.locator(".verdict-line")).not_to_contain_text("Assessing", timeout=240_000)
+        page.wait_for_load_state("domcontentloaded")
         gaps = page.locator("#gaps td:first-child > a")
         assert sorted(gaps.all_inner_texts()) == sorted(map(parish.url, paths))
 

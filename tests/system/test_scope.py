@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.curator import PASSWORD, text_of
@@ -78,11 +79,11 @@ def test_a_curator_learns_what_was_left_out_and_why_while_it_runs_and_after(brow
         follow(page, "Left out")
         page.get_by_label("Its address").fill(site.url("/shop"))
         press(page, "Explain")
-        assert "out of scope" in page.locator("#answer").inner_text()
+        expect(page.locator("#answer")).to_contain_text("out of scope")
         assert page.evaluate("document.documentElement.scrollWidth") <= 1024
         assert not AXE.exists() or faults_of(page) == []
         page.locator("#rules").get_by_role("link", name="2").click()
-        assert page.locator("#log tbody tr").count() == 2
+        expect(page.locator("#log tbody tr")).to_have_count(2)
 
 
 def test_the_owner_is_told_once_when_a_seed_leads_to_a_host_without_permission(services):

@@ -8,8 +8,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from tests.curator import text_of
 from tests.ports import free_ports
+from tests.processes import alive
 from tests.sites import Site
-from tests.system.services import HARVESTRY, alive
+from tests.system.services import HARVESTRY
 from tests.waiting import eventually
 
 PAGE = """<h1>Parish news</h1><div style="height: 300px; background: teal"></div>

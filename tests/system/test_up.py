@@ -15,7 +15,8 @@ from digital_asset_store.settings import StoreSettings
 from harvest_agent.settings import AgentSettings
 from tests.curator import Curator
 from tests.ports import accepts, free_ports
-from tests.system.services import HARVESTRY, alive
+from tests.processes import alive
+from tests.system.services import HARVESTRY
 from tests.waiting import eventually
 
 pytestmark = pytest.mark.cold

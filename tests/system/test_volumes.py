@@ -49,7 +49,9 @@ def test_replay_outlasts_an_absent_volume_and_a_rotten_file_which_is_then_mended
         services.start("core")
         eventually(lambda: values_of(library, select(Copy.state)) == ["good"], seconds=300)
         eventually((tmp_path / f"store/catalogues/{result}.sqlite").exists, seconds=300)
-        assert "The store is running out of space" in values_of(library, select(Notification.title))
+        eventually(
+            lambda: "The store is running out of space" in values_of(library, select(Notification.title))
+        )
         services.kill("core")
 
         (tmp_path / "second").rename(tmp_path / "unmounted")

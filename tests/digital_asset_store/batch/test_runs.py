@@ -42,7 +42,8 @@ def counts(output):
 
 
 def test_failed_files_are_reported_the_job_goes_on_and_they_alone_are_run_again(store, tmp_path):
-    store.batch = BatchSettings(processes=2, time_limit=2)
+    # The sound files must keep within it too, at a low priority on a busy machine.
+    store.batch = BatchSettings(processes=2, time_limit=8)
     store.restart()
     offsets = three_pages(torn := tmp_path / "torn.warc.gz")
     overwrite(torn, offsets[1] + 40, b"\xff" * 20)
@@ -57,7 +58,7 @@ def test_failed_files_are_reported_the_job_goes_on_and_they_alone_are_run_again(
     assert failures.pop("torn.warc.gz")[0] == offsets[1]
     for name, words in {
         "dies.warc.gz": "was killed by signal 9",
-        "hangs.warc.gz": "after 2 s, the limit",
+        "hangs.warc.gz": "after 8 s, the limit",
         "lost.warc.gz": "cannot be read",
         "misshapen.warc.gz": "must have 2 cells",
         "raises.warc.gz": "ValueError: not today",

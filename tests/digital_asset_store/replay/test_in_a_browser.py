@@ -93,5 +93,5 @@ def test_an_awkward_url_leads_the_browser_to_its_capture(replay, visit, markup, 
         page.wait_for_timeout(20)
         return {answer.headers.get("link") for answer in answers if answer.ok}
 
-    eventually(lambda: served() >= {f'<{url}>; rel="original"' for url in urls}, seconds=20)
+    eventually(lambda: served() >= {f'<{url}>; rel="original"' for url in urls})
     assert page.strayed == []

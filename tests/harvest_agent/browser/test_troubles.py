@@ -15,6 +15,7 @@ from harvest_agent.harvester import Chromium, Ending, Wish
 from harvest_agent.settings import AgentSettings
 from tests.harvest_agent.browser.application import BIRDS, rendered
 from tests.harvest_agent.builtin.crawling import Harvest, Remote, in_background
+from tests.processes import alive
 from tests.waiting import eventually
 
 PICTURES = {f"/pictures/{name}.svg" for name in BIRDS}
@@ -36,13 +37,6 @@ def with_argument(processes, wanted):
             if "chrom" in each.name() and wanted(" ".join(each.cmdline())):
                 found.append(each)
     return found
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_page_that_hangs_costs_that_page_alone(site, harvest, tmp_path):
@@ -109,7 +103,7 @@ def test_a_pause_closes_the_browser_and_the_page_is_rendered_afterwards(site, ha
     outcome = crawl.result(90).outcome
     assert outcome.ending is Ending.SUSPENDED
     assert outcome.progress.queued > outcome.progress.to_render >= 1
-    eventually(lambda: all(map(is_gone, family)))
+    eventually(lambda: not any(map(alive, family)))
     gate.open()
     assert harvest(site.url()).paths == ["/", "/after-all", "/good", "/held", "/of-good"]
 
@@ -124,7 +118,7 @@ def test_a_killed_crawl_leaves_no_browser_and_continues_where_it_was(site, agent
         family = psutil.Process(crawl.pid).children(recursive=True)
         crawl.kill()
     assert with_argument(family, bool)
-    eventually(lambda: all(map(is_gone, family)))
+    eventually(lambda: not any(map(alive, family)))
     gate.open()
 
     subprocess.run(command, check=True, timeout=200)

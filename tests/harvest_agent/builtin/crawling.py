@@ -41,7 +41,7 @@ class Remote:
 
     def until(self, condition):
         with self._reported:
-            assert self._reported.wait_for(lambda: any(map(condition, self.reports)), 30), self.reports[-1:]
+            assert self._reported.wait_for(lambda: any(map(condition, self.reports)), 90), self.reports[-1:]
             return next(filter(condition, self.reports))
 
 

@@ -226,6 +226,7 @@ def test_a_dripping_response_ends_at_the_limit_on_time(site, tmp_path):
 
     site.raw("/", drip)
 
-    result = harvest(tmp_path, site.url(), max_time=2)
+    # Or the time could run out while robots.txt waits for the writing process to start.
+    result = harvest(tmp_path, site.url(), max_time=2, robots="ignore")
 
     assert result.response(site.url()).fields["WARC-Truncated"] == "time"
