@@ -9,6 +9,8 @@ from warcio import ArchiveIterator
 from tests.waiting import eventually
 
 PASSWORD = "a password for tests"
+LOOK_SECONDS = 0.35
+"""Asking for a page more often would take the processor from the very work that is awaited."""
 
 
 def text_of(response, selector="main"):
@@ -60,13 +62,32 @@ class Curator:
         """The state, then the sentence beside it. Every tab has them, and this one costs the least."""
         return text_of(self.get(f"/harvests/{harvest}/annotations"), "#situation")
 
-    def wait_for(self, harvest, words):
+    def wait_for(self, harvest, words, seconds=90):
         def look():
             situation = self.situation(harvest)
             return words in situation and situation
 
-        # Asking more often would take the processor from the very work that is awaited.
-        return eventually(look, every=0.35, showing=lambda: text_of(self.get(f"/harvests/{harvest}")))
+        return eventually(
+            look,
+            seconds=seconds,
+            every=LOOK_SECONDS,
+            showing=lambda: text_of(self.get(f"/harvests/{harvest}")),
+        )
+
+    def wait_to_see(self, path, words, part="main", seconds=90, **query):
+        """The page, once that part of it has the words."""
+
+        def look():
+            page = self.get(path, params=query)
+            return [page] if words in text_of(page, part) else []
+
+        [page] = eventually(
+            look,
+            seconds=seconds,
+            every=LOOK_SECONDS,
+            showing=lambda: text_of(self.get(path, params=query), part),
+        )
+        return page
 
     def history(self, harvest):
         return text_of(self.get(f"/harvests/{harvest}/history"), "#history")

@@ -16,7 +16,7 @@ from digital_asset_store.soap import Store
 from harvestry_common.grants import make_ticket
 from harvestry_common.serving import listening, routing
 from tests.processes import command_line
-from tests.wsdl.wire import eventually
+from tests.waiting import eventually
 from wsdl.asset_store import ASSET_STORE, JobStatus, StoredFile
 from wsdl.client import connect
 from wsdl.jobs import Setting
@@ -78,8 +78,9 @@ class RunningStore:
         """Start a job, and wait for its end."""
         key = key or uuid4()
         getattr(self.core, operation)(key, *map(on_the_wire, arguments))
-        eventually(lambda: self.core.get_job(key).status is not JobStatus.RUNNING)
-        return self.core.get_job(key)
+        return eventually(
+            lambda: (job := self.core.get_job(key)).status is not JobStatus.RUNNING and job, every=0.03
+        )
 
     def parts(self):
         return sorted((self.folder / "incoming").iterdir())

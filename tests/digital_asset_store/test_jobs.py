@@ -18,8 +18,8 @@ from harvestry_common.errors import NotFound
 from harvestry_common.grants import make_grant
 from tests.digital_asset_store.stores import SECRET, damage, job_starter
 from tests.processes import alive
+from tests.waiting import eventually
 from tests.warcs import three_pages
-from tests.wsdl.wire import eventually
 from wsdl.asset_store import JobStatus, StoreJob
 
 

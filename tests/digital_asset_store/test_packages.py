@@ -18,7 +18,7 @@ from harvestry_common.cdxj import entries_in, read_index
 from harvestry_common.errors import BadSetting, ChecksumMismatch, Conflict, Forbidden, Invalid
 from tests.bags import Bag
 from tests.digital_asset_store.stores import contents_of, damage, described, description
-from tests.wsdl.wire import eventually
+from tests.waiting import eventually
 from wsdl.asset_store import JobStatus, NoPackage
 from wsdl.deriving import Derivation
 from wsdl.exploring import Selection

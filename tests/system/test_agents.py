@@ -34,7 +34,7 @@ def test_a_second_agent_cannot_take_a_name_that_is_in_use(services):
     services.settings["two"] |= {"name": "one", "secret": secret_of("one")}
     services.start("core", "one")
     curator = services.curator()
-    eventually(lambda: "In touch" in text_of(curator.get("/agents")))
+    curator.wait_to_see("/agents", "In touch")
 
     services.start("two")
 
@@ -50,7 +50,7 @@ def two_held_harvests(services, sites):
         site.hold_at("/5")
         harvests.append(curator.start_harvest(site.url()))
         site.wait_until_held()
-        eventually(lambda: "/4" in text_of(curator.get(f"/harvests/{harvests[-1]}/log")))
+        curator.wait_to_see(f"/harvests/{harvests[-1]}/log", "/4")
     victim, bystander = sorted(services.harvest_processes("one"), key=psutil.Process.create_time)
     return curator, harvests, victim, bystander
 
@@ -101,7 +101,7 @@ def test_a_silent_agents_harvest_is_moved_and_its_late_files_are_kept(services, 
     site.hold_at("/5")
     harvest = curator.start_harvest(site.url())
     site.wait_until_held()
-    eventually(lambda: "/4" in text_of(curator.get(f"/harvests/{harvest}/log")))
+    curator.wait_to_see(f"/harvests/{harvest}/log", "/4")
     eventually(lambda: "crawling" in curator.situation(harvest))
     services.kill("one")
     curator.wait_for(harvest, "The agent one has been silent")
@@ -112,7 +112,7 @@ def test_a_silent_agents_harvest_is_moved_and_its_late_files_are_kept(services, 
     curator.wait_for(harvest, "Harvested")
     services.start("one")
 
-    eventually(lambda: "Result 3 Unassessed" in text_of(curator.get(f"/harvests/{harvest}")))
+    curator.wait_to_see(f"/harvests/{harvest}", "Result 3 Unassessed")
     assert curator.captures(harvest, result=2) == site.expected
     late = curator.captures(harvest, result=3)
     assert set(site.expected) >= set(late)

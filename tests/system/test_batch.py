@@ -12,6 +12,7 @@ from tests import batch_plugin
 from tests.batch_plugin import begun, holders
 from tests.batching import stocked
 from tests.core_server.library import Library
+from tests.curator import LOOK_SECONDS
 from tests.digital_asset_store.batch.runs import table, warcs
 from tests.system.services import HARVESTRY, secret_of
 from tests.waiting import eventually
@@ -33,7 +34,8 @@ def test_a_run_outlives_the_core_and_the_store_without_starting_over(services, t
         return subprocess.run(command, capture_output=True, timeout=120, check=True).stdout
 
     assert batch("run", "moody", "--set", f"notes={tmp_path}", "--target", "news", "--no-wait") == b"1\n"
-    eventually(lambda: holders(tmp_path) and "1 of 3" in services.curator().get("/batch/1").text)
+    curator = services.curator()
+    eventually(lambda: holders(tmp_path) and "1 of 3" in curator.get("/batch/1").text, every=LOOK_SECONDS)
     services.kill("core")
     services.kill("store")
     (tmp_path / "calm").touch()

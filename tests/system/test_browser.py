@@ -4,7 +4,6 @@ import pytest
 
 from tests.curator import text_of
 from tests.harvest_agent.browser.application import BIRDS, Application
-from tests.waiting import eventually
 from tests.webapp.test_settings_pages import save
 
 
@@ -17,11 +16,7 @@ def test_a_curator_harvests_an_application_with_the_browser(services, agents_bro
         site.birds()
 
         harvest = curator.start_harvest(site.url(), render="no")
-        eventually(
-            lambda: "Harvested" in curator.situation(harvest),
-            seconds=240,
-            showing=lambda: curator.situation(harvest),
-        )
+        curator.wait_for(harvest, "Harvested", seconds=240)
 
     assert "The browser rendered 5 pages" in text_of(curator.get(f"/harvests/{harvest}"))
     assert {site.url(f"/pictures/{name}.svg") for name in BIRDS} <= dict(curator.captures(harvest)).keys()

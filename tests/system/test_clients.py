@@ -16,6 +16,7 @@ from core_server.accounts.services import ADMIN, actor_for, find_user
 from core_server.accounts.tokens import make_token
 from core_server.database import Database
 from core_server.profiles.choosing import default_profile
+from tests.curator import LOOK_SECONDS
 from tests.peers import run_client
 from tests.sites import Site
 from tests.system.services import Services
@@ -53,14 +54,14 @@ def test_zeep_harvests_and_archives_from_the_wsdl_alone_and_wasapi_gives_the_sam
         target = soap.create_target(uuid4(), [site.url("/")], {"name": "By zeep"})
         soap.decide_target(target.id, "approve")
         harvest = soap.start_harvest(uuid4(), target.id).id
-        eventually(lambda: soap.get_harvest(harvest).state == "harvested", seconds=120)
+        eventually(lambda: soap.get_harvest(harvest).state == "harvested", seconds=120, every=LOOK_SECONDS)
     [result] = soap.endorse_harvest(harvest, 1).results
     [warc] = [each for each in soap.list_result_files(result.id).files if each.name.startswith("warcs/")]
     content = soap.fetch_result_file(result.id, warc.name)
     with pytest.raises(zeep.exceptions.Fault, match="refers to no other"):
         soap.fetch_originals(result.id)
     soap.submit_package(harvest)
-    eventually(lambda: soap.get_package(harvest).archived_at, seconds=120)
+    eventually(lambda: soap.get_package(harvest).archived_at, seconds=120, every=LOOK_SECONDS)
     [hit] = eventually(lambda: soap.search_harvests("ORA").hits)
 
     assert (hit.harvest, [each.text for each in hit.snippet]) == (harvest, ["Kia ", "ora"])

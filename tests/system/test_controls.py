@@ -2,7 +2,7 @@
 
 import re
 
-from tests.curator import text_of
+from tests.curator import LOOK_SECONDS, text_of
 from tests.system.conftest import Library
 from tests.waiting import eventually
 
@@ -17,10 +17,6 @@ class FromFile:
     def read(self):
         return MachineState(disk_percent=float(self.path.read_text()))
 """
-
-
-def wait_for(curator, path, words):
-    eventually(lambda: words in text_of(curator.get(path)), showing=lambda: text_of(curator.get(path)))
 
 
 def test_a_pause_of_all_outlasts_a_restart_and_a_drained_agent_finishes_its_harvest(services, site):
@@ -38,7 +34,7 @@ def test_a_pause_of_all_outlasts_a_restart_and_a_drained_agent_finishes_its_harv
         asked = list(site.requested_paths)
         services.kill("core")
         services.start("core", "two")
-        wait_for(curator, "/agents", services.urls["two"])
+        curator.wait_to_see("/agents", services.urls["two"])
         assert all("Power work" in curator.situation(each) for each in (first, second))
         assert (site.requested_paths, other.requested_paths) == (asked, [])
 
@@ -49,9 +45,9 @@ def test_a_pause_of_all_outlasts_a_restart_and_a_drained_agent_finishes_its_harv
             curator.wait_for(harvest, "Harvested")
             assert curator.captures(harvest) == harvested.expected
     assert "Gave the harvest to the agent two" in curator.history(second)
-    wait_for(curator, "/tray/notifications", "The agent one is empty, and safe to stop")
+    curator.wait_to_see("/tray/notifications", "The agent one is empty, and safe to stop")
     highest = "Bytes a second In the last hour, the highest was [1-9]"
-    eventually(lambda: re.search(highest, text_of(curator.get("/agents/2"))), every=0.35)
+    eventually(lambda: re.search(highest, text_of(curator.get("/agents/2"))), every=LOOK_SECONDS)
 
 
 def test_a_plug_in_monitor_and_a_killed_agent_each_raise_one_alert_and_end_it(
@@ -70,14 +66,14 @@ def test_a_plug_in_monitor_and_a_killed_agent_each_raise_one_alert_and_end_it(
     services.settings["core"]["silent_seconds"] = 3
     services.start("core", "one")
     curator = services.curator()
-    wait_for(curator, "/tray/notifications", "Warning: the agent one is running out of disk space")
+    curator.wait_to_see("/tray/notifications", "Warning: the agent one is running out of disk space")
 
     curator.press("/parameters", silence_warning_seconds=1, revision=1)
     services.kill("one")
-    wait_for(curator, "/tray/notifications", "Warning: the agent one is silent")
+    curator.wait_to_see("/tray/notifications", "Warning: the agent one is silent")
     figure.write_text("50")
     services.start("one")
 
-    wait_for(curator, "/tray/notifications", "The silence alert for the agent one is over")
-    wait_for(curator, "/tray/notifications", "The disk alert for the agent one is over")
+    curator.wait_to_see("/tray/notifications", "The silence alert for the agent one is over")
+    curator.wait_to_see("/tray/notifications", "The disk alert for the agent one is over")
     assert text_of(curator.get("/agents/1/alerts")).count("Disk warning") == 1

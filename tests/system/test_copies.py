@@ -8,13 +8,9 @@ from selectolax.lexbor import LexborHTMLParser
 from tests.curator import text_of
 from tests.pdfs import pdf_saying
 from tests.sites import Site
-from tests.waiting import eventually
 
 
 def test_pages_are_pictured_from_the_archive_and_a_bad_pdf_costs_only_itself(services, agents_browse):
-    def shown():
-        return text_of(curator.get(f"/harvests/{harvest}/copies"))
-
     services.start("core", "store", "one")
     curator = services.curator()
     with Site() as site:
@@ -26,8 +22,8 @@ def test_pages_are_pictured_from_the_archive_and_a_bad_pdf_costs_only_itself(ser
 
     curator.press(f"/harvests/{harvest}/copies", result=1)
 
-    eventually(
-        lambda: "Made 2 texts and 1 image. 1 could not be made." in shown(), seconds=180, showing=shown
+    curator.wait_to_see(
+        f"/harvests/{harvest}/copies", "Made 2 texts and 1 image. 1 could not be made.", seconds=180
     )
     links = LexborHTMLParser(curator.get(f"/harvests/{harvest}/explore/url").text).css("#copies a")
     text, image = (curator.get(each.attributes["href"]) for each in links)

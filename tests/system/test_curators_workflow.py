@@ -33,9 +33,10 @@ def first_login(page, url, username):
 def do_task(page, words):
     def offered():
         page.locator("#tray-link").click()
+        page.wait_for_load_state("domcontentloaded")
         return page.get_by_role("link", name=re.compile(words)).count()
 
-    eventually(offered)
+    eventually(offered, every=1)
     page.get_by_role("link", name=re.compile(words)).first.click()
 
 

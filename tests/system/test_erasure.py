@@ -65,14 +65,10 @@ def test_an_erased_page_leaves_the_store_another_store_a_bucket_and_the_readers(
         curator.press("/erasures/new", urls=site.url("/secret"), ground="A court's order")
         eventually(lambda: requests.get(f"{home}secret").status_code == 404)
         second = services.curator(username="two")
-        eventually(lambda: "Erase 2 captures for good?" in text_of(second.get("/erasures/1")), every=0.3)
+        second.wait_to_see("/erasures/1", "Erase 2 captures for good?")
         assert marked() == {"store", "far", "cloud"}
         second.press("/erasures/1/lists/1/approve")
-        eventually(
-            lambda: "gone from the store and its replicas" in text_of(second.get("/erasures/1")),
-            every=0.3,
-            showing=lambda: text_of(second.get("/erasures/1")),
-        )
+        second.wait_to_see("/erasures/1", "gone from the store and its replicas")
 
         assert not marked()
         eventually(lambda: b"Home" in requests.get(home).content)

@@ -35,14 +35,6 @@ def site():
         yield serving
 
 
-def wait_for(curator, harvest, words):
-    eventually(
-        lambda: words in curator.situation(harvest),
-        seconds=PATIENCE,
-        showing=lambda: curator.situation(harvest),
-    )
-
-
 def jvm_of(services):
     for process in services.running["one"].family():
         with suppress(psutil.Error):
@@ -96,7 +88,7 @@ def test_a_harvest_outlasts_a_pause_a_new_bandwidth_and_kills_and_then_replays(
     (login,) = services.folder.glob("one/jobs/*/out/state/heritrix/engine/login")
     assert login.read_text().partition(":")[2] not in " ".join(jvm.cmdline())
     curator.press(f"/harvests/{harvest}/pause")
-    wait_for(curator, harvest, "Paused")
+    curator.wait_for(harvest, "Paused", PATIENCE)
     eventually(lambda: not alive(jvm))
     gates[0].open()
     assert "/3" not in site.requested_paths
@@ -126,14 +118,14 @@ def test_a_harvest_outlasts_a_pause_a_new_bandwidth_and_kills_and_then_replays(
     eventually(lambda: directions.with_name("progress.json").stat().st_mtime > told + 1)
     gates[2].open()
     eventually(lambda: site.sent, seconds=PATIENCE)
-    wait_for(curator, harvest, "as fast as its share of the bandwidth allows")
+    curator.wait_for(harvest, "as fast as its share of the bandwidth allows", PATIENCE)
     # Socket buffers take the rest. Unhindered, the whole film would have gone at once.
     assert sum(size for _, size in site.sent) < 30_000 * (time.time() - site.sent[0][0]) + FILM_BYTES * 0.8
     watch = HeritrixHarvester().watch(directions.with_name("out"))
     (film,) = eventually(lambda: [each for each in watch.activity().fetching if "film" in each.url])
     assert film.bytes < 30_000 * (time.time() - site.sent[0][0]) + 100_000
     curator.press("/bandwidth/windows/1", **ALWAYS, limit="5 MB/s")
-    wait_for(curator, harvest, "Harvested")
+    curator.wait_for(harvest, "Harvested", PATIENCE)
 
     captures = dict(curator.captures(harvest))
     assert set(captures) == {site.url(x) for x in ("/", "/1", "/2", "/3", "/4", "/photo.jpg", "/film.bin")}
@@ -148,7 +140,7 @@ def test_a_harvest_outlasts_a_pause_a_new_bandwidth_and_kills_and_then_replays(
 
     if template:
         again = int(curator.press("/targets/1/harvest").url.rpartition("/")[2])
-        wait_for(curator, again, "Harvested")
+        curator.wait_for(again, "Harvested", PATIENCE)
         assert f"not stored again: held by harvest no. {harvest}" in text_of(
             curator.get(f"/harvests/{again}")
         )
@@ -159,7 +151,7 @@ def test_an_agent_without_heritrix_says_so_and_its_harvest_waits(services, site,
     services.settings["one"]["heritrix_home"] = tmp_path / "nowhere"
     services.start("core", "store", "one")
     curator = services.curator()
-    eventually(lambda: "In touch" in text_of(curator.get("/agents")))
+    curator.wait_to_see("/agents", "In touch")
     use_heritrix(curator, None)
 
     curator.wait_for(curator.start_harvest(site.url()), "harvestry heritrix install")

@@ -81,6 +81,7 @@ def reviewed(tmp_path_factory):
         curator = services.curator()
         harvests = [curator.start_harvest(site.url()) for site in (one, other)]
         for harvest in harvests:
+            curator.wait_for(harvest, "Harvested")
             eventually(lambda: 'class="replay"' in curator.get(f"/harvests/{harvest}/review").text)  # noqa: B023
         asked = len(one.requests) + len(other.requests)
         yield Reviewed(services, curator, [one, other], harvests)

@@ -1,6 +1,6 @@
 """Real services: testing a login, and a harvest that pauses on a lapse and goes on with a new login."""
 
-from tests.curator import text_of
+from tests.curator import LOOK_SECONDS, text_of
 from tests.member_site import MEMBERS_PAGES, PASSWORD, USERNAME
 from tests.script_site import STEPS, ScriptSite
 from tests.waiting import eventually
@@ -22,7 +22,7 @@ def verdict_of_test(curator):
         text = text_of(curator.get("/targets/1/logins"), "#logins")
         return "Testing" not in text and text
 
-    return eventually(look, seconds=240)
+    return eventually(look, seconds=240, every=LOOK_SECONDS)
 
 
 def assert_whole(services, curator, harvest, site):

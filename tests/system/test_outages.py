@@ -69,7 +69,7 @@ def test_a_killed_agent_continues_from_where_it_was(services, site, victims):
     site.hold_at("/5")
     harvest = curator.start_harvest(site.url())
     site.wait_until_held()
-    eventually(lambda: site.url("/4") in text_of(curator.get(f"/harvests/{harvest}/log")))
+    curator.wait_to_see(f"/harvests/{harvest}/log", site.url("/4"))
 
     for name in victims:
         services.kill(name)

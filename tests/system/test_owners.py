@@ -112,7 +112,7 @@ def test_a_site_is_told_who_harvests_it_and_can_have_the_harvest_slowed_and_chec
         site.redirect("/0", other.url())
         curator.press("/restrictions/new", patterns=f"127.0.0.1:{other.port}", reason="Has opted out")
         curator.press("/targets/1/check")
-        eventually(lambda: "do-not-harvest list (Has opted out)" in text_of(curator.get("/targets/1/check")))
+        curator.wait_to_see("/targets/1/check", "do-not-harvest list (Has opted out)")
         assert other.requests == []
 
 

@@ -7,7 +7,6 @@ from contextlib import closing
 import requests
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.curator import text_of
 from tests.sites import Site
 from tests.system.services import HARVESTRY, Services, secret_of
 from tests.system.test_deduplication import age_closed_harvests, harvest_again
@@ -37,7 +36,7 @@ def test_a_replica_store_is_promoted_and_the_old_primary_cannot_go_on(services, 
         curator = services.curator()
 
         def wait_until(harvest, words):
-            eventually(lambda: words in text_of(curator.get(f"/harvests/{harvest}")))
+            curator.wait_to_see(f"/harvests/{harvest}", words)
 
         curator.wait_for(curator.start_harvest(site.url()), "Harvested")
         curator.wait_for(harvest_again(curator), "Harvested")

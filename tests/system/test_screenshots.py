@@ -35,18 +35,13 @@ def pictures_on(response):
 
 def test_a_reviewer_gets_the_seeds_pictures_and_asks_for_more(services, agents_browse):
     def shown(words, path="screenshots", **query):
-        def look():
-            return curator.get(f"/harvests/{harvest}/{path}", params=query)
-
-        return eventually(
-            lambda: words in text_of(page := look()) and page, seconds=180, showing=lambda: text_of(look())
-        )
+        return curator.wait_to_see(f"/harvests/{harvest}/{path}", words, seconds=180, **query)
 
     services.start("core", "store", "one")
     curator = services.curator()
     with parish() as site:
         harvest = curator.start_harvest(site.url())
-        eventually(lambda: "loaded 2 of 2 pages" in text_of(curator.get(f"/harvests/{harvest}")), seconds=180)
+        curator.wait_to_see(f"/harvests/{harvest}", "loaded 2 of 2 pages", seconds=180)
 
         listed = shown("% alike")
         assert 40 < int(re.search(r"(\d+)% alike", text_of(listed))[1]) < 75
@@ -96,7 +91,7 @@ def test_with_no_browser_the_screen_says_how_to_turn_them_on(services):
     curator = services.curator()
     with parish() as site:
         harvest = curator.start_harvest(site.url())
-        eventually(lambda: "No agent has a browser" in text_of(curator.get(f"/harvests/{harvest}")))
+        curator.wait_to_see(f"/harvests/{harvest}", "No agent has a browser")
 
     screen = text_of(curator.get(f"/harvests/{harvest}/review", params={"view": "screenshots"}))
     assert "one: Its setting browser is off." in screen

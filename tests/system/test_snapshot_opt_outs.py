@@ -14,7 +14,7 @@ from core_server.domains.adding import insert_domains
 from core_server.domains.models import Domain
 from core_server.domains.opt_outs import opt_out
 from core_server.snapshots.models import DomainHarvest
-from tests.curator import text_of
+from tests.curator import LOOK_SECONDS, text_of
 from tests.sites import Site
 from tests.system.services import HARVESTRY
 from tests.waiting import eventually
@@ -65,7 +65,9 @@ def test_a_domain_that_opts_out_is_asked_for_nothing_more(request, services, har
         eventually(lambda: any("/held" in log.read_text() for log in services.folder.rglob("left-out.log")))
         for gate in gates:
             gate.open()
-        eventually(lambda: situation().startswith("Harvested"), seconds=200, showing=situation)
+        eventually(
+            lambda: situation().startswith("Harvested"), seconds=200, every=LOOK_SECONDS, showing=situation
+        )
 
         assert "/third" in site.requested_paths
         assert not {"/private", "/logo.png", "/fourth"} & set(site.requested_paths)

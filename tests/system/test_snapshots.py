@@ -121,7 +121,7 @@ def test_two_steps_over_three_agents_account_for_every_domain_once_though_one_ag
         def situation():
             return text_of(curator.get("/snapshots/1"), "#situation")
 
-        eventually(lambda: situation().startswith(state), seconds=400, showing=situation)
+        eventually(lambda: situation().startswith(state), seconds=400, every=0.7, showing=situation)
 
     def has_moved_on_from(victim):
         """Its silence is aged, so that no live agent on a loaded machine is taken for gone."""

@@ -2,8 +2,8 @@
 
 import requests
 
+from tests.waiting import eventually
 from tests.webapp.reviewing import texts
-from tests.wsdl.wire import eventually
 
 
 def test_a_published_seed_is_read_without_a_login_until_it_is_taken_down(services, site):

@@ -84,7 +84,7 @@ def harvested(tmp_path_factory, unmonitored):
         curator.press("/harvests/2/repair/prune", url=site.url("/minutes"))
         curator.press("/harvests/2/repair/fetch", url=site.url("/photo7.svg"))
         curator.press("/harvests/2/repair/apply", note="The minutes are private")
-        eventually(lambda: "In pywb" in text_of(curator.get(FILES, params={"result": 2})))
+        curator.wait_to_see(FILES, "In pywb", result=2)
         assert site.requested_paths.count("/photo7.svg") == 1
         yield Parish(services, curator, site, secure)
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from tests.curator import text_of
 from tests.sites import Site
-from tests.waiting import eventually
 
 EXAMPLE = Path(__file__).parents[2] / "examples/checksum_robot.py"
 
@@ -26,7 +25,7 @@ def test_a_harvest_reaches_the_archive_unattended_once_an_outside_robot_has_pass
         for number in range(12):
             site.page(f"/{number}", body=f"Page {number}. " * 200)
         harvest = curator.start_harvest(site.url())
-        eventually(lambda: "Check Completed" in text_of(curator.get(f"/harvests/{harvest}"), "#steps"))
+        curator.wait_to_see(f"/harvests/{harvest}", "Check Completed", "#steps")
     curator.wait_for(harvest, "Archiving waits for the step “checksums”")
     assert not list(services.folder.glob("archive/*/bagit.txt"))
     subprocess.run(

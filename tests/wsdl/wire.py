@@ -4,12 +4,13 @@ import base64
 import http.client
 import socket
 import threading
-import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from lxml import etree
+
+from tests import waiting
 
 SOAP = "http://schemas.xmlsoap.org/soap/envelope/"
 INCLUDE = '<xop:Include xmlns:xop="http://www.w3.org/2004/08/xop/include" href="cid:file%40test"/>'
@@ -83,12 +84,9 @@ def begun(url, authorization, beginning, length):
         yield connection
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return outcome
+def eventually(look):
+    """For what takes moments, in this process."""
+    return waiting.eventually(look, every=0.01)
 
 
 class Line:

@@ -17,8 +17,8 @@ from harvestry_common.places import place_of_url
 from harvestry_common.url_keys import url_key
 from tests.digital_asset_store.explored import fetched
 from tests.digital_asset_store.public.hall import SITE, page
+from tests.waiting import eventually
 from tests.warcs import WHEN, digest, http_head, record, redirect, revisit, write_warc
-from tests.wsdl.wire import eventually
 from wsdl.access import Extent, Level, Publication, Rule, RuleSet, Viewer
 from wsdl.deciding import Access, Item
 
