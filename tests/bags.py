@@ -12,7 +12,7 @@ NAMESPACES = mets.NAMESPACES | premis.NAMESPACES
 
 
 @cache
-def _schema(path):
+def schema_at(path):
     document = etree.parse(path)
     for each in document.iterfind("{*}import"):
         each.set("schemaLocation", "xlink.xsd")
@@ -27,7 +27,7 @@ class Bag:
         self.path, self.data = path, path / "data"
         self._documents = [etree.parse(self.data / name) for name in ("METS.xml", "PREMIS.xml")]
         for document, name in zip(self._documents, ("mets.xsd", "premis.xsd"), strict=True):
-            _schema(schemas / name).assertValid(document)
+            schema_at(schemas / name).assertValid(document)
         for kind in ("Object", "Agent"):
             linked = self.texts(f"premis:linking{kind}IdentifierValue")
             assert set(linked) <= set(self.texts(f"premis:{kind.lower()}IdentifierValue"))

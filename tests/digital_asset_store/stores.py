@@ -1,6 +1,7 @@
 """A real store on a loopback port, wired as `harvestry store` wires it, less replay."""
 
 import hashlib
+import threading
 from contextlib import ExitStack, closing
 from datetime import date
 from uuid import uuid4
@@ -11,6 +12,7 @@ from digital_asset_store.archives import open_archive
 from digital_asset_store.batch.runs import Batches
 from digital_asset_store.intake import Intake
 from digital_asset_store.jobs import Jobs
+from digital_asset_store.rebuilding import Rebuilder
 from digital_asset_store.results import Result, open_store
 from digital_asset_store.soap import Store
 from harvestry_common.grants import make_ticket
@@ -99,6 +101,11 @@ def job_starter():
     children = psutil.Process().children
     (starter,) = eventually(lambda: [it for it in children() if "starter of the store" in command_line(it)])
     return starter
+
+
+def rebuild(store):
+    with closing(Jobs(store.folder)) as jobs:
+        Rebuilder(store.folder, jobs, threading.Event()).rebuild()
 
 
 def damage(path, content):

@@ -22,8 +22,8 @@ from digital_asset_store.rebuilding import Rebuilder
 from digital_asset_store.self_contained import whole_warcs
 from harvestry_common.errors import Conflict, Invalid, NotFound
 from harvestry_common.warc.validation import faults_in
-from tests.digital_asset_store.stores import contents_of, damage, description
-from tests.warcs import chunked, digest, http_head, iso, record, response, revisit, write_warc
+from tests.digital_asset_store.stores import contents_of, damage, description, rebuild
+from tests.warcs import WHEN, chunked, digest, http_head, iso, record, response, revisit, write_warc
 from wsdl.asset_store import EarlierResult, JobStatus, Purged
 from wsdl.deriving import Addition, Derivation, ImportedFile
 from wsdl.exploring import Selection
@@ -37,7 +37,6 @@ HOME, SECRET, COPY, ADVERT = (
     "http://ads.test/banner",
 )
 SHARED = b"a payload that two URLs have " * 40
-WHEN = "20200601120000"
 
 
 def request(url, **fields):
@@ -104,11 +103,6 @@ def patch_of(store, warc, **hops):
     fetched = warc(*(response(url, "fetched", when="20220101000000") for url in hops.values()))
     log = b"".join(logged(url, path) for path, url in hops.items())
     return store.sealed({f"warcs/{name}": fetched, "logs/crawl.log": log})
-
-
-def rebuild(store):
-    with closing(Jobs(store.folder)) as jobs:
-        Rebuilder(store.folder, jobs, threading.Event()).rebuild()
 
 
 def outcomes(store, result, *urls):

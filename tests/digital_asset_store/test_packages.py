@@ -16,7 +16,7 @@ from digital_asset_store.archives import open_archive
 from digital_asset_store.mets import NAMESPACES
 from harvestry_common.cdxj import entries_in, read_index
 from harvestry_common.errors import BadSetting, ChecksumMismatch, Conflict, Forbidden, Invalid
-from tests.bags import Bag
+from tests.bags import Bag, schema_at
 from tests.digital_asset_store.stores import contents_of, damage, described, description
 from tests.waiting import eventually
 from wsdl.asset_store import JobStatus, NoPackage
@@ -28,9 +28,7 @@ AWKWARD_TEXT = 'Māori <b a="1">&amp;</b> ]]> %0A\r\nPayload-Oxum: 1.1\u2028🦜
 
 @pytest.fixture(scope="module")
 def mets_schema(schemas):
-    document = etree.parse(schemas / "mets.xsd")
-    document.find("{*}import").set("schemaLocation", "xlink.xsd")
-    return etree.XMLSchema(document)
+    return schema_at(schemas / "mets.xsd")
 
 
 @pytest.fixture

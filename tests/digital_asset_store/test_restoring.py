@@ -1,22 +1,14 @@
 """A store of which only results/ was restored."""
 
 import shutil
-import threading
 from contextlib import closing
 from uuid import uuid4
 
 import pytest
 
 from digital_asset_store.catalogue import Catalogue
-from digital_asset_store.jobs import Jobs
-from digital_asset_store.rebuilding import Rebuilder
-from tests.digital_asset_store.stores import damage, description
+from tests.digital_asset_store.stores import damage, description, rebuild
 from wsdl.asset_store import NoPackage
-
-
-def rebuild(store):
-    with closing(Jobs(store.folder)) as jobs:
-        Rebuilder(store.folder, jobs, threading.Event()).rebuild()
 
 
 def test_sealed_results_get_their_catalogues_back(store, harvested, result, caplog):

@@ -1,7 +1,6 @@
 """Delivering to a real store that loses files, or has purged the result."""
 
 import threading
-from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 from uuid import uuid4
@@ -14,15 +13,9 @@ from harvest_agent.job_folder import JobFolder, JobRecord
 from harvest_agent.reserve import Reserve
 from harvestry_common.grants import make_ticket
 from harvestry_common.site_logins import make_login, seal
-from tests.digital_asset_store.stores import SECRET, RunningStore
+from tests.digital_asset_store.stores import SECRET
 from tests.warcs import three_pages
 from wsdl.jobs import Destination, JobEnding, JobPlan, Wanted
-
-
-@pytest.fixture
-def store(tmp_path):
-    with closing(RunningStore(tmp_path / "store")) as running:
-        yield running
 
 
 @pytest.fixture

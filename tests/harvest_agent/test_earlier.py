@@ -1,5 +1,4 @@
 import threading
-from contextlib import closing
 from uuid import uuid4
 
 import pytest
@@ -9,14 +8,8 @@ from harvest_agent.job import Job
 from harvest_agent.job_folder import JobFolder, JobRecord
 from harvest_agent.reserve import Reserve
 from harvestry_common.grants import make_ticket
-from tests.digital_asset_store.stores import SECRET, RunningStore
+from tests.digital_asset_store.stores import SECRET
 from wsdl.jobs import Destination, Digests, JobPlan, Wanted
-
-
-@pytest.fixture
-def store(tmp_path):
-    with closing(RunningStore(tmp_path / "store")) as running:
-        yield running
 
 
 @pytest.fixture

@@ -20,12 +20,6 @@ from wsdl.probes import ProbePlan
 
 
 @pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
-@pytest.fixture
 def probes(tmp_path):
     settings = AgentSettings(
         folder=tmp_path,

@@ -99,12 +99,6 @@ def studio(tmp_path, agents_browse):
         yield Studio(tmp_path, stack)
 
 
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
 class Bystander:
     """A TCP and a UDP port that nothing should reach, and the script that tries all the same."""
 

@@ -20,7 +20,7 @@ from harvest_agent.settings import AgentSettings
 from harvest_agent.turns import Borrower, Lender
 from tests.harvest_agent.builtin.crawling import Remote, in_background
 from tests.processes import command_line
-from tests.sites import Site, closed_port, response
+from tests.sites import closed_port, response
 from tests.waiting import eventually
 from wsdl.client import connect
 from wsdl.coordinator import COORDINATOR
@@ -32,12 +32,6 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 def borrower_from(lender):

@@ -14,12 +14,6 @@ from tests.sites import Site
 GUESSED = ["/favicon.ico", "/sitemap.xml"]
 
 
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
 def test_a_pasted_address_is_crawled_with_a_progress_bar_on_a_terminal(site, tmp_path):
     paths = chain_of_pages(site, 3)
     screen, terminal = pty.openpty()

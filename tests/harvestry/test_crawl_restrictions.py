@@ -9,13 +9,6 @@ from harvestry.commands.crawl_owners import Courtesies, WatchedLists
 from harvestry_common.errors import HarvestryError
 from tests.harvest_agent.builtin.crawling import Harvest, chain_of_pages, records_in
 from tests.harvestry.commanding import QUICK, started
-from tests.sites import Site
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ from harvestry_common.recent_warnings import (
     read_warnings,
 )
 from harvestry_common.site_logins import Login
-from tests.system.test_outages import fill, small_disk
+from tests.small_disks import fill, small_disk
 from tests.waiting import eventually
 
 SECRET = "the store's secret, for tests"

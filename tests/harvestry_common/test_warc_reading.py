@@ -1,6 +1,5 @@
 import gzip
 import random
-import tracemalloc
 
 import pytest
 from warcio.archiveiterator import ArchiveIterator
@@ -8,6 +7,7 @@ from warcio.archiveiterator import ArchiveIterator
 from harvestry_common.errors import Malformed
 from harvestry_common.warc.http import payload_of, read_http_head, unchunked
 from harvestry_common.warc.reader import Fault, record_at, scan
+from tests.memory import in_less_memory_than
 from tests.warcs import chunked, http_head, overwrite, record, response, three_pages, write_warc
 
 both_forms = pytest.mark.parametrize("name", ["a.warc", "a.warc.gz"])
@@ -74,15 +74,12 @@ def test_any_payload_comes_back_in_order_and_by_offset(tmp_path, name):
 def test_a_large_record_is_read_in_little_memory(tmp_path, name):
     write_warc(tmp_path / name, response("http://a.test/", bytes(30_000_000)))
 
-    tracemalloc.start()
-    [item] = scan(
-        tmp_path / name, lambda found: sum(map(len, payload_of(read_http_head(found), found.block)))
-    )
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with in_less_memory_than(4_000_000):
+        [item] = scan(
+            tmp_path / name, lambda found: sum(map(len, payload_of(read_http_head(found), found.block)))
+        )
 
     assert item.finding == 30_000_000
-    assert peak < 4_000_000
 
 
 @both_forms

@@ -2,7 +2,6 @@ import gzip
 import io
 import random
 import re
-import tracemalloc
 from datetime import UTC, datetime
 
 import pytest
@@ -18,6 +17,8 @@ from harvestry_common.warc.writer import (
     finish,
 )
 from tests.harvest_agent.builtin.crawling import records_in
+from tests.memory import in_less_memory_than
+from tests.warcs import chunked as in_chunks
 from tests.warcs import digest
 
 REQUEST = b"GET / HTTP/1.1\r\nHost: a.test\r\n\r\n"
@@ -43,11 +44,6 @@ def write(folder, exchanges, **details):
     for path, end in {each.path: each.end for each in written}.items():
         finish(path, end)
     return written
-
-
-def in_chunks(body, size):
-    chunks = [body[start : start + size] for start in range(0, len(body), size)]
-    return b"".join(b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])
 
 
 def test_an_exchange_becomes_a_response_and_its_request_after_a_warcinfo(tmp_path):
@@ -100,14 +96,9 @@ def test_any_bodies_come_back_from_warcio_across_several_files(tmp_path):
 def test_a_large_body_is_written_in_constant_memory(tmp_path):
     with (tmp_path / "film").open("w+b") as film:
         film.truncate(64 * 2**20)
-        tracemalloc.start()
-        try:
+        with in_less_memory_than(4 * 2**20):
             write(tmp_path, [exchange(film)])
-            peak = tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
 
-    assert peak < 4 * 2**20
     assert next(tmp_path.glob("*.warc.gz")).stat().st_size < 2**20
     with next(tmp_path.glob("*.warc.gz")).open("rb") as file:
         assert [record.length for record in ArchiveIterator(file)][1] == len(HEAD) + 64 * 2**20

@@ -27,6 +27,13 @@ class Library(Site):
     def wait_until_held(self):
         assert self.held.reached.wait(90)
 
+    def held_harvest(self, curator, at="/5"):
+        """The number of a new harvest, once its crawl waits at that page."""
+        self.hold_at(at)
+        harvest = curator.start_harvest(self.url())
+        self.wait_until_held()
+        return harvest
+
 
 @pytest.fixture(scope="module", autouse=True)
 def unmonitored():

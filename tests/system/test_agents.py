@@ -98,9 +98,7 @@ def test_a_silent_agents_harvest_is_moved_and_its_late_files_are_kept(services, 
     services.settings["core"]["silent_seconds"] = 4
     services.start("core", "store", "one")
     curator = services.curator()
-    site.hold_at("/5")
-    harvest = curator.start_harvest(site.url())
-    site.wait_until_held()
+    harvest = site.held_harvest(curator)
     curator.wait_to_see(f"/harvests/{harvest}/log", "/4")
     eventually(lambda: "crawling" in curator.situation(harvest))
     services.kill("one")

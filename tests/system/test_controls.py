@@ -22,9 +22,7 @@ class FromFile:
 def test_a_pause_of_all_outlasts_a_restart_and_a_drained_agent_finishes_its_harvest(services, site):
     services.start("core", "store", "one")
     curator = services.curator()
-    site.hold_at("/5")
-    first = curator.start_harvest(site.url())
-    site.wait_until_held()
+    first = site.held_harvest(curator)
 
     curator.press("/agents/pause-all", reason="Power work")
     eventually(lambda: not services.harvest_processes("one"))

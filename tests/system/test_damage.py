@@ -2,17 +2,16 @@
 
 import shutil
 
+from tests.small_disks import fill, small_disk
 from tests.system.conftest import Library
-from tests.system.test_outages import assert_whole, fill, small_disk
+from tests.system.test_outages import assert_whole
 from tests.waiting import eventually
 
 
 def test_a_harvest_goes_on_after_its_record_was_damaged(services, site):
     services.start("core", "store", "one")
     curator = services.curator()
-    site.hold_at("/5")
-    harvest = curator.start_harvest(site.url())
-    site.wait_until_held()
+    harvest = site.held_harvest(curator)
     services.kill("one")
     (record,) = (services.folder / "one/jobs").glob("*/job.json")
     record.write_text("{")
@@ -50,9 +49,7 @@ def test_a_full_agent_makes_room_by_aborting(services):
         services.start("one", inside=inside)
         services.start("core", "store")
         curator = services.curator()
-        site.hold_at("/9")
-        harvest = curator.start_harvest(site.url())
-        site.wait_until_held()
+        harvest = site.held_harvest(curator, at="/9")
         fill(disk)
 
         curator.press(f"/harvests/{harvest}/abort")

@@ -50,9 +50,7 @@ def test_a_rejected_harvest_is_purged_in_time_and_its_figures_stay(services, sit
 def test_revoking_a_permission_halts_the_crawl_that_relies_on_it(services, site):
     services.start("core", "store", "one")
     curator = services.curator()
-    site.hold_at("/5")
-    harvest = curator.start_harvest(site.url())
-    site.wait_until_held()
+    harvest = site.held_harvest(curator)
 
     curator.press("/permissions/1/revoke", evidence="They wrote to withdraw it.")
 

@@ -123,9 +123,7 @@ def test_a_harvest_outlives_rotations_and_a_revocation_on_issued_hosts_behind_ng
     ):
         machines.wait()
         curator = Curator(public, verify=str(authority))
-        site.hold_at("/5")
-        harvest = curator.start_harvest(site.url())
-        site.wait_until_held()
+        harvest = site.held_harvest(curator)
 
         hosts("rotate", "agent", "one")
         hosts("rotate", "store")

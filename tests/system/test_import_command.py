@@ -1,14 +1,12 @@
 import json
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing, suppress
 
 from tests.ports import free_ports
+from tests.system.services import HARVESTRY
 from tests.waiting import eventually
 from tests.warcs import response, three_pages, write_warc
-
-HARVESTRY = (sys.executable, "-m", "harvestry")
 
 
 def test_an_import_is_killed_and_continued_and_never_made_twice(background, tmp_path):

@@ -15,6 +15,7 @@ from lxml import etree
 from PIL import Image, ImageChops
 from warcio import ArchiveIterator
 
+from tests.bags import schema_at
 from tests.conftest import program
 from tests.ports import accepts, free_ports
 from tests.system.installing import ROOT, offline, prepared_python
@@ -77,16 +78,6 @@ def bodies_in(warc):
         }
 
 
-def mets_schema(schemas):
-    class Beside(etree.Resolver):
-        def resolve(self, url, public_id, context):
-            return self.resolve_filename(str(schemas / url.rpartition("/")[2]), context)
-
-    parser = etree.XMLParser()
-    parser.resolvers.add(Beside())
-    return etree.XMLSchema(etree.parse(schemas / "mets.xsd", parser))
-
-
 def picture(page, url):
     page.goto(url, wait_until="networkidle")
     shots = [page.screenshot()]
@@ -144,7 +135,7 @@ def test_the_python_manual_is_harvested_archived_and_replayed(
     subprocess.run([tools / "warcio", "check", warc], check=True)
     subprocess.run([sys.executable, "-m", "bagit", "--validate", "--quiet", bag], check=True)
     [mets] = bag.rglob("METS*.xml")
-    mets_schema(schemas).assertValid(etree.parse(mets))
+    schema_at(schemas / "mets.xsd").assertValid(etree.parse(mets))
 
     background(harvestry, "replay", warc, "--port", port)
     eventually(lambda: accepts(port))

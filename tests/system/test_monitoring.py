@@ -16,9 +16,7 @@ def test_one_number_follows_a_harvest_to_its_receipt_and_the_page_shows_its_cras
     services.settings["one"]["browser"] = "off"
     services.start("store", "one", "core")
     curator = services.curator()
-    site.hold_at("/5")
-    harvest = curator.start_harvest(site.url())
-    site.wait_until_held()
+    harvest = site.held_harvest(curator)
     services.harvest_processes("one")[0].kill()
     site.held.open()
     curator.wait_for(harvest, "Harvested")

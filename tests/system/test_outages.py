@@ -2,15 +2,13 @@
 
 import re
 import socket
-import subprocess
 import threading
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import pytest
 
-from tests.conftest import program
 from tests.curator import text_of
+from tests.small_disks import fill, small_disk
 from tests.system.conftest import Library
 from tests.waiting import eventually
 
@@ -47,9 +45,7 @@ def test_a_harvest_without_an_agent_says_why_it_waits(services, site):
 def test_the_core_is_killed_mid_harvest(services, site, back):
     services.start("core", "store", "one")
     curator = services.curator()
-    site.hold_at("/5")
-    harvest = curator.start_harvest(site.url())
-    site.wait_until_held()
+    harvest = site.held_harvest(curator)
 
     services.kill("core")
     if back == "after the delivery":
@@ -66,9 +62,7 @@ def test_the_core_is_killed_mid_harvest(services, site, back):
 def test_a_killed_agent_continues_from_where_it_was(services, site, victims):
     services.start("core", "store", "one")
     curator = services.curator()
-    site.hold_at("/5")
-    harvest = curator.start_harvest(site.url())
-    site.wait_until_held()
+    harvest = site.held_harvest(curator)
     curator.wait_to_see(f"/harvests/{harvest}/log", site.url("/4"))
 
     for name in victims:
@@ -78,26 +72,6 @@ def test_a_killed_agent_continues_from_where_it_was(services, site, victims):
 
     assert_whole(services, curator, harvest, site)
     assert site.requested_paths.count("/1") == 1
-
-
-@contextmanager
-def small_disk(folder, size):
-    """Yields the words that start a command with this disk at `folder`, and the disk as seen from here."""
-    unshare, nsenter = program("unshare", "util-linux"), program("nsenter", "util-linux")
-    folder.mkdir()
-    script = 'mount -t tmpfs -o size="$1" tmpfs "$2" && echo mounted && cat'
-    command = [unshare, "--map-root-user", "--mount", "sh", "-c", script, "sh", size, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("this system lets no user mount a file system in a namespace of their own")
-        inside = [nsenter, f"--target={holder.pid}", "--user", "--mount", "--preserve-credentials"]
-        yield inside, Path(f"/proc/{holder.pid}/root{folder}")
-
-
-def fill(disk):
-    with suppress(OSError), (disk / "ballast").open("wb", buffering=0) as ballast:
-        while True:
-            ballast.write(bytes(4096))
 
 
 def test_the_store_is_down_and_then_out_of_space_when_the_agent_delivers(services, site):
@@ -127,9 +101,7 @@ def test_a_crawl_waits_while_its_agents_disk_is_full(services, site):
         services.start("one", inside=inside)
         services.start("core", "store")
         curator = services.curator()
-        site.hold_at("/5")
-        harvest = curator.start_harvest(site.url())
-        site.wait_until_held()
+        harvest = site.held_harvest(curator)
 
         fill(disk)
         site.held.open()
@@ -144,9 +116,7 @@ def test_the_core_carries_on_after_its_disk_was_full(services, site):
         services.start("core", inside=inside)
         services.start("store", "one")
         curator = services.curator()
-        site.hold_at("/5")
-        harvest = curator.start_harvest(site.url())
-        site.wait_until_held()
+        harvest = site.held_harvest(curator)
 
         fill(disk)
         site.held.open()

@@ -42,9 +42,7 @@ def test_the_first_run_prints_a_password_and_control_c_stops_everything_for_late
         eventually(lambda: accepts(each))  # noqa: B023
         assert requests.get(f"http://127.0.0.1:{each}/health").text.strip() == "ok"
     assert stat.S_IMODE((tmp_path / "data/core.toml").stat().st_mode) == 0o600
-    site.hold_at("/5")
-    harvest = curator.start_harvest(site.url())
-    site.wait_until_held()
+    harvest = site.held_harvest(curator)
     family = up.family()
 
     assert up.press_control_c() == 0

@@ -1,8 +1,7 @@
 import base64
 import hashlib
 import random
-import tracemalloc
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from email import message_from_bytes
 from io import BytesIO
 from itertools import chain
@@ -12,6 +11,7 @@ import zeep
 
 from harvestry_common.errors import Busy, HarvestryError, Malformed, NotAuthenticated, Unavailable
 from harvestry_common.limits import MAX_TRANSFERS
+from tests.memory import in_less_memory_than
 from tests.wsdl import wire
 from tests.wsdl.mirror import NAME, SECRET, zeros
 from wsdl import mtom
@@ -32,15 +32,9 @@ def awkward_bytes(chance):
     return b"".join(pieces).replace(b"\r\n--cut-here", b"\r\n--cut")
 
 
-@contextmanager
 def in_little_memory():
     """Server and client are both in this process, so this watches the two."""
-    tracemalloc.start()
-    try:
-        yield
-        assert tracemalloc.get_traced_memory()[1] < LARGE * 2**20 / 4
-    finally:
-        tracemalloc.stop()
+    return in_less_memory_than(LARGE * 2**20 / 4)
 
 
 @pytest.mark.parametrize("content", AWKWARD, ids=range(len(AWKWARD)))

@@ -2,13 +2,13 @@ import gzip
 import http.client
 import json
 import random
-import tracemalloc
 import zlib
 
 import brotlicffi
 import pytest
 
 from digital_asset_store.replay import encodings, responses
+from tests.memory import in_less_memory_than
 from tests.warcs import (
     chunked,
     digest,
@@ -337,16 +337,13 @@ def test_a_large_file_streams_in_little_memory(replay):
     client = replay(response(URL, bytes(40_000_000), mime="video/mp4"))
     connection = http.client.HTTPConnection("127.0.0.1", client.port)
 
-    tracemalloc.start()
-    connection.request("GET", f"/2020mp_/{URL}")
-    answer = connection.getresponse()
-    size = sum(map(len, iter(lambda: answer.read(65536), b"")))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with in_less_memory_than(8_000_000):
+        connection.request("GET", f"/2020mp_/{URL}")
+        answer = connection.getresponse()
+        size = sum(map(len, iter(lambda: answer.read(65536), b"")))
     connection.close()
 
     assert size == int(answer.headers["Content-Length"]) == 40_000_000
-    assert peak < 8_000_000
 
 
 def test_a_page_too_large_to_rewrite_whole_still_arrives_whole(replay, monkeypatch):

@@ -7,6 +7,7 @@ from tests.sites import Site, response
 
 Line = namedtuple("Line", "stage reason said")
 BIRDS = ("tui", "kea", "weka")
+PROSE = "<p>" + "The kererū is a large pigeon of the lowland forest. " * 10 + "</p>"
 
 # No address stands in it whole, so guessing finds none of them.
 _SCRIPT = """

@@ -7,11 +7,10 @@ from digital_asset_store.catalogue import Catalogue, build_catalogue
 from digital_asset_store.replay.app import open_replay
 from harvest_agent.harvester import Chromium
 from harvestry_common.serving import listening
-from tests.harvest_agent.browser.application import BIRDS, Application, rendered
+from tests.harvest_agent.browser.application import BIRDS, PROSE, Application, rendered
 from tests.harvest_agent.builtin import crawling
 
 PATIENCE = 60_000
-PROSE = "<p>" + "The kererū is a large pigeon of the lowland forest. " * 10 + "</p>"
 
 
 @pytest.mark.parametrize("knows_routes", [True, False])

@@ -1,8 +1,7 @@
 """What lies behind a button, and pages that only a script in a file gives away."""
 
 from harvest_agent.browser import trials
-from tests.harvest_agent.browser.application import rendered
-from tests.harvest_agent.browser.test_applications import PROSE
+from tests.harvest_agent.browser.application import PROSE, rendered
 
 
 def test_load_more_is_pressed_until_it_brings_no_more_and_tabs_are_opened(site, harvest, tmp_path):

@@ -1,9 +1,9 @@
 import pytest
 
 from harvest_agent.browser.needs import LONGEST, why_needed
+from tests.harvest_agent.browser.application import PROSE
 
 SCRIPT = '<script src="a.js"></script>'
-PROSE = "<p>" + "The kererū is a large pigeon of the lowland forest. " * 10 + "</p>"
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,6 @@ from tests.sites import Site
 
 
 @pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
-@pytest.fixture
 def other_site():
     with Site() as site:
         yield site

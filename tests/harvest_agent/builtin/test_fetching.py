@@ -2,7 +2,6 @@ import gzip
 import itertools
 import re
 import time
-import tracemalloc
 import zlib
 
 import brotlicffi
@@ -11,6 +10,7 @@ import pytest
 from harvest_agent.builtin import extract
 from harvest_agent.harvester import Ending
 from tests.harvest_agent.builtin.crawling import chain_of_pages, harvest
+from tests.memory import in_less_memory_than
 from tests.sites import response
 
 LINKED = b'<a href="/found">found</a>'
@@ -112,15 +112,10 @@ def test_a_page_that_inflates_hugely_is_read_only_so_far(site, tmp_path, monkeyp
     body = gzip.compress(page, 1) if coding == "gzip" else brotlicffi.compress(page, quality=1)
     site.file("/", body, content_type="text/html", headers={"Content-Encoding": coding})
 
-    tracemalloc.start()
-    try:
+    with in_less_memory_than(10_000_000):
         harvest(tmp_path, site.url())
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
     assert site.requested_paths == ["/robots.txt", "/", "/found"]
-    assert peak < 10_000_000
 
 
 def test_odd_answers_do_not_end_the_crawl(site, tmp_path):

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import tracemalloc
 
 import brotlicffi
 import pytest
@@ -11,6 +10,7 @@ from harvest_agent.builtin import extract, finding
 from harvestry_common.links import pdf
 from harvestry_common.url_keys import url_key
 from tests.harvest_agent.builtin.crawling import harvest
+from tests.memory import in_less_memory_than
 from tests.pdfs import pdf_with
 from tests.sites import response
 
@@ -222,15 +222,10 @@ def test_a_huge_page_gives_its_last_link_in_little_memory(site, tmp_path, coding
         headers={"Content-Encoding": coding},
     )
 
-    tracemalloc.start()
-    try:
+    with in_less_memory_than(len(page) / 1.5):
         harvest(tmp_path, site.url())
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
     assert asked_for(site) == ["/b/%C5%A1"]
-    assert peak < len(page) / 1.5
 
 
 @pytest.mark.parametrize(
@@ -304,15 +299,10 @@ def test_a_document_whose_links_are_too_long_together_is_reported(site, tmp_path
 def test_a_tag_of_endless_parts_is_read_in_little_memory(site, tmp_path, tag):
     site.page("/", body=tag, links=["/after"])
 
-    tracemalloc.start()
-    try:
+    with in_less_memory_than(20_000_000):
         harvest(tmp_path, site.url())
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
     assert asked_for(site) == ["/a", "/after"]
-    assert peak < 20_000_000
 
 
 @pytest.mark.parametrize(

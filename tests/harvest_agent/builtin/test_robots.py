@@ -60,3 +60,24 @@ def test_a_server_that_answers_429_has_not_allowed_everything(site, tmp_path):
 
     assert site.requested_paths == ["/robots.txt"] * 3
     assert "robots.txt is unavailable (HTTP 429)" in result.outcome.explanation
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "line"),
+    [
+        ("User-agent: *\nDisallow: /\nAllow: /a\ndisallow : /a/b # why", "/a/b/c", "Disallow: /a/b"),
+        ("User-agent: *\rDisallow: /*/out/\rDisallow: /*.pdf$", "/a/out/x", "Disallow: /*/out/"),
+        ("User-agent: *\nDisallow: /é", "/%C3%A9", "Disallow: /é"),
+        ("User-agent: other\nDisallow: /a/b\nUser-agent: *\nDisallow: /a", "/a/b", "Disallow: /a"),
+        (
+            "User-agent: *\nDisallow: /a/b\nUser-agent: Harvestry/1\nUser-agent: x\nDisallow: /a",
+            "/a/b",
+            "Disallow: /a",
+        ),
+    ],
+)
+def test_the_line_that_forbids_a_url_is_named(text, path, line):
+    rules = robots.Rules.of(text, 0)
+
+    assert not rules.allow(f"http://a.test{path}")
+    assert rules.line_against(f"http://a.test{path}") == line

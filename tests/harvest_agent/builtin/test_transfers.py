@@ -4,7 +4,6 @@ import gzip
 import itertools
 import threading
 import time
-import tracemalloc
 
 import pytest
 
@@ -13,6 +12,7 @@ from harvest_agent.builtin.failures import DROPPED
 from harvest_agent.harvester import Ending
 from tests.certificates import tls
 from tests.harvest_agent.builtin.crawling import harvest
+from tests.memory import in_less_memory_than
 from tests.sites import Site, response
 from tests.warcs import chunked, digest
 
@@ -206,15 +206,10 @@ def test_a_large_file_passes_through_in_little_memory(site, tmp_path):
     head = response(content_type="video/mp4", headers={"Content-Length": len(block) * blocks})
     site.raw("/", lambda: itertools.chain([head], itertools.repeat(block, blocks)))
 
-    tracemalloc.start()
-    try:
+    with in_less_memory_than(15_000_000):
         result = harvest(tmp_path, site.url())
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
     assert result.logged(site.url())[2::9] == [str(len(block) * blocks), "-"]
-    assert peak < 15_000_000
 
 
 @pytest.mark.parametrize(

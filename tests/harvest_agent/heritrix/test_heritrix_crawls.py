@@ -52,12 +52,6 @@ def begin(crawl):
 
 
 @pytest.fixture
-def site():
-    with Site() as serving:
-        yield serving
-
-
-@pytest.fixture
 def nas(samples):
     """With a pause between tries that a test can wait for."""
     text = (samples / "nas/default_orderxml.xml").read_text()

@@ -18,7 +18,7 @@ from harvest_agent.heritrix.jvm import OUT_OF_MEMORY
 from harvest_agent.heritrix.rest import EngineFailed, Job, Rest
 from tests.crawler_beans import template
 from tests.harvest_agent.builtin.crawling import Remote, harvest, records_in
-from tests.harvest_agent.heritrix.test_heritrix_crawls import PATIENCE, begin, crawl, setup, site  # noqa: F401
+from tests.harvest_agent.heritrix.test_heritrix_crawls import PATIENCE, begin, crawl, setup  # noqa: F401
 from tests.sites import response
 from tests.waiting import eventually
 

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.sites import Site
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
