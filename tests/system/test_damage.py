@@ -50,6 +50,7 @@ def test_a_full_agent_makes_room_by_aborting(services):
         services.start("core", "store")
         curator = services.curator()
         harvest = site.held_harvest(curator, at="/9")
+        assert list(disk.glob("jobs/*/out"))
         fill(disk)
 
         curator.press(f"/harvests/{harvest}/abort")

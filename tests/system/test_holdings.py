@@ -56,6 +56,7 @@ def test_revoking_a_permission_halts_the_crawl_that_relies_on_it(services, site)
 
     assert "Paused It is held" in curator.situation(harvest)
     eventually(lambda: not services.harvest_processes("one"))
+    site.held.open()
     assert curator.post(f"/harvests/{harvest}/resume").status_code == 409
     assert "/6" not in site.requested_paths
 

@@ -109,6 +109,8 @@ def test_a_crawl_waits_while_its_agents_disk_is_full(services, site):
         (disk / "ballast").unlink()
 
         assert_whole(services, curator, harvest, site)
+        # Its folder shows nothing of that disk from here.
+        eventually(lambda: not list(disk.glob("jobs/*/out")))
 
 
 def test_the_core_carries_on_after_its_disk_was_full(services, site):

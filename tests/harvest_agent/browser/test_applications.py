@@ -47,6 +47,7 @@ def test_the_plain_crawler_misses_that_application(site, tmp_path):
 
     result = crawling.harvest(tmp_path, site.url(), guess_links=True)
 
+    assert "/app.js" in result.paths
     assert not [path for path in result.paths if "birds" in path]
 
 
