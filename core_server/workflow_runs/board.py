@@ -121,7 +121,7 @@ def why_unskippable(name: str) -> str:
         return ""
     kind = KINDS.get(name)
     why = kind.unskippable if kind else "the work that asked for it would be left hanging"
-    return why and f"“{name}” cannot be skipped: {why}."
+    return why and f"This step cannot be skipped: {why}."
 
 
 def _locked(session: Session, actor: Actor, step_id: int) -> tuple[Step, Any]:

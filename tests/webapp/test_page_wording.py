@@ -98,3 +98,10 @@ def test_the_queues_bulk_bar_is_just_above_its_ticks_and_outlives_a_refresh(libr
     html = LexborHTMLParser(curator.get("/queue").text)
 
     assert html.css("#waiting + #bulk + #queue [form=bulk]") and not html.css("[data-live] #bulk")
+
+
+def test_the_status_page_says_why_a_part_is_unknown(curator):
+    rows = texts(curator.get("/status"), "#parts tbody tr")
+
+    unexplained = [each.partition(" ")[0] for each in rows if "Unknown Only the store can tell" in each]
+    assert unexplained == ["Replay", "Archive"]

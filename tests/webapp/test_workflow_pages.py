@@ -120,7 +120,7 @@ def test_a_step_that_a_harvest_cannot_do_without_is_not_skipped(library, curator
 
     assert refusal.status_code == 409
     for page in (refusal, curator.get(failed)):
-        assert "“receive” cannot be skipped: files could be lost." in text_of(page)
+        assert "This step cannot be skipped: files could be lost." in text_of(page)
     for name in ("index", "check", "review", "package", "deposit", "purge", "derive", "unheard-of"):
         assert board.why_unskippable(name), name
     fail(library, "inspect")
