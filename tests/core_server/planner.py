@@ -9,6 +9,7 @@ from core_server import columns
 from core_server.authorisations.services import record_permission
 from core_server.harvests.models import Harvest
 from core_server.intray.models import Notification
+from core_server.planning import pacing
 from core_server.planning.completing import complete_targets
 from core_server.planning.duties import plan
 from core_server.planning.services import add_schedule
@@ -29,15 +30,24 @@ def timetable(cron=DAILY, **changes):
     return Timetable(cron=cron, **usual | changes)
 
 
-class Planner:
+class Clock:
+    """The core's time. It begins at START, and only creeps until a test moves it."""
+
+    def __init__(self, monkeypatch):
+        self.time, self._ticks = START, count()
+        monkeypatch.setattr(columns, "datetime", self)
+
+    def now(self, _zone):
+        return self.time + timedelta(microseconds=next(self._ticks))
+
+
+class Planner(Clock):
     def __init__(self, library, monkeypatch):
+        super().__init__(monkeypatch)
         self.library, self.database, self.do = library, library.database, library.do
-        self.time, self._numbers, ticks = START, count(1), count()
-
-        class Clock:
-            now = staticmethod(lambda _zone: self.time + timedelta(microseconds=next(ticks)))
-
-        monkeypatch.setattr(columns, "datetime", Clock)
+        self._numbers = count(1)
+        # A turn that a slow machine cut short could pass for rest.
+        monkeypatch.setattr(pacing, "SECONDS", 3600)
         self.do(record_permission, CONSENT, ["https://example.org/"])
 
     def target(self, *crons, approved=True, **details):
@@ -84,4 +94,4 @@ class Planner:
 
     def notices(self):
         with self.database.reading() as session:
-            return session.scalars(select(Notification.title)).all()
+            return session.scalars(select(Notification.title).order_by(Notification.id)).all()

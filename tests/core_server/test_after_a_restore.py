@@ -28,7 +28,7 @@ from harvestry.cli import importing
 from harvestry.commands import import_archives
 from harvestry_common.errors import Conflict, NotFound
 from tests.core_server.accessioning import Importing, do_jobs_at_once
-from tests.core_server.planner import DAILY, Planner
+from tests.core_server.planner import DAILY
 from tests.core_server.repairing import PAGES
 from tests.core_server.snapshotting import Snapshotter
 
@@ -58,8 +58,7 @@ def test_unfinished_harvests_wait_for_a_person(library):
         library.do(release_restored, revoked)
 
 
-def test_an_overdue_firing_is_held_and_the_schedule_goes_on(library, monkeypatch):
-    planner = Planner(library, monkeypatch)
+def test_an_overdue_firing_is_held_and_the_schedule_goes_on(library, planner, monkeypatch):
     target = planner.target(DAILY)
     planner.work()
     later = planner.harvests(target)[1].due_at + timedelta(minutes=1)

@@ -17,7 +17,6 @@ from core_server.probes.services import progress_of, request_check
 from core_server.scheduling.draining import drain, drain_progress, forget, move_harvests, put_in_service
 from harvestry_common.errors import Conflict, Invalid, NotFound
 from tests.checking import checking
-from tests.core_server.planner import Planner
 from tests.sites import Site
 
 
@@ -136,8 +135,8 @@ def test_an_agent_that_is_short_of_memory_gets_no_harvest_until_it_has_recovered
     assert library.state(harvest) == "running"
 
 
-def test_history_holds_each_steps_means_with_gaps_for_silence_and_sums_over_agents(any_library, monkeypatch):
-    library, clock = any_library, Planner(any_library, monkeypatch)
+def test_history_holds_each_steps_means_with_gaps_for_silence_and_sums_over_agents(any_library, clock):
+    library = any_library
     library.register()
     library.register("two")
     for speed in (100, 100, 100, 300, 300, 300):
@@ -154,8 +153,7 @@ def test_history_holds_each_steps_means_with_gaps_for_silence_and_sums_over_agen
     assert library.do(history_of_all, HOUR)[-3].bytes_per_second == pytest.approx(250)
 
 
-def test_history_older_than_its_chart_is_dropped(library, monkeypatch):
-    clock = Planner(library, monkeypatch)
+def test_history_older_than_its_chart_is_dropped(library, clock):
     library.register()
     for _ in range(40):
         clock.time += timedelta(days=1)

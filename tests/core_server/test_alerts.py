@@ -13,7 +13,6 @@ from core_server.monitoring.watch import Watch
 from core_server.scheduling.draining import drain, forget
 from core_server.system.configuring import set_parameters
 from harvestry_common.errors import Invalid
-from tests.core_server.planner import Planner
 
 DISK = "the agent one is running out of disk space"
 SILENT = "Warning: the agent one is silent"
@@ -24,8 +23,8 @@ def over(gauge):
 
 
 class Watched:
-    def __init__(self, library, monkeypatch):
-        self.library, self.clock = library, Planner(library, monkeypatch)
+    def __init__(self, library, clock):
+        self.library, self.clock = library, clock
         self.watch = Watch(library.database, library.silence)
         self._read = 0
         library.register()
@@ -54,12 +53,12 @@ class Watched:
 
 
 @pytest.fixture
-def agent(library, monkeypatch):
-    return Watched(library, monkeypatch)
+def agent(library, clock):
+    return Watched(library, clock)
 
 
-def test_an_episode_is_told_when_it_begins_worsens_and_ends(any_library, monkeypatch):
-    agent = Watched(any_library, monkeypatch)
+def test_an_episode_is_told_when_it_begins_worsens_and_ends(any_library, clock):
+    agent = Watched(any_library, clock)
 
     told = [agent.report(disk_percent=each) for each in (80, 81, 85, 91, 85, 95, 79, 81, 76, 75, 70)]
 

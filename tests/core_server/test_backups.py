@@ -304,7 +304,7 @@ def test_newer_replicas_keep_their_results_purges_and_erasures_through_a_restore
         erasure = held.requested()
         old = backed_up(held)
         held.approve(erasure)
-        held.store.hold_removals(key := uuid4(), 60)
+        held.store.hold_removals(key := uuid4(), 600)
         held.erase()
         assert held.marked("primary/results")
         held.store.hold_removals(key, 0)

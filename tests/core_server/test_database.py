@@ -48,9 +48,13 @@ def test_a_server_that_never_greets_is_given_up(scheme):
 
 
 def test_a_stalled_core_loses_its_locks_and_its_change(database, monkeypatch):
+    with database.reading() as session:
+        # A process's first query can itself take a second to prepare.
+        fetch(session, Agency, 1)
     monkeypatch.setattr(engines, "IDLE_SECONDS", 1)
     with pytest.raises(Unavailable), database.writing() as stalled:
         fetch(stalled, Agency, 1, lock=True).name = "Stalled"
+        monkeypatch.undo()
         with database.writer.begin() as other:
             other.execute(text("UPDATE agencies SET name = 'Other'"))
 

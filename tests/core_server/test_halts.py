@@ -16,7 +16,6 @@ from core_server.planning.early import start_early
 from core_server.probes.services import obstacle_to_checks
 from core_server.scheduling.halting import Lifted, history_of_halts, impose, lift
 from harvestry_common.errors import Conflict, Forbidden, Invalid
-from tests.core_server.planner import Planner
 from wsdl.jobs import Phase, Wanted
 
 ALL, QUEUE = Halted.EVERYTHING, Halted.QUEUE
@@ -76,8 +75,7 @@ def test_a_harvest_that_was_held_meanwhile_stays_paused_until_its_curator_resume
 
 
 @pytest.mark.parametrize(("what", "words"), [(ALL, "All harvests were"), (QUEUE, "The queue was")])
-def test_each_waiting_harvest_says_who_paused_when_and_why(library, monkeypatch, what, words):
-    planner = Planner(library, monkeypatch)
+def test_each_waiting_harvest_says_who_paused_when_and_why(library, planner, what, words):
     target = planner.target("0 0 1 * * ?")
     planner.work()
     scheduled, queued = planner.harvests(target)[0].id, library.queue()
@@ -115,8 +113,7 @@ def test_a_paused_queue_lets_harvests_and_checks_go_on_and_outlasts_resume_all(l
 
 
 @pytest.mark.parametrize("what", Halted)
-def test_nothing_starts_early_under_any_halt(library, monkeypatch, what):
-    planner = Planner(library, monkeypatch)
+def test_nothing_starts_early_under_any_halt(library, planner, what):
     target = planner.target("0 0 1 * * ?", may_start_early=True)
     planner.work()
     library.register()

@@ -182,9 +182,9 @@ def test_use_keeps_a_login_alive_under_the_shortest_time_out(library):
     with library.database.writing() as session:
         session.merge(StoredParameters(id=1, values={"idle_minutes": 1}))
     token = log_in(library.database, "admin", PASSWORD)
-    change(library, Login, last_seen_at=now() - timedelta(seconds=20))
+    change(library, Login, last_seen_at=(earlier := now() - timedelta(seconds=20)))
 
     assert logins.resume(library.database, [token], by_hand=True)
 
     with library.database.reading() as session:
-        assert session.scalar(select(Login.last_seen_at)) > now() - timedelta(seconds=15)
+        assert session.scalar(select(Login.last_seen_at)) >= earlier + timedelta(seconds=20)

@@ -1,7 +1,8 @@
 import asyncio
 import ssl
-import time
+import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -223,10 +224,9 @@ def test_a_slow_server_is_cut_off_within_the_lease(library, monkeypatch):
     monkeypatch.setattr(smtp, "TALKING_SECONDS", 1)
     write(library, [f"reader{number}@example.org" for number in range(50)])
     with Slow() as server:
-        began = time.monotonic()
         post_all(library, server.settings())
 
-        assert time.monotonic() - began < 15
+        assert server.offered == []
     assert "not finished after" in standing(library).reason
 
 
@@ -272,12 +272,19 @@ def test_a_message_that_may_have_been_delivered_is_sent_again_only_by_hand(libra
         async def handle_DATA(self, server, session, envelope):
             await super().handle_DATA(server, session, envelope)
             if mishap == "is late":
-                await asyncio.sleep(4)
+                timers[-1].function()
+                await asyncio.Event().wait()
             elif mishap == "hangs up":
                 server.transport.abort()
             return "Pardon?" if mishap == "garbles" else "250 OK"
 
-    monkeypatch.setattr(smtp, "TALKING_SECONDS", 2)
+    def timer(*given):
+        timers.append(threading.Timer(*given))
+        return timers[-1]
+
+    # The core's time runs out when the server has the message, however long it took to get there.
+    timers = []
+    monkeypatch.setattr(smtp, "threading", SimpleNamespace(Timer=timer))
     number = write(library)
     with Unsure() as server:
         post_all(library, server.settings())

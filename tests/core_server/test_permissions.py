@@ -25,6 +25,9 @@ from core_server.selection.targets import create_target
 from core_server.text import NOTE_LENGTH
 from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid
 
+# These count in days, so midnight must not fall within one.
+pytestmark = pytest.mark.usefixtures("clock")
+
 NOMINATING = [
     Privilege.VIEW_RECORDS,
     Privilege.CREATE_AUTHORISATION,

@@ -1,12 +1,13 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from sqlalchemy import event
 
 from core_server.authority import Privilege, Scope
 from core_server.harvests.deleting import delete_harvest
+from core_server.planning import pacing
 from core_server.planning.duties import plan
 from core_server.planning.early import start_early
 from core_server.planning.services import change_schedule, delete_schedule
@@ -15,20 +16,10 @@ from core_server.selection.groups import add_member, change_group, remove_member
 from core_server.selection.lifecycle import TargetAction
 from core_server.system.models import StoredParameters
 from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden
-from tests.core_server.planner import DAILY, Planner, timetable
+from tests.core_server.planner import DAILY, timetable
 
 MONTHLY = "0 0 21 15 * ?"
 QUARTER = ["2031-01-15", "2031-02-15", "2031-03-15"]
-
-
-@pytest.fixture
-def planner(library, monkeypatch):
-    return Planner(library, monkeypatch)
-
-
-@pytest.fixture
-def any_planner(any_library, monkeypatch):
-    return Planner(any_library, monkeypatch)
 
 
 def test_harvests_are_made_ninety_days_ahead_and_topped_up(planner):
@@ -63,8 +54,9 @@ def test_two_cores_make_and_queue_each_firing_once(any_planner):
     planner = any_planner
     targets = [planner.target(DAILY, "0 0 21 ? * *") for _ in range(4)]
     for days in (0, 1):
+        planner.time += timedelta(days)
         with ThreadPoolExecutor(3) as cores:
-            list(cores.map(lambda later: planner.work(days=later), [days, 0, 0]))
+            list(cores.map(lambda _: planner.work(), range(3)))
         planner.work()
 
     for target in targets:
@@ -157,7 +149,8 @@ def test_a_groups_harvests_follow_its_packaging_members_and_dates(any_planner):
     assert made() == [0, 0, 2, 0]
 
 
-def test_a_large_group_is_planned_and_cleared_in_several_turns(planner):
+def test_a_large_group_is_planned_and_cleared_in_several_turns(planner, monkeypatch):
+    monkeypatch.setattr(pacing, "SECONDS", 0)
     members = [planner.target() for _ in range(25)]
     group = planner.group(*members, one_package=False)
     planner.schedule(group, MONTHLY)

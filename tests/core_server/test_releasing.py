@@ -10,19 +10,9 @@ from core_server.planning.early import start_early
 from core_server.planning.services import change_schedule
 from core_server.schedules.models import WhenBusy
 from core_server.selection.lifecycle import TargetAction
-from tests.core_server.planner import DAILY, Planner, timetable
+from tests.core_server.planner import DAILY, timetable
 
 ONCE = "0 0 21 1 1 ? 2031"
-
-
-@pytest.fixture
-def planner(library, monkeypatch):
-    return Planner(library, monkeypatch)
-
-
-@pytest.fixture
-def any_planner(any_library, monkeypatch):
-    return Planner(any_library, monkeypatch)
 
 
 def states(planner, target, count=3):

@@ -93,6 +93,11 @@ def quick_jobs(monkeypatch):
     run_jobs_in_threads(monkeypatch)
 
 
+@pytest.fixture(autouse=True)
+def faults_wait_for_the_test(monkeypatch):
+    monkeypatch.setattr(errands, "FAULT_SECONDS", (3600, 3600))
+
+
 @pytest.fixture
 def holdings(library, tmp_path):
     with closing(Primary(tmp_path / "store")) as store:
@@ -234,7 +239,6 @@ def test_a_step_fails_when_its_copies_keep_failing_and_a_retry_sends_them_now(
     holdings, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(orders, "FAILURES_BORNE", 1)
-    monkeypatch.setattr(errands, "FAULT_SECONDS", (3600, 3600))
     holdings.restart(disks(tmp_path, "a"))
     result = holdings.harvest()
     damage(log := holdings.store.on_disk(result).path("logs/crawl.log"), b"A line\n")

@@ -170,7 +170,7 @@ def mails(library):
         ]
 
 
-def test_missed_sendings_become_one_even_with_two_cores_and_cover_no_more_than_was_saved(any_library):
+def test_missed_sendings_become_one_even_with_two_cores_and_cover_no_more_than_was_saved(any_library, clock):
     overdue_mailing(any_library, any_library.user("reader", Scope.AGENCY, agency="Archive"))
     change(any_library, update(RolePrivilege).values(scope=Scope.ALL))
 
@@ -181,7 +181,7 @@ def test_missed_sendings_become_one_even_with_two_cores_and_cover_no_more_than_w
     [mail] = mails(any_library)
     [file] = mail.iter_attachments()
     assert mail["Subject"] == "Ngā <tatauranga>"
-    assert file.get_filename().startswith(f"statistics-{Span.LAST_MONTH.days(now().date())[0]}")
+    assert file.get_filename().startswith("statistics-2030-12-01")
     assert b"Archive" in file.get_payload(decode=True)
     assert b"Library" not in file.get_payload(decode=True)
 

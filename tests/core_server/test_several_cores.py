@@ -29,7 +29,6 @@ from core_server.workflow.robots import Completed, take_step, work_once
 from harvestry.first_run import prepare_database
 from harvestry_common.errors import Unavailable
 from tests.core_server.library import Library, set_up_at
-from tests.core_server.planner import Planner
 from tests.mail_server import MailServer
 from tests.waiting import eventually
 from wsdl.auditing import PRIMARY
@@ -109,8 +108,7 @@ def test_cores_that_start_together_set_an_empty_database_up_once(library, postgr
     assert capsys.readouterr().err.count("The password for admin") == 1
 
 
-def test_each_firing_is_made_queued_and_started_once(library, cores, monkeypatch):
-    planner = Planner(library, monkeypatch)
+def test_each_firing_is_made_queued_and_started_once(library, cores, planner):
     targets = [planner.target("0 0 21 1 1 ? 2031") for _ in range(4)]
 
     def take_turns(core):

@@ -9,14 +9,13 @@ from sqlalchemy import select
 from core_server.authority import Privilege, Scope
 from core_server.intray.models import Notification
 from core_server.storage.watch import SETTLING, watch_space
-from tests.core_server.planner import Planner
 from tests.digital_asset_store.bench import Bench
 
 
 def test_each_trouble_is_told_once_with_its_remedy_and_again_when_it_is_over(
-    any_library, tmp_path, monkeypatch
+    any_library, clock, tmp_path, monkeypatch
 ):
-    library, clock, told = any_library, Planner(any_library, monkeypatch), []
+    library, told = any_library, []
     library.user("curator", Scope.ALL, [Privilege.MANAGE_AGENTS])
     (tmp_path / "second").mkdir()
     store = Bench(tmp_path, second=tmp_path / "second")

@@ -193,7 +193,7 @@ def test_run_on_approval_is_no_way_to_launch_an_approved_target(library):
         library.do(change_target, approved(library), run_on_approval=True, by=nominator(library))
 
 
-def test_cancelling_deletes_the_harvests_to_come_and_approval_brings_them_back(library):
+def test_cancelling_deletes_the_harvests_to_come_and_approval_brings_them_back(library, clock):
     permit(library)
     number = approved(library, run_on_approval=True)
     library.do(add_schedule, number, WEEKLY)

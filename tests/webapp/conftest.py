@@ -10,6 +10,27 @@ from tests.ports import free_ports
 from tests.world import populate
 from webapp.app import pages
 
+# After each of these, a page makes do with part of an answer or an old one, or something lapses.
+TIME_LIMITS = [
+    "core_server.batch.choosing.MEASURING_SECONDS",
+    "core_server.fixity.overview.SLOW_SECONDS",
+    "core_server.reading.counting.SAVE_SECONDS",
+    "digital_asset_store.access.index.PATIENCE_SECONDS",
+    "digital_asset_store.access.seats.IDLE_SECONDS",
+    "webapp.pages.bulk.acting.REQUEST_SECONDS",
+    "webapp.pages.review.repair.sheets.COUNTING_SECONDS",
+    "webapp.pages.review.repair.showing.COUNTING_SECONDS",
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _unhurried():
+    """A slow machine must show the same pages as a fast one."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in TIME_LIMITS:
+            patch.setattr(name, 600)
+        yield
+
 
 @pytest.fixture
 def library(tmp_path):

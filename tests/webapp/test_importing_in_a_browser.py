@@ -5,12 +5,9 @@ from core_server.schedules.models import Schedule
 from core_server.targets.models import Target, TargetState
 from tests.curator import PASSWORD
 from tests.spreadsheets import sites, workbook
-from webapp.pages.bulk import acting
 
 
-def test_400_rows_become_approved_scheduled_targets_in_ten_clicks(browser, library, tmp_path, monkeypatch):
-    # No second process runs here, to finish what a slow machine leaves over.
-    monkeypatch.setattr(acting, "REQUEST_SECONDS", 120)
+def test_400_rows_become_approved_scheduled_targets_in_ten_clicks(browser, library, tmp_path):
     (tmp_path / "sites.xlsx").write_bytes(workbook(["Name", "URL"], *sites(400)))
     clicks = []
     with browser.new_context(viewport={"width": 1024, "height": 768}) as context:
