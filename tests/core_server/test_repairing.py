@@ -85,6 +85,7 @@ def test_whatever_can_be_staged_can_be_applied(library, urls):
 
     library.do(staging.apply_apart, 1, 1, as_many_as_fit(wanted), "As many as fit")
     library.checked(1, 2)
+    assert library.result(1, 2, lambda it: (it.state, it.faults)) == ("unassessed", 0)
 
 
 def test_the_review_api_explains_any_number_of_long_urls_and_limits_an_import(library):

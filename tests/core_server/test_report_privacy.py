@@ -129,15 +129,17 @@ def test_a_mailing_about_another_agency_is_not_handed_to_someone_who_may_not_see
     assert column(library, Mailing.id, Mailing.owner_id == successor.user_id) == [general]
 
 
-def test_a_handed_over_mailing_shows_no_more_activity_than_it_did(library):
+def test_a_handed_over_mailing_shows_no_more_activity_than_it_did(library, clock):
     reader = library.user("reader", Scope.AGENCY, READING)
     library.do(change_own_details, address="12 Home Street")
+    library.queue("https://seen.example/")
     schedule(library, reader)
 
     library.do(ownership.claim, reader.user_id)
     send(library)
 
     [file] = mails(library)[0].iter_attachments()
+    assert b"seen.example" in file.get_payload(decode=True)
     assert b"Home Street" not in file.get_payload(decode=True)
 
 

@@ -275,7 +275,7 @@ def test_what_is_hidden_is_answered_like_what_never_was(hall):
         ("static/harvestry.css", 404),
         ("browse/title?page=999999999&letter=%00%25&words=%25_%5C", 200),
         ("browse/subject?page=-1&letter=" + "é" * 3000, 200),
-        ("search?q=%00%22+-&year=999999999&kind=x&page=999999999", 200),
+        ("search?q=%00%22+-&year=999999999&kind=x&page=999999999", 400),
         ("open?url=javascript:alert(1)&at=2020", 400),
         ("open?url=http://a.example/&at=../..", 400),
         ("open?url=http://a.example/%0D%0ASet-Cookie:a=%C4%81&at=2020", 303),
@@ -285,7 +285,7 @@ def test_what_is_hidden_is_answered_like_what_never_was(hall):
 def test_bad_input_gets_a_readers_page(hall, path, status):
     reply = hall.get(f"/read/{path}")
 
-    assert reply.status_code == status or (path.startswith("search") and reply.status_code == 400)
+    assert reply.status_code == status
     assert status == 303 or "/read/about" in reply.text
 
 
