@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import NAMESPACE_URL, uuid5
 
+from sqlalchemy import insert
+
 from core_server.accounts.models import Agency, Role, RolePrivilege, User
 from core_server.accounts.services import ADMIN, actor_for, find_user
 from core_server.administration.setting_up import furnish, set_up
@@ -20,7 +22,7 @@ from core_server.database import Database, fetch
 from core_server.harvests import coordination, receiving
 from core_server.harvests.budgets import charge
 from core_server.harvests.finding import get_harvest
-from core_server.harvests.models import Result
+from core_server.harvests.models import Harvest, Result
 from core_server.migrations import migrate
 from core_server.scheduling.dispatch import dispatch
 from core_server.scheduling.situation import situation_of
@@ -102,6 +104,13 @@ class Library:
     def queue(self, *seeds, permission=CONSENT, by=None, **details):
         request = HarvestRequest(seeds=seeds or ["https://example.org/"], permission=permission, **details)
         return self.do(harvest_seeds, request, by=by).id
+
+    def repeat(self, harvest, times):
+        """Puts more like it in the queue, at far less cost than asking for each."""
+        with self.database.writing() as session:
+            first = fetch(session, Harvest, harvest)
+            names = ("target_id", "agency_id", "owner_id", "channel", "priority", "overrides")
+            session.execute(insert(Harvest), [{name: getattr(first, name) for name in names}] * times)
 
     def register(self, name="one", **changes):
         port = closed_port()

@@ -3,7 +3,7 @@
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import insert, select
+from sqlalchemy import select
 
 from core_server.agents.channels import SELECTIVE, SNAPSHOT
 from core_server.authority import Privilege, Scope
@@ -17,16 +17,14 @@ from core_server.scheduling.sharing import claims
 from harvestry_common.bandwidth.shares import Claim, dues, shares
 from harvestry_common.bandwidth.week import BandwidthTable
 from harvestry_common.errors import Forbidden, Invalid
+from tests.core_server.selecting import alter
 
 
 def crowd(library, channel, count):
     """Harvests that are ahead of any that is queued later."""
     first = library.queue(f"https://{channel}.example/")
-    with library.database.writing() as session:
-        harvest = session.get(Harvest, first)
-        harvest.channel, harvest.priority = channel, Priority.HIGH
-        names = ("target_id", "agency_id", "owner_id", "channel", "priority")
-        session.execute(insert(Harvest), [{name: getattr(harvest, name) for name in names}] * (count - 1))
+    alter(library, Harvest, first, channel=channel, priority=Priority.HIGH)
+    library.repeat(first, count - 1)
     return first
 
 

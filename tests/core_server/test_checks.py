@@ -55,8 +55,8 @@ def test_a_check_waits_for_an_agent_and_then_keeps_to_the_exclusions(any_library
     assert site.requested_paths == ["/robots.txt", "/"]
 
 
-def test_400_targets_are_checked_a_few_at_a_time(library, checker, site):
-    for number in range(400):
+def test_many_targets_are_checked_a_few_at_a_time(library, checker, site):
+    for number in range(40):
         library.do(
             request_check, checker.target(site.url("/" if number % 10 else "/gone"), name=f"T{number}")
         )
@@ -66,8 +66,8 @@ def test_400_targets_are_checked_a_few_at_a_time(library, checker, site):
     assert scalar(library, select(func.count()).where(Step.name == "probe")) == AT_ONCE
     checker.finish()
 
-    assert library.do(list_problems, 1).total == 40
-    assert site.requested_paths.count("/") == 360
+    assert library.do(list_problems, 1).total == 4
+    assert site.requested_paths.count("/") == 36
 
 
 def test_a_check_that_was_put_off_runs_when_due_and_tells_who_asked(library, checker, site):

@@ -93,9 +93,7 @@ def test_the_queue_goes_by_priority_and_then_by_time(any_library):
 
 
 def test_many_harvests_that_no_agent_can_run_do_not_starve_the_rest(library):
-    library.queue(profile=Profile(harvester="heritrix"))
-    for _ in range(DUE_PER_TURN):
-        library.do(harvest_now, 1, overrides={"harvester": "heritrix"})
+    library.repeat(library.queue(profile=Profile(harvester="heritrix")), DUE_PER_TURN)
     other = library.queue("https://example.net/")
     library.register()
 

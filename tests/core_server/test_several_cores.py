@@ -26,7 +26,6 @@ from core_server.scheduling.dispatch import dispatch
 from core_server.workflow import robots
 from core_server.workflow.models import Step
 from core_server.workflow.robots import Completed, take_step, work_once
-from harvestry.first_run import prepare_database
 from harvestry_common.errors import Unavailable
 from tests.core_server.library import Library, set_up_at
 from tests.mail_server import MailServer
@@ -98,14 +97,6 @@ def cut_connections(core):
         connection.exec_driver_sql(
             f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}"
         )
-
-
-def test_cores_that_start_together_set_an_empty_database_up_once(library, postgresql, capsys):
-    settings = type(library.settings)(**dict(library.settings) | {"database": postgresql.empty()})
-
-    race([settings, settings], prepare_database)
-
-    assert capsys.readouterr().err.count("The password for admin") == 1
 
 
 def test_each_firing_is_made_queued_and_started_once(library, cores, planner):

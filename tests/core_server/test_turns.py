@@ -11,7 +11,7 @@ from core_server.settings import CoreSettings
 from harvestry.first_run import await_database, prepare_database
 
 
-def test_cores_that_start_together_on_an_empty_database_set_it_up_once(empty_database_url, tmp_path):
+def test_cores_that_start_together_on_an_empty_database_set_it_up_once(empty_database_url, tmp_path, capsys):
     settings = CoreSettings(folder=tmp_path, database=empty_database_url, store_secret="s" * 24)
 
     with ThreadPoolExecutor(3) as cores:
@@ -19,6 +19,7 @@ def test_cores_that_start_together_on_an_empty_database_set_it_up_once(empty_dat
 
     with closing(Database(empty_database_url)) as database, database.reading() as session:
         assert session.scalars(select(Agency.name)).all() == ["Library"]
+    assert capsys.readouterr().err.count("The password for admin") == 1
 
 
 @pytest.mark.parametrize("stopped", [False, True])

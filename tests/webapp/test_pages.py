@@ -41,8 +41,9 @@ def test_the_buttons_follow_the_lifecycle(library, curator):
 
 
 def test_lists_are_filtered_and_paged_by_their_address(library, curator):
-    for number in range(PAGE_SIZE + 2):
-        library.queue(f"https://example.org/{number}", name=f"Gazette {number}")
+    for number in range(3):
+        newest = library.queue(f"https://example.org/{number}", name=f"Gazette {number}")
+    library.repeat(newest, PAGE_SIZE - 1)
     library.queue("https://example.net/", name="Almanac")
 
     first = LexborHTMLParser(curator.get("/harvests?q=gazette&state=queued").text)

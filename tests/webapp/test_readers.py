@@ -394,7 +394,7 @@ def test_use_is_counted_in_memory_and_reaches_the_report(hall):
     assert [after - was for after, was in zip(reported(), before, strict=True)] == [3, 1, 1, 2]
 
 
-def test_the_other_pages_suit_a_phone_and_a_screen_reader(hall, browser, tmp_path):
+def test_the_other_pages_suit_a_phone_and_a_screen_reader(hall, browser):
     """tests/system has a reader's main path."""
     if not AXE.exists():
         pytest.skip("axe-core is not installed (scripts/test --all fetches it with npm)")
@@ -403,11 +403,10 @@ def test_the_other_pages_suit_a_phone_and_a_screen_reader(hall, browser, tmp_pat
     with browser.new_context(viewport={"width": 390, "height": 844}) as context:
         context.add_init_script(path=AXE)
         page = context.new_page()
-        for number, path in enumerate(paths):
+        for path in paths:
             page.goto(f"{hall.url}/read/{path}")
             assert faults_of(page) == [], path
             assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
-            page.screenshot(path=tmp_path / f"{number}.png", full_page=True)
 
 
 def test_headings_follow_an_edit_on_every_database(any_library):
