@@ -1,6 +1,8 @@
 """Short ways to define workflows, and to take their robots' turns."""
 
+from core_server.archiving.services import submit
 from core_server.intray.tray import Pile, list_tasks
+from core_server.review.services import endorse
 from core_server.workflow.steps import steps_of
 from core_server.workflow_plans import services
 from core_server.workflow_plans.plans import Doer, Entry
@@ -26,6 +28,13 @@ def define(library, *entries, name="standard", default=True):
         library.do(services.save_step, workflow, entry, installed=[entry.name])
     library.do(services.change_workflow, workflow, "", default)
     return workflow
+
+
+def submitted(library, *seeds):
+    harvest = library.harvested(*seeds)
+    library.do(endorse, harvest, 1, "")
+    library.do(submit, harvest)
+    return harvest
 
 
 def result_of(library, harvest, number=1):

@@ -86,6 +86,14 @@ class Library:
         with self.database.writing() as session:
             return service(session, by or self.admin, *arguments, **options)
 
+    def execute(self, statement):
+        with self.database.writing() as session:
+            session.execute(statement)
+
+    def all(self, query):
+        with self.database.reading() as session:
+            return session.scalars(query).all()
+
     def user(self, name, scope, privileges=tuple(Privilege), agency=None):
         with self.database.writing() as session:
             admin = find_user(session, ADMIN)

@@ -80,6 +80,11 @@ def count(library, model, *conditions):
         return session.scalar(select(func.count()).select_from(model).where(*conditions))
 
 
+def column(library, wanted, *conditions):
+    """In no order."""
+    return library.all(select(wanted).where(*conditions))
+
+
 def told(library, actor):
     with library.database.reading() as session:
         theirs = select(Notification).where(Notification.user_id == actor.user_id).order_by(Notification.id)

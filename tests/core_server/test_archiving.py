@@ -8,13 +8,13 @@ from core_server.harvests.control import actions_open, move
 from core_server.harvests.holding import hold, release
 from core_server.harvests.lifecycle import Action
 from core_server.packages.describing import describe
-from core_server.review.services import endorse, reject, unendorse
+from core_server.review.services import reject, unendorse
 from core_server.selection.seeds import add_seeds
 from core_server.targets.models import Target
 from core_server.workflow.robots import MAX_ATTEMPTS, take_step, work_once
 from core_server.workflow.steps import hurry
 from harvestry_common.errors import Conflict, NotFound, Unavailable
-from tests.core_server.defining import steps
+from tests.core_server.defining import steps, submitted
 from tests.core_server.selecting import alter
 from wsdl.asset_store import JobStatus, NoPackage, StoreJob
 
@@ -34,13 +34,6 @@ class Store:
 
     def get_job(self, *_):
         return StoreJob(self.deposits, receipt="shelf-1")
-
-
-def submitted(library):
-    harvest = library.harvested()
-    library.do(endorse, harvest, 1, "")
-    library.do(submit, harvest)
-    return harvest
 
 
 def work(library, harvest, store):

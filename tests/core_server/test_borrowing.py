@@ -21,7 +21,7 @@ from core_server.rights.takedowns import take_down
 from core_server.workflow.models import Step
 from harvestry_common.errors import Conflict, Forbidden, Invalid, NotFound
 from tests.core_server.collecting import add_harvests
-from tests.core_server.test_collections import create, endorsed, endorsed_again, read
+from tests.core_server.test_collections import create, endorsed, endorsed_again
 from wsdl.access import Viewer
 
 OURS, THEIRS = 1, 2
@@ -82,7 +82,7 @@ def test_a_borrowers_rules_and_permissions_bind_its_own_collections_alone(librar
 
     rule = library.do(create_rule, guest.agency_id, site="example.org", level="institution", by=guest)
     assert verdicts(library) == ["open", "metadata", "open"]
-    records = read(library, select(Listing.record).order_by(Listing.material_id))
+    records = library.all(select(Listing.record).order_by(Listing.material_id))
     assert ["The Museum's words" in each["rights"] for each in records] == [False, True]
     library.do(delete_rule, rule.id, by=guest)
     with library.database.writing() as session:
@@ -110,13 +110,13 @@ def test_scheme_b_raises_one_task_until_the_owner_has_been_told(library):
     for each in harvests:
         library.do(add_harvests, collection, [each])
 
-    assert read(library, tasks) == ["/rights/permissions/1/notified"]
-    day = read(library, select(Permission.starts_on))[0]
+    assert library.all(tasks) == ["/rights/permissions/1/notified"]
+    day = library.all(select(Permission.starts_on))[0]
     with pytest.raises(Forbidden):
         library.do(record_notice, 1, day, "By letter", by=guest)
     with pytest.raises(Invalid):
         library.do(record_notice, 1, day.replace(2999, 1, 1), "By letter")
     library.do(record_notice, 1, day, "By letter")
     library.do(add_harvests, collection, [endorsed_again(library)])
-    assert read(library, tasks) == []
-    assert read(library, select(Step.status).filter_by(name="notify-owner")) == ["completed"]
+    assert library.all(tasks) == []
+    assert library.all(select(Step.status).filter_by(name="notify-owner")) == ["completed"]

@@ -52,13 +52,8 @@ def endorsed_again(library):
     return harvest
 
 
-def read(library, query):
-    with library.database.reading() as session:
-        return session.scalars(query).all()
-
-
 def published(library):
-    return read(library, published_material(Material.harvest_id).order_by(Material.id))
+    return library.all(published_material(Material.harvest_id).order_by(Material.id))
 
 
 def archive_long_ago(library, harvest_id):
@@ -110,14 +105,14 @@ def test_adding_is_all_or_nothing_and_starts_the_copies_once(library):
     unreviewed = library.harvested("https://example.net/")
     with pytest.raises(Conflict, match="Only an endorsed result"):
         library.do(add_harvests, collection, [good, unreviewed])
-    assert read(library, select(Material)) == []
+    assert library.all(select(Material)) == []
 
     for _ in range(2):
         library.do(add_harvests, collection, [good, good])
 
-    assert len(read(library, select(Material))) == 1
+    assert len(library.all(select(Material))) == 1
     result = library.look(good, lambda it: it.endorsed.id)
-    assert read(library, select(Step.subject_id).where(Step.name == "copy")) == [result]
+    assert library.all(select(Step.subject_id).where(Step.name == "copy")) == [result]
 
 
 def test_creating_can_be_repeated_and_a_stale_edit_is_refused(library):
@@ -125,7 +120,7 @@ def test_creating_can_be_repeated_and_a_stale_edit_is_refused(library):
     assert create(library, key=key) == create(library, key=key) == 1
     with pytest.raises(NameTaken):
         create(library)
-    made = read(library, select(Collection))[0]
+    made = library.all(select(Collection))[0]
 
     changed = library.do(services.change_collection, 1, {"description": "ā" * 20_000}, 1)
 
@@ -150,7 +145,7 @@ def test_bad_values_are_refused_by_name(library, details, options, field):
     with pytest.raises(Invalid) as refusal:
         library.do(services.create_collection, {"name": "Elections"} | details, **options)
 
-    assert refusal.value.field == field and read(library, select(Collection)) == []
+    assert refusal.value.field == field and library.all(select(Collection)) == []
 
 
 def test_a_co_curator_of_another_agency_curates_and_sponsors_but_does_not_own(library):
@@ -235,7 +230,7 @@ def test_borrowed_material_has_its_rights_decided_again_and_its_agency_can_recal
     with pytest.raises(Conflict, match="a draft collection of Museum"):
         library.do(unendorse, harvest, by=library.user("reviewer", Scope.AGENCY))
     assert library.do(recall_harvest, harvest, "It is defamatory.") == 1
-    assert "It is defamatory." in read(library, select(Notification.body).filter_by(user_id=guest.user_id))
+    assert "It is defamatory." in library.all(select(Notification.body).filter_by(user_id=guest.user_id))
     with pytest.raises(Conflict, match="own agency"):
         library.do(borrow_material, theirs, [lent.id], by=guest)
     library.do(unendorse, harvest)
@@ -258,7 +253,7 @@ def test_a_followed_target_or_group_publishes_each_newly_endorsed_result(library
 
     assert earlier not in published(library) and published(library) == [second, third]
     assert len(library.do(finding.list_material, collection, label_id=1).rows) == 2
-    assert len(read(library, select(Step).where(Step.name == "copy"))) == 2
+    assert len(library.all(select(Step).where(Step.name == "copy"))) == 2
     library.do(recall_harvest, third, "Look again")
     library.do(unendorse, third)
     library.do(endorse, third, 1, "")
@@ -278,14 +273,14 @@ def test_a_followed_result_that_the_rights_refuse_is_endorsed_and_waits_for_a_cu
     for each in harvests:
         library.do(endorse, each, 1, "")
 
-    assert read(library, select(Material)) == []
-    assert read(library, tasks) == ["Decide on 3 harvests that could not join “Elections”"]
+    assert library.all(select(Material)) == []
+    assert library.all(tasks) == ["Decide on 3 harvests that could not join “Elections”"]
     library.do(undo_takedown, takedown.id, "Settled")
     library.do(add_harvests, collection, harvests[:1])
     library.do(unendorse, harvests[1])
-    assert read(library, tasks) == ["Decide on 1 harvest that could not join “Elections”"]
+    assert library.all(tasks) == ["Decide on 1 harvest that could not join “Elections”"]
     library.do(dismiss_candidate, collection, harvests[2])
-    assert read(library, tasks) == []
+    assert library.all(tasks) == []
 
 
 def test_what_a_collection_holds_is_not_purged_or_unendorsed_until_it_is_withdrawn(library):
@@ -341,6 +336,6 @@ def test_a_collection_is_transferred_within_its_agency_and_deleted_only_as_a_dra
         library.do(finding.get_collection, collection)
     endorsed_again(library)
     library.do(unendorse, harvest)
-    assert len(read(library, select(Material))) == 1 and create(library) != collection
+    assert len(library.all(select(Material))) == 1 and create(library) != collection
     with library.database.reading() as session:
         assert holdings(session, session.get(User, heir.user_id)) == {}

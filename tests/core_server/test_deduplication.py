@@ -31,11 +31,6 @@ def store(tmp_path):
         yield running
 
 
-def run(library, statement):
-    with library.database.writing() as session:
-        session.execute(statement)
-
-
 def start_again(library):
     return library.start(library.do(harvest_now, 1).id)
 
@@ -71,16 +66,16 @@ def test_a_crawl_refers_only_to_its_own_targets_sound_and_kept_results(any_libra
     any_library.harvested("https://example.net/")
     any_library.do(reject, rejected, "No.")
     any_library.do(hold, held, "It is in dispute.")
-    run(any_library, update(Result).where(Result.harvest_id == faulty).values(faults=1))
+    any_library.execute(update(Result).where(Result.harvest_id == faulty).values(faults=1))
 
     harvest, _ = start_again(any_library)
     assert offered(any_library, harvest) == [(newest, True), (good, True)]
 
     needed = [str(result_of(any_library, good))]
-    run(any_library, update(Result).where(Result.harvest_id == faulty).values(depends_on=needed))
+    any_library.execute(update(Result).where(Result.harvest_id == faulty).values(depends_on=needed))
     assert offered(any_library, harvest) == [(newest, True), (good, False)]
 
-    run(any_library, update(Result).where(Result.harvest_id == newest).values(lacks_file=True))
+    any_library.execute(update(Result).where(Result.harvest_id == newest).values(lacks_file=True))
     assert offered(any_library, harvest) == [(good, False)]
 
 
@@ -89,7 +84,7 @@ def test_a_test_and_a_profile_without_deduplication_wait_for_no_digests(library,
     library.harvested()
     harvest = library.do(harvest_now, 1).id
     values = setting if "is_test" in setting else {"overrides": setting}
-    run(library, update(Harvest).where(Harvest.id == harvest).values(**values))
+    library.execute(update(Harvest).where(Harvest.id == harvest).values(**values))
 
     _, report = library.start(harvest)
 
@@ -129,7 +124,7 @@ def test_a_purge_and_its_refund_wait_for_a_lost_crawl_until_its_files_cannot_com
     second, _ = start_again(library)
     settle_pins(library, store.core, second)
     library.do(reject, first, "No.")
-    run(library, update(Harvest).where(Harvest.id == first).values(closed_at=now() - timedelta(days=15)))
+    library.execute(update(Harvest).where(Harvest.id == first).values(closed_at=now() - timedelta(days=15)))
     order_purges(database)
     work_once(database, {"purge": Purging(database, store.core).purge})
     assert library.look(first, lambda it: it.purged_at)
@@ -137,10 +132,10 @@ def test_a_purge_and_its_refund_wait_for_a_lost_crawl_until_its_files_cannot_com
 
     library.fall_silent()
     library.do(control.give_up, second, library.silence)
-    run(library, update(Result).where(Result.harvest_id == second).values(files=0))
+    library.execute(update(Result).where(Result.harvest_id == second).values(files=0))
     library.heartbeat()
     assert turn() == (1000, True)
 
     lost = update(Attempt).where(Attempt.missing_since.is_not(None))
-    run(library, lost.values(missing_since=now() - LOST_FOR_GOOD - timedelta(hours=1)))
+    library.execute(lost.values(missing_since=now() - LOST_FOR_GOOD - timedelta(hours=1)))
     assert [turn(), turn()] == [(0, False)] * 2

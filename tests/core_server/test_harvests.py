@@ -5,7 +5,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from core_server.accounts.models import Agency
 from core_server.archiving.services import submit
@@ -32,28 +32,19 @@ from core_server.targets.models import Seed, Target
 from core_server.workflow.models import Step, StepStatus
 from harvestry_common.errors import Conflict, Invalid
 from harvestry_common.profile import Profile
+from tests.core_server.selecting import column
 from wsdl.jobs import JobEnding, Phase
-
-
-def run(library, statement):
-    with library.database.writing() as session:
-        session.execute(statement)
-
-
-def column(library, attribute, *conditions):
-    with library.database.reading() as session:
-        return session.scalars(select(attribute).where(*conditions)).all()
 
 
 def test_a_harvest_runs_with_the_target_as_it_is_at_the_start_and_then_keeps_that(library):
     harvest = library.queue("https://example.org/old")
-    run(library, update(Seed).values(url="https://example.org/at-the-start"))
+    library.execute(update(Seed).values(url="https://example.org/at-the-start"))
     with library.database.writing() as session:
         session.add(Exclusion(permission_id=1, pattern="example.org/private"))
     library.start(harvest)
 
-    run(library, update(Seed).values(url="https://example.org/later"))
-    run(library, update(Target).values(overrides={"max_hops": 1}))
+    library.execute(update(Seed).values(url="https://example.org/later"))
+    library.execute(update(Target).values(overrides={"max_hops": 1}))
 
     [order] = library.heartbeat()
     assert order.plan.seeds == ["https://example.org/at-the-start"]
@@ -105,16 +96,16 @@ def test_many_harvests_that_no_agent_can_run_do_not_starve_the_rest(library):
 
 def test_a_deferred_harvests_owner_is_told_once_and_it_starts_when_permission_comes(library):
     harvest = library.queue()
-    run(library, update(Permission).values(status=PermissionStatus.REQUESTED))
+    library.execute(update(Permission).values(status=PermissionStatus.REQUESTED))
     library.register()
     for _ in range(2):
         library.dispatch()
-        run(library, update(Harvest).values(not_before=None))
+        library.execute(update(Harvest).values(not_before=None))
 
     assert "is not granted yet" in library.situation(harvest)
     assert column(library, Notification.title) == ["Harvest 1 of example.org cannot start"]
     assert library.do(list_harvests, troubled=True).total == 1
-    run(library, update(Permission).values(status=PermissionStatus.APPROVED))
+    library.execute(update(Permission).values(status=PermissionStatus.APPROVED))
     library.dispatch()
     assert library.state(harvest) == "running"
 
@@ -178,7 +169,7 @@ def test_resuming_needs_the_permission_and_a_free_slot(library):
     with pytest.raises(Conflict, match="running all that it may"):
         library.do(control.steer, harvest, Action.RESUME)
 
-    run(library, update(Permission).values(status=PermissionStatus.REVOKED))
+    library.execute(update(Permission).values(status=PermissionStatus.REVOKED))
 
     with pytest.raises(Conflict, match="no longer in force"):
         library.do(control.steer, harvest, Action.RESUME)
@@ -213,9 +204,8 @@ def test_a_curator_can_stop_waiting_for_an_agent_that_cannot_deliver(library):
 def test_giving_up_on_a_failed_step_fails_the_harvest_so_that_it_can_be_retried(library):
     harvest, report = library.running()
     library.heartbeat(replace(report, phase=Phase.DELIVERING, ending=JobEnding.FINISHED))
-    run(
-        library,
-        update(Step).where(Step.name == "receive").values(status=StepStatus.EXCEPTION, message="Lost."),
+    library.execute(
+        update(Step).where(Step.name == "receive").values(status=StepStatus.EXCEPTION, message="Lost.")
     )
 
     library.do(control.give_up, harvest, library.silence)
@@ -284,7 +274,7 @@ def test_a_test_harvest_needs_permission_like_any_other(library):
 
 
 def test_a_budget_warns_once_near_it_and_once_over_it_and_stops_nothing(any_library):
-    run(any_library, update(Agency).values(yearly_budget=10_000))
+    any_library.execute(update(Agency).values(yearly_budget=10_000))
 
     harvests = [any_library.harvested(size=size) for size in (7000, 1500, 500, 2000, 1000)]
 
@@ -298,14 +288,16 @@ def test_purging_waits_for_the_retention_period_and_spares_held_and_archived_har
     for each in (rejected, recent, held):
         any_library.do(reject, each, "No.")
     any_library.do(hold, held, "It is in dispute.")
-    run(any_library, update(Harvest).where(Harvest.id == archived).values(state="archived"))
-    run(any_library, update(Harvest).where(Harvest.id != recent).values(closed_at=now() - timedelta(days=15)))
+    any_library.execute(update(Harvest).where(Harvest.id == archived).values(state="archived"))
+    any_library.execute(
+        update(Harvest).where(Harvest.id != recent).values(closed_at=now() - timedelta(days=15))
+    )
 
     while order_purges(any_library.database):
         pass
     assert column(any_library, Harvest.id, Harvest.purging) == [rejected]
 
-    run(any_library, update(Agency).values(keep_archived_days=14))
+    any_library.execute(update(Agency).values(keep_archived_days=14))
     order_purges(any_library.database)
     assert sorted(column(any_library, Harvest.id, Harvest.purging)) == [rejected, archived]
     assert len(column(any_library, Step.id, Step.name == "purge")) == 2

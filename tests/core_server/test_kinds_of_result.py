@@ -35,9 +35,7 @@ from wsdl.copies import CopyKind
 
 
 class Keeper(Importing, Depositor):
-    def all(self, query):
-        with self.database.reading() as session:
-            return session.scalars(query).all()
+    pass
 
 
 def test_imports_restored_results_and_preservation_copies_outlive_the_primary(tmp_path, monkeypatch):

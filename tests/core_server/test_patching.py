@@ -24,6 +24,7 @@ from harvestry_common.errors import Conflict, Forbidden
 from harvestry_common.expressions import MAX_EXPRESSIONS
 from harvestry_common.url_patterns import Pattern
 from tests.core_server.patching import Workshop
+from tests.core_server.selecting import alter
 from tests.sites import Site
 
 
@@ -48,15 +49,9 @@ def mend(site, *paths):
     site.requests.clear()
 
 
-def change(shop, model, **values):
-    with shop.database.writing() as session:
-        for name, value in values.items():
-            setattr(session.get(model, 1), name, value)
-
-
 def lapse(shop):
     today = shop.look(1, lambda it: it.agency.today)
-    change(shop, Permission, starts_on=today - timedelta(days=9), ends_on=today - timedelta(days=1))
+    alter(shop, Permission, 1, starts_on=today - timedelta(days=9), ends_on=today - timedelta(days=1))
 
 
 def stuck_at_b(shop, site, *more):
@@ -114,7 +109,7 @@ def test_each_url_is_told_in_words_and_the_harvest_stays_as_it_was(tmp_path, dat
 
 def test_trusted_seeds_lend_no_trust_to_a_patchs_urls(shop, site):
     shop.agents.clear()
-    change(shop, Agent, forgotten=True)
+    alter(shop, Agent, 1, forgotten=True)
     shop.add_agent("two", networks=())
     with Site("127.0.0.2") as inner:
         site.page("/", images=["/a.png", inner.url("/secret.png")])
@@ -209,7 +204,7 @@ def test_a_queued_patch_says_why_it_waits_and_never_starts_once_its_permission_h
 
 def test_it_takes_a_slot_and_a_share_pauses_with_everything_and_heeds_new_exclusions(shop, site):
     gate = stuck_at_b(shop, site, site.url("/private/c"))
-    change(shop, Agent, capacity=1)
+    alter(shop, Agent, 1, capacity=1)
     second = shop.queue(site.url("/second/"))
     shop.turn()
     assert "all that it may" in shop.situation(second)

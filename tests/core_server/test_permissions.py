@@ -2,7 +2,6 @@ from datetime import timedelta
 from importlib.resources import files
 
 import pytest
-from sqlalchemy import select
 
 from core_server.authorisations import documents
 from core_server.authorisations.agents import change_agent
@@ -24,6 +23,7 @@ from core_server.intray.models import Notification, Task
 from core_server.selection.targets import create_target
 from core_server.text import NOTE_LENGTH
 from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid
+from tests.core_server.selecting import column
 
 # These count in days, so midnight must not fall within one.
 pytestmark = pytest.mark.usefixtures("clock")
@@ -41,11 +41,6 @@ NOMINATING = [
 def record(library, pattern="example.org", by=None, **values):
     values = {"patterns": [pattern], "agent_name": "Te Māori Press"} | values
     return library.do(create_authorisation, (by or library.admin).agency_id, values, by=by).id
-
-
-def column(library, *wanted):
-    with library.database.reading() as session:
-        return session.scalars(select(*wanted)).all()
 
 
 def in_days(library, days):

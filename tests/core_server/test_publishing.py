@@ -42,7 +42,7 @@ def library(tmp_path):
             it.do(endorse, harvest, 1, "")
             it.do(add_harvests, 1, [harvest])
         it.do(publish, 1)
-        run(it, update(Material).values(changed_at=LONG_AGO))
+        it.execute(update(Material).values(changed_at=LONG_AGO))
         it.pusher = Pusher(it.core)
         yield it
 
@@ -58,11 +58,6 @@ def described(monkeypatch):
 
     monkeypatch.setattr(relisting, "descriptions", noting)
     return seen
-
-
-def run(library, statement):
-    with library.database.writing() as session:
-        session.execute(statement)
 
 
 def state(library):
@@ -122,8 +117,8 @@ def test_a_change_to_nothing_published_makes_no_version(library):
 
 
 def test_closing_a_target_closes_its_seeds_in_a_groups_harvest(library):
-    run(library, update(Target).filter_by(id=1).values(is_group=True))
-    run(library, update(Harvest).filter_by(id=2).values(target_id=1))
+    library.execute(update(Target).filter_by(id=1).values(is_group=True))
+    library.execute(update(Harvest).filter_by(id=2).values(target_id=1))
     library.pusher.turn()
     with library.database.reading() as session:
         member = session.scalar(select(Seed.target_id).filter_by(url="https://b.example.org/"))
@@ -139,7 +134,7 @@ def test_a_takedown_goes_ahead_of_a_long_pass_and_the_site_stays_open(library, d
     monkeypatch.setattr(relisting, "BATCH", 1)
     library.do(change_collection, 1, {"name": "All", "rights_statement": "Ours"})
     close(library, "b")
-    run(library, update(Takedown).values(made_at=LONG_AGO))
+    library.execute(update(Takedown).values(made_at=LONG_AGO))
     described.clear()
 
     library.pusher.supply_store()
@@ -155,12 +150,12 @@ def test_an_entry_that_is_committed_after_later_ones_is_not_missed(library):
     library.do(hold, 2, "In doubt")
     with library.database.reading() as session:
         late = session.execute(select(AuditEntry.__table__).order_by(AuditEntry.id.desc())).mappings().first()
-    run(library, insert(AuditEntry).values({**late, "id": late["id"] + 500, "subject_type": "users"}))
-    run(library, delete(AuditEntry).filter_by(id=late["id"]))
+    library.execute(insert(AuditEntry).values({**late, "id": late["id"] + 500, "subject_type": "users"}))
+    library.execute(delete(AuditEntry).filter_by(id=late["id"]))
     library.pusher.turn()
     assert 2 in state(library)[1]
 
-    run(library, insert(AuditEntry).values(dict(late)))
+    library.execute(insert(AuditEntry).values(dict(late)))
     library.pusher.turn()
 
     assert 2 not in state(library)[1]

@@ -3,7 +3,7 @@
 from datetime import date
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from core_server.accounts.models import User
 from core_server.accounts.users import change_own_details
@@ -30,7 +30,8 @@ from core_server.restrictions.models import Kind
 from core_server.restrictions.trap_lists import create_trap_list
 from core_server.schedules.timetables import read_timetable
 from harvestry_common.errors import Forbidden
-from tests.core_server.test_reports import change, mails, rows
+from tests.core_server.selecting import column
+from tests.core_server.test_reports import mails, rows
 
 READING = [Privilege.VIEW_RECORDS, Privilege.VIEW_REPORTS]
 DIRECTOR = "director@example.org"
@@ -44,18 +45,13 @@ def schedule(library, by, to=(DIRECTOR,), **criteria):
 
 
 def send(library):
-    change(library, update(Mailing).values(next_at=now()))
+    library.execute(update(Mailing).values(next_at=now()))
     while send_due_mailing(library.core):
         pass
 
 
 def activity(library, by):
     return str(rows(library, "system-activity", by, start=date(2020, 1, 1)))
-
-
-def column(library, wanted, *conditions):
-    with library.database.reading() as session:
-        return session.scalars(select(wanted).where(*conditions)).all()
 
 
 def test_the_guarded_kinds_are_tables():
@@ -146,7 +142,7 @@ def test_a_handed_over_mailing_shows_no_more_activity_than_it_did(library, clock
 def test_a_leaver_is_dropped_from_mailings_and_their_owners_are_told(any_library):
     library = any_library
     leaver, successor, other = (library.user(name, Scope.AGENCY) for name in ("leaver", "successor", "other"))
-    change(library, update(User).where(User.id == leaver.user_id).values(email="Leaver@home.example"))
+    library.execute(update(User).where(User.id == leaver.user_id).values(email="Leaver@home.example"))
     schedule(library, leaver, ["leaver@home.example"])
     schedule(library, other, ["leaver@home.example", DIRECTOR])
 

@@ -41,11 +41,6 @@ def rows(library, name, by=None, **criteria):
         ]
 
 
-def change(library, statement):
-    with library.database.writing() as session:
-        session.execute(statement)
-
-
 def crawled(library, host, when=MID_MARCH, **changes):
     number = library.harvested(f"https://{host}/")
     with library.database.writing() as session:
@@ -115,8 +110,8 @@ def test_every_report_finds_its_records_and_keeps_to_the_scope_of_the_privilege(
         session.add(Login(user_id=1, token_hash="a", form_token=""))
     crawled(library, "one.example", now(), state=State.REJECTED, closed_at=now(), reason_id=reason.id)
     library.do(add_schedule, 1, read_timetable("annually", zone="UTC", today=today))
-    change(library, update(Permission).values(ends_on=today + timedelta(10)))
-    change(library, update(Agency).values(yearly_budget=5000))
+    library.execute(update(Permission).values(ends_on=today + timedelta(10)))
+    library.execute(update(Agency).values(yearly_budget=5000))
     library.do(create_collection, {"name": "one.example"})
     stranger = library.user("stranger", Scope.AGENCY, agency="Archive")
     colleague = library.user("colleague", Scope.OWNER)
@@ -160,7 +155,7 @@ def overdue_mailing(library, by):
     daily = read_timetable("daily", zone="UTC", today=date(2020, 1, 1))
     envelope = Envelope(["director@example.org"], "Ngā <tatauranga>", file_type=FileType.CSV)
     library.do(add_mailing, REPORTS["statistics"], Criteria(), Span.LAST_MONTH, envelope, daily, by=by)
-    change(library, update(Mailing).values(next_at=now() - timedelta(days=5)))
+    library.execute(update(Mailing).values(next_at=now() - timedelta(days=5)))
 
 
 def mails(library):
@@ -172,7 +167,7 @@ def mails(library):
 
 def test_missed_sendings_become_one_even_with_two_cores_and_cover_no_more_than_was_saved(any_library, clock):
     overdue_mailing(any_library, any_library.user("reader", Scope.AGENCY, agency="Archive"))
-    change(any_library, update(RolePrivilege).values(scope=Scope.ALL))
+    any_library.execute(update(RolePrivilege).values(scope=Scope.ALL))
 
     with ThreadPoolExecutor(2) as cores:
         list(cores.map(send_due_mailing, [any_library.core] * 2))
@@ -188,7 +183,7 @@ def test_missed_sendings_become_one_even_with_two_cores_and_cover_no_more_than_w
 
 def test_a_mailing_whose_owner_lost_the_privilege_is_not_sent_and_says_why(library):
     overdue_mailing(library, library.user("reader", Scope.AGENCY))
-    change(library, delete(RolePrivilege))
+    library.execute(delete(RolePrivilege))
 
     assert send_due_mailing(library.core)
 

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import event, func, select, update
+from sqlalchemy import event, select, update
 
 from core_server.accounts import throttle
 from core_server.accounts.models import Guess
@@ -28,6 +28,7 @@ from core_server.workflow.models import Step
 from core_server.workflow.robots import Completed, take_step, work_once
 from harvestry_common.errors import Unavailable
 from tests.core_server.library import Library, set_up_at
+from tests.core_server.selecting import count
 from tests.mail_server import MailServer
 from tests.waiting import eventually
 from wsdl.auditing import PRIMARY
@@ -66,11 +67,6 @@ def race(runners, work):
 
     with ThreadPoolExecutor(len(runners)) as pool:
         return list(pool.map(run, runners))
-
-
-def count(library, model, *conditions):
-    with library.database.reading() as session:
-        return session.scalar(select(func.count()).select_from(model).where(*conditions))
 
 
 def write(library, subject="One"):

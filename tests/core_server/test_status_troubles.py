@@ -45,11 +45,6 @@ def check(library, title, label, words):
     assert found[0] == label and words in found[1]
 
 
-def change(library, statement):
-    with library.database.writing() as session:
-        session.execute(statement)
-
-
 def test_a_clock_or_a_version_that_differs_needs_attention(library):
     hear(library, clock=now() + timedelta(seconds=30))
     assert said(library, "Store") == ("Working", "")
@@ -116,7 +111,7 @@ def test_a_replica_is_troubled_or_down_and_unknown_without_the_store(library):
     assert said(library, "Replica vault") == ("Unknown", "")
     hear(library)
     assert said(library, "Replica vault") == (ATTENTION, "No room.")
-    change(library, update(Replica).values(is_down=True, trouble="No answer."))
+    library.execute(update(Replica).values(is_down=True, trouble="No answer."))
     assert said(library, "Replica vault") == ("Down", "No answer.")
 
 
@@ -131,11 +126,11 @@ def test_the_archive_is_judged_by_its_folder_and_its_deposits(library):
         add_step(session, session.scalar(select(Result)), "deposit")
     deposit = update(Step).filter_by(name="deposit")
 
-    change(library, deposit.values(started_at=now() - HOUR, message="No answer."))
+    library.execute(deposit.values(started_at=now() - HOUR, message="No answer."))
     assert said(library, "Archive") == ("Working", "")
-    change(library, deposit.values(started_at=now() - 2 * DAY))
+    library.execute(deposit.values(started_at=now() - 2 * DAY))
     assert said(library, "Archive") == (ATTENTION, "1 deposit began over a day ago. No answer.")
-    change(library, deposit.values(status=StepStatus.EXCEPTION, message="Refused."))
+    library.execute(deposit.values(status=StepStatus.EXCEPTION, message="Refused."))
     assert said(library, "Archive") == (ATTENTION, "1 deposit failed. Refused.")
 
 
@@ -146,9 +141,9 @@ def test_mail_is_judged_by_the_messages_that_were_tried(tmp_path):
         assert said(library, "Mail") == ("Working", "")
         sending = update(Step).filter_by(name=SENDING)
 
-        change(library, sending.values(started_at=now() - HOUR, message="No answer."))
+        library.execute(sending.values(started_at=now() - HOUR, message="No answer."))
         assert said(library, "Mail") == (ATTENTION, "2 messages cannot be sent yet. No answer.")
-        change(library, sending.values(status=StepStatus.EXCEPTION, message="Refused."))
+        library.execute(sending.values(status=StepStatus.EXCEPTION, message="Refused."))
         assert said(library, "Mail") == (ATTENTION, "2 messages failed. Refused.")
 
 

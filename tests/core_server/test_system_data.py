@@ -8,17 +8,12 @@ from core_server.system.configuring import parameters_history, set_parameters
 from core_server.system.parameters import parameters
 from core_server.system.records import changes_to
 from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Invalid
+from tests.core_server.selecting import alter
 
 
 def current(library):
     with library.database.reading() as session:
         return parameters(session)
-
-
-def mark(library, harvest, **values):
-    with library.database.writing() as session:
-        for name, value in values.items():
-            setattr(session.get(Harvest, harvest), name, value)
 
 
 def offered(library, *, targets):
@@ -66,7 +61,7 @@ def test_a_reason_in_use_cannot_be_deleted_only_retired(any_library):
     assert "Blank" in offered(library, targets=False)
     assert "Blank" not in offered(library, targets=True)
     harvest = library.queue()
-    mark(library, harvest, reason_id=reason)
+    alter(library, Harvest, harvest, reason_id=reason)
 
     with pytest.raises(Conflict, match="Retire it"):
         library.do(reasons.delete_reason, reason)
@@ -74,7 +69,7 @@ def test_a_reason_in_use_cannot_be_deleted_only_retired(any_library):
 
     assert "Blank" not in offered(library, targets=False)
     assert library.look(harvest, lambda it: it.reason_id) == reason
-    mark(library, harvest, reason_id=None)
+    alter(library, Harvest, harvest, reason_id=None)
     library.do(reasons.delete_reason, reason)
 
 
@@ -82,7 +77,7 @@ def test_a_deleted_flag_comes_off_its_harvests_and_leaves_no_history_to_the_next
     library, agency = any_library, any_library.admin.agency_id
     flag = library.do(flags.create_flag, agency, name="Patch", colour="FF0000").id
     harvest = library.queue()
-    mark(library, harvest, flag_id=flag)
+    alter(library, Harvest, harvest, flag_id=flag)
 
     assert library.do(flags.delete_flag, flag) == 1
     library.do(flags.create_flag, agency, name="Patch", colour="#00ff00")

@@ -7,6 +7,7 @@ from harvestry_common.serving import listening
 from tests.core_server.library import Library
 from tests.curator import Curator
 from tests.ports import free_ports
+from tests.webapp.serving import with_pages
 from tests.world import populate
 from webapp.app import pages
 
@@ -35,8 +36,7 @@ def _unhurried():
 @pytest.fixture
 def library(tmp_path):
     """The pages alone: the store and the agents are down."""
-    port = free_ports()
-    with closing(Library(tmp_path, port=port)) as opened, listening(pages(opened.core), "127.0.0.1", port):
+    with with_pages(Library, tmp_path) as opened:
         yield opened
 
 

@@ -1,23 +1,19 @@
 import os
-from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
-from harvestry_common.serving import listening
 from tests.core_server.accessioning import Importing, do_jobs_at_once
 from tests.curator import PASSWORD, Curator, text_of
-from tests.ports import free_ports
 from tests.warcs import response, three_pages, write_warc
-from webapp.app import pages
+from tests.webapp.serving import with_pages
 from webapp.pages import accessions
 
 
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     do_jobs_at_once(monkeypatch)
-    port = free_ports()
-    with closing(Importing(tmp_path, port=port)) as opened, listening(pages(opened.core), "127.0.0.1", port):
+    with with_pages(Importing, tmp_path) as opened:
         yield opened
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -25,7 +25,6 @@ from core_server.retention.restoring import restore
 from core_server.review.services import endorse
 from digital_asset_store.archives import pulls
 from harvestry_common.errors import Conflict, Forbidden, NotAuthenticated
-from harvestry_common.serving import listening
 from tests.archives import archive_of_kind
 from tests.bags import Bag
 from tests.core_server.depositing import Depositor, do_jobs_at_once
@@ -33,8 +32,7 @@ from tests.core_server.repairing import SITE
 from tests.curator import text_of
 from tests.digital_asset_store.stores import contents_of
 from tests.digital_asset_store.test_access import call
-from tests.ports import free_ports
-from webapp.app import pages
+from tests.webapp.serving import with_pages
 from wsdl.asset_store import ASSET_STORE
 from wsdl.auditing import PRIMARY, Harm
 from wsdl.pulling import Pulls
@@ -43,8 +41,7 @@ from wsdl.pulling import Pulls
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     do_jobs_at_once(monkeypatch)
-    port = free_ports()
-    with closing(Depositor(tmp_path, port=port)) as opened, listening(pages(opened.core), "127.0.0.1", port):
+    with with_pages(Depositor, tmp_path) as opened:
         yield opened
 
 

@@ -7,7 +7,6 @@ import pytest
 import requests
 from sqlalchemy import delete
 
-from core_server.archiving.services import submit
 from core_server.authorisations.models import Permission
 from core_server.harvests.lifecycle import State
 from core_server.harvests.models import Harvest, Result
@@ -15,13 +14,13 @@ from core_server.identifiers import minting
 from core_server.identifiers.arks import DIGITS, blade_of, check_character, parse, spell
 from core_server.identifiers.minting import Minter, ark_of, mint
 from core_server.identifiers.models import Ark
-from core_server.review.services import endorse
 from core_server.rights.rules import create_rule
 from core_server.rights.takedowns import take_down
 from core_server.selection.deleting import delete_target
 from core_server.system.configuring import set_parameters
 from core_server.targets.models import AccessZone, Target
 from harvestry_common.errors import Invalid
+from tests.core_server.defining import submitted
 from tests.core_server.selecting import alter, outsider, target
 from tests.curator import Curator, text_of
 
@@ -33,13 +32,6 @@ def ark(library, number):
 
 def set_naan(library, naan):
     library.do(set_parameters, {"naan": naan})
-
-
-def submitted(library, seed):
-    harvest = library.harvested(seed)
-    library.do(endorse, harvest, 1, "")
-    library.do(submit, harvest)
-    return harvest
 
 
 def test_the_check_character_is_noids():

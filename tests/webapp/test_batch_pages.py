@@ -3,15 +3,13 @@ from contextlib import closing
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from harvestry_common.serving import listening
 from tests.batching import settled, stocked
 from tests.core_server.library import Library
 from tests.curator import Curator, text_of
 from tests.digital_asset_store.batch.runs import table, warcs
 from tests.digital_asset_store.stores import SECRET, RunningStore
-from tests.ports import free_ports
 from tests.warcs import response, write_warc
-from webapp.app import pages
+from tests.webapp.serving import with_pages
 
 
 @pytest.fixture
@@ -22,11 +20,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def library(tmp_path, store):
-    port = free_ports()
-    with (
-        closing(Library(tmp_path, port=port, store_url=store.base_url, store_secret=SECRET)) as opened,
-        listening(pages(opened.core), "127.0.0.1", port),
-    ):
+    with with_pages(Library, tmp_path, store_url=store.base_url, store_secret=SECRET) as opened:
         yield opened
 
 

@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
-from sqlalchemy import func, select, update
+from sqlalchemy import update
 
 from core_server.authority import Privilege, Scope
 from core_server.bulk import running
@@ -17,6 +17,7 @@ from core_server.schedules.models import Schedule
 from core_server.selection.ownership import give_target
 from core_server.spreadsheets import csv_bytes
 from core_server.targets.finding import TargetFilter, list_targets
+from tests.core_server.selecting import count
 from tests.curator import Curator, text_of
 from tests.spreadsheets import imported, sites
 
@@ -45,11 +46,6 @@ def answer(curator, question, **answers):
 def tally(outcome):
     """Done, so already, and refused."""
     return text_of(outcome, "#summary dd")
-
-
-def count(library, model):
-    with library.database.reading() as session:
-        return session.scalar(select(func.count()).select_from(model))
 
 
 def matching(library, **criteria):

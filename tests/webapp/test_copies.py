@@ -1,6 +1,5 @@
 """Preservation copies, from the button to the package and the purge. tests/system has them with a browser."""
 
-from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -24,16 +23,14 @@ from core_server.workflow.steps import steps_of
 from core_server.workflow_runs.outside import start_workflow
 from digital_asset_store.reindexing import reindex
 from harvestry_common.errors import Conflict, Forbidden, NotFound
-from harvestry_common.serving import listening
 from tests.bags import Bag
 from tests.core_server.defining import built_in, define, result_of
 from tests.core_server.depositing import do_jobs_at_once
 from tests.core_server.repairing import PAGES, SITE, Mending
 from tests.core_server.selecting import alter
 from tests.curator import text_of
-from tests.ports import free_ports
+from tests.webapp.serving import with_pages
 from tests.webapp.test_arks import set_naan
-from webapp.app import pages
 from webapp.rendering import TEMPLATES
 from wsdl.copies import RESTORED_INDEX
 from wsdl.mtom import Attachment
@@ -43,8 +40,7 @@ from wsdl.rendering import RenderReport
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     do_jobs_at_once(monkeypatch)
-    port = free_ports()
-    with closing(Mending(tmp_path, port=port)) as opened, listening(pages(opened.core), "127.0.0.1", port):
+    with with_pages(Mending, tmp_path) as opened:
         opened._duties.append(robot_duty(opened.database, {COPY: Copying(opened.core).copy}, 0))
         opened.crawl()
         yield opened

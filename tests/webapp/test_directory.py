@@ -2,7 +2,6 @@
 
 import socket
 import time
-from contextlib import closing
 
 import pytest
 import trustme
@@ -11,13 +10,11 @@ from core_server.accounts.authenticators import open_authenticator
 from core_server.accounts.tokens import actor_with_token, make_token
 from core_server.settings import CoreSettings
 from harvestry_common.errors import BadSetting, NotAuthenticated, Unavailable
-from harvestry_common.serving import listening
 from tests.core_server.library import Library
 from tests.curator import PASSWORD, Curator, text_of
 from tests.directories import DIRECTORY_PASSWORD, Directory
 from tests.people import member, post_login, stored, submit
-from tests.ports import free_ports
-from webapp.app import pages
+from tests.webapp.serving import with_pages
 
 BOTH = pytest.mark.parametrize("scheme", ["ldaps", "ldap"])
 
@@ -32,11 +29,7 @@ def directory(tmp_path_factory):
 
 @pytest.fixture
 def library(tmp_path, directory):
-    port = free_ports()
-    with (
-        closing(Library(tmp_path, port=port, ldap=directory.settings())) as opened,
-        listening(pages(opened.core), "127.0.0.1", port),
-    ):
+    with with_pages(Library, tmp_path, ldap=directory.settings()) as opened:
         yield opened
 
 

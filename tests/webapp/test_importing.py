@@ -3,6 +3,7 @@ from selectolax.lexbor import LexborHTMLParser
 from core_server.spreadsheets import csv_bytes
 from core_server.targets.finding import list_targets
 from tests.curator import text_of
+from tests.people import fields_of
 from tests.spreadsheets import imported, previewed, sites, workbook
 
 
@@ -11,26 +12,17 @@ def upload(curator, content, name="sites.csv"):
     return curator.http.post(f"{curator.url}/imports", {"token": curator.token}, files=files, timeout=60)
 
 
-def as_offered(response):
-    form = LexborHTMLParser(response.text).css("main form")[-1]
-    fields = {each.attributes["name"]: each.attributes.get("value") or "" for each in form.css("input")}
-    for select in form.css("select"):
-        option = select.css_first("[selected]") or select.css_first("option")
-        fields[select.attributes["name"]] = option.attributes["value"] or ""
-    return fields
-
-
 def test_headings_are_mapped_and_defaults_set_in_the_preview(library, curator):
     preview = upload(curator, 'Who,Where\n"<b>=Ngā ""A""</b>",example.org\n'.encode())
     assert "No column is headed" in text_of(preview, "#problems")
     assert "Import 1" not in text_of(preview, "button")
 
     choices = {"column_0": "name", "column_1": "seeds", "default_group": "News", "default_schedule": "weekly"}
-    preview = curator.press("/imports/1", **as_offered(preview) | choices)
+    preview = curator.press("/imports/1", **fields_of(preview) | choices)
     assert '2 <b>=Ngā "A"</b> https://example.org/' in text_of(preview, "#targets")
     assert library.do(list_targets).total == 0
 
-    landed, again = (curator.press("/imports/1", **as_offered(preview), importing="yes") for _ in range(2))
+    landed, again = (curator.press("/imports/1", **fields_of(preview), importing="yes") for _ in range(2))
     assert landed.url == again.url == f"{curator.url}/targets?first=1&last=1"
     assert "Imported 1 target." in text_of(landed) and "Approve" in text_of(landed, "#bulk")
     assert "Uploaded sites.csv" in text_of(curator.get("/imports/1"))
@@ -39,7 +31,7 @@ def test_headings_are_mapped_and_defaults_set_in_the_preview(library, curator):
 def test_a_problem_that_a_new_choice_brings_stops_the_import(library, curator):
     preview = upload(curator, b"url,Contact\nexample.org,nobody\n")
 
-    after = curator.press("/imports/1", **as_offered(preview) | {"column_1": "owner"}, importing="yes")
+    after = curator.press("/imports/1", **fields_of(preview) | {"column_1": "owner"}, importing="yes")
 
     assert "2 No user is called “nobody”" in text_of(after, "#problems")
     assert library.do(list_targets).total == 0
@@ -53,18 +45,18 @@ def test_a_sheet_is_chosen_in_the_preview(curator):
     assert "Choose the sheet" in text_of(preview, "#problems")
 
     assert "Import 2 targets" in text_of(
-        curator.press("/imports/1", **as_offered(preview) | {"sheet": "Sheet Copy"})
+        curator.press("/imports/1", **fields_of(preview) | {"sheet": "Sheet Copy"})
     )
 
 
 def test_the_second_of_two_editors_is_told_and_keeps_what_they_typed(curator):
-    form = as_offered(curator.press("/imports", pasted="example.org"))
+    form = fields_of(curator.press("/imports", pasted="example.org"))
     curator.press("/imports/1", **form | {"default_group": "One"})
 
     second = curator.post("/imports/1", **form | {"default_group": "Two"}, importing="yes")
 
     assert "changed this while you were editing" in text_of(second)
-    assert as_offered(second)["default_group"] == "Two"
+    assert fields_of(second)["default_group"] == "Two"
 
 
 def test_an_unreadable_file_is_refused_at_once_and_a_discarded_one_is_gone(curator):

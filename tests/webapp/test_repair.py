@@ -1,6 +1,5 @@
 """Repairs through the pages, with a real store."""
 
-from contextlib import closing
 from datetime import timedelta
 from urllib.parse import quote
 
@@ -19,12 +18,10 @@ from core_server.targets.models import Target
 from core_server.workflow.models import StepStatus
 from core_server.workflow.steps import steps_of
 from digital_asset_store.mets import NAMESPACES
-from harvestry_common.serving import listening
 from tests.core_server.repairing import PAGES, SITE, Mending
 from tests.curator import text_of
-from tests.ports import free_ports
 from tests.webapp.reviewing import link, texts
-from webapp.app import pages
+from tests.webapp.serving import with_pages
 
 REPAIR = "/harvests/1/repair"
 REPORT = f"{SITE}/report.pdf"
@@ -32,8 +29,7 @@ REPORT = f"{SITE}/report.pdf"
 
 @pytest.fixture
 def library(tmp_path):
-    port = free_ports()
-    with closing(Mending(tmp_path, port=port)) as opened, listening(pages(opened.core), "127.0.0.1", port):
+    with with_pages(Mending, tmp_path) as opened:
         opened.crawl()
         yield opened
 

@@ -1,7 +1,6 @@
 """What the Files tab says of the other viewers, with a real store that has none turned on."""
 
 import zipfile
-from contextlib import closing
 from io import BytesIO
 
 import pytest
@@ -10,12 +9,10 @@ from core_server.review.api import open_review
 from core_server.viewers import services as viewers
 from digital_asset_store import jobs
 from digital_asset_store.viewers.exports import ExportingCalls
-from harvestry_common.serving import listening
 from tests.core_server.repairing import Mending
 from tests.curator import text_of
-from tests.ports import free_ports
 from tests.waiting import eventually
-from webapp.app import pages
+from tests.webapp.serving import with_pages
 from wsdl.exporting import Viewers
 
 WACZ = "/harvests/1/results/1/wacz"
@@ -23,8 +20,7 @@ WACZ = "/harvests/1/results/1/wacz"
 
 @pytest.fixture
 def library(tmp_path):
-    port = free_ports()
-    with closing(Mending(tmp_path, port=port)) as opened, listening(pages(opened.core), "127.0.0.1", port):
+    with with_pages(Mending, tmp_path) as opened:
         opened.crawl()
         yield opened
 

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 from openpyxl import load_workbook
-from sqlalchemy import func, select, update
+from sqlalchemy import update
 
 from core_server.audit.services import history_of
 from core_server.authorisations.services import Consent, record_permission
@@ -21,14 +21,10 @@ from core_server.spreadsheets import csv_bytes, xlsx_bytes
 from core_server.targets.finding import TargetFilter, list_targets
 from core_server.targets.models import Target
 from tests.core_server.library import Library
+from tests.core_server.selecting import count
 from tests.spreadsheets import imported, previewed, sites
 
 AWKWARD = "=Ngā \"Kōrero\", <b>'daily'</b>; _x0041_"
-
-
-def count(library, model=Target):
-    with library.database.reading() as session:
-        return session.scalar(select(func.count()).select_from(model))
 
 
 def exported(library, by=None):
@@ -98,7 +94,7 @@ def test_every_problem_is_named_by_its_row_and_nothing_is_imported(library):
 
     assert [each.row for each in problems] == [3, 4, 5, 6, 7, 8]
     assert all(cause in each.message for cause, each in zip(causes, problems, strict=True))
-    assert count(library) == 1
+    assert count(library, Target) == 1
 
 
 def test_a_failure_while_writing_leaves_nothing(library, monkeypatch):
@@ -107,7 +103,7 @@ def test_a_failure_while_writing_leaves_nothing(library, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         imported(library, "a.example.org", group="New")
 
-    assert count(library) == count(library, Import) == 0
+    assert count(library, Target) == count(library, Import) == 0
 
 
 @pytest.mark.parametrize(
@@ -119,7 +115,7 @@ def test_importing_twice_at_once_and_then_again_makes_no_duplicates(any_library,
     again = imported(any_library, content, group="New")
 
     assert sorted(len(each.new) for each in previews) == [0, len(again.already_there)]
-    assert count(any_library) == len(again.already_there) + 1
+    assert count(any_library, Target) == len(again.already_there) + 1
 
 
 def test_one_upload_imported_twice_at_once_is_imported_once(any_library):
@@ -131,7 +127,7 @@ def test_one_upload_imported_twice_at_once_is_imported_once(any_library):
         )
 
     assert [(each.file_name, each.made) for each in records] == [("a.csv", 30)] * 2
-    assert count(any_library) == 30
+    assert count(any_library, Target) == 30
 
 
 def test_a_seed_is_known_however_it_is_spelt_and_sharing_one_is_only_a_warning(library):

@@ -18,14 +18,7 @@ from core_server.workflow_runs.board import skip_step
 from core_server.workflow_runs.outside import queue, start_workflow
 from core_server.workflow_runs.sign_offs import decide
 from harvestry_common.errors import Conflict, Forbidden, Invalid
-from tests.core_server.defining import define, outside, result_of, sign_off, steps, tray
-
-
-def submitted(library):
-    harvest = library.harvested()
-    library.do(endorse, harvest, 1, "")
-    library.do(submit, harvest)
-    return harvest
+from tests.core_server.defining import define, outside, result_of, sign_off, steps, submitted, tray
 
 
 def archiving_goes_on(library):
