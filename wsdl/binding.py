@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import sys
+import warnings
 from contextlib import suppress
 from datetime import date, datetime
 from enum import StrEnum
@@ -39,10 +40,12 @@ class _VendoredSix:
 
 sys.meta_path.insert(0, _VendoredSix())
 
-import spyne  # noqa: E402
-from spyne.interface.wsdl import Wsdl11  # noqa: E402
-from spyne.protocol.soap import Soap11  # noqa: E402
-from spyne.server import ServerBase  # noqa: E402
+# Python 3.12 complains of spyne's escapes as it compiles them, which some installers leave until now.
+with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+    import spyne
+    from spyne.interface.wsdl import Wsdl11
+    from spyne.protocol.soap import Soap11
+    from spyne.server import ServerBase
 
 # spyne logs whole requests that it cannot read.
 logging.getLogger("spyne").setLevel(logging.CRITICAL + 1)
