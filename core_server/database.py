@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from datetime import UTC, datetime
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
-from sqlalchemy import Select, exc, insert
+from sqlalchemy import Row, Select, exc, insert
 from sqlalchemy.orm import Session
 
 from core_server.engines import BUSY_SECONDS, CONNECTIONS, engine_for
@@ -17,6 +17,7 @@ from harvestry_common.errors import BadSetting, Invalid, NotFound, Unavailable
 from harvestry_common.files import lock
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 # As a standby answers, until the address leads to the new primary.
 _READ_ONLY = "25006"
@@ -49,9 +50,14 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        is_free = self.engine.name == "sqlite" or threading.get_ident() in self._threads_within
-        with self._minding(), nullcontext() if is_free else self._turn(), Session(self.engine) as session:
+        with self._reading(), Session(self.engine) as session:
             yield session
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        is_free = self.engine.name == "sqlite" or threading.get_ident() in self._threads_within
+        with self._minding(), nullcontext() if is_free else self._turn():
+            yield
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -62,10 +68,10 @@ class Database:
                 session.flush()
                 _commit(session)
 
-    def finds(self, query: Select[Any], **values: object) -> bool:
-        """A first look, for duties that mostly find nothing. Making a query costs more than asking it."""
-        with self.reading() as session:
-            return session.connection().execute(query, values).first() is not None
+    def glance(self, query: Select[*Ts], **values: object) -> Sequence[Row[*Ts]]:
+        """For duties that mostly find nothing. Make the query once: that, and a session, cost the most."""
+        with self._reading(), self.engine.connect() as connection:
+            return connection.execute(query, values).all()
 
     def insist(self, change: Callable[[Session], T], seconds: float) -> T:
         """Records what has happened outside, through a short outage. `change` must be safe to repeat."""

@@ -24,6 +24,7 @@ SCHEDULES_PER_TURN = 100
 ADDED_AT_ONCE = 1000
 DROPPED_AT_ONCE = 10
 
+_ANY_MARKED = select(Schedule.id).where(Schedule.replan_from.is_not(None)).limit(1)
 _SETBACKS = Setbacks("planning", "A schedule of the target {} could not be planned")
 
 
@@ -38,6 +39,8 @@ class _Wanted:
 
 def arrange(database: Database) -> bool:
     """Returns whether it did anything."""
+    if not database.glance(_ANY_MARKED):
+        return False
     # Walking a large group takes a while, so that is done before the write lock is taken.
     with database.reading() as session:
         marked = select(Schedule).where(Schedule.replan_from.is_not(None)).order_by(Schedule.replan_from)

@@ -31,7 +31,7 @@ _ANY_DUE = (
 
 def release(database: Database) -> bool:
     """Returns whether it did anything."""
-    if not database.finds(_ANY_DUE, now=now()):
+    if not database.glance(_ANY_DUE, now=now()):
         return False
     still_waiting = Harvest.explanation.startswith(_WAITING) & (Schedule.when_busy == WhenBusy.WAIT)
     due = (

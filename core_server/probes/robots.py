@@ -69,7 +69,7 @@ class Probing:
 
     def admit(self) -> None:
         """Only a few checks have a step at any time, so that thousands can wait at no cost."""
-        if not self.core.database.finds(_ANY_UNFINISHED):
+        if not self.core.database.glance(_ANY_UNFINISHED):
             return
         with self.core.database.reading() as session:
             # A check that no agent may make takes no room from those that can be made.

@@ -31,6 +31,7 @@ from harvestry_common.log_context import about_harvest
 DUE_PER_TURN = 100
 
 _ANY_QUEUED = select(Harvest.id).where(Harvest.state == State.QUEUED).limit(1)
+_ANY_UNSTARTED = select(Attempt.id).where(~Attempt.closed, Attempt.phase.is_(None)).limit(1)
 _SETBACKS = Setbacks("scheduling", "The harvest {} could not be given to an agent")
 
 
@@ -42,7 +43,7 @@ def dispatch(
         _take_back_unstarted(database, silence)
     # Patches are short, and a reviewer is waiting for each.
     give_out_patches(database, silence)
-    if not database.finds(_ANY_QUEUED):
+    if not database.glance(_ANY_QUEUED):
         return
     _give_out(database, silence)
     if (rechecks or Rechecks()).take_turn(database):
@@ -152,6 +153,8 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
 
 def _take_back_unstarted(database: Database, silence: timedelta) -> None:
     """An agent that fell silent before it took up a job holds nothing worth waiting for."""
+    if not database.glance(_ANY_UNSTARTED):
+        return
     unstarted = (
         select(Attempt.harvest_id)
         .join(Attempt.agent)

@@ -29,6 +29,7 @@ from wsdl.jobs import Wanted
 SUPERVISE_SECONDS = 2.0
 
 _LIVE = PatchJob.under_way(Wanted.RUN, Wanted.PAUSE)
+_ANY_OPEN = select(PatchJob.id).where(~PatchJob.closed).limit(1)
 _SETBACKS = Setbacks("patching", "A patch of the harvest {} could not be given to an agent")
 
 
@@ -46,6 +47,8 @@ def vacancy_for_patch(session: Session, harvest: Harvest, silence: timedelta) ->
 
 
 def give_out_patches(database: Database, silence: timedelta) -> None:
+    if not database.glance(_ANY_OPEN):
+        return
     with database.reading() as session:
         queued = select(PatchJob.id, PatchJob.harvest_id).where(
             ~PatchJob.closed, PatchJob.agent_id.is_(None), _SETBACKS.spares(database, PatchJob.harvest_id)

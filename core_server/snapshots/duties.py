@@ -23,6 +23,8 @@ from core_server.snapshots.planning import discard_some, plan_some
 from core_server.snapshots.transitions import lock_snapshot
 from core_server.workflow.duty import Duty
 
+_ANY = select(Snapshot.id).limit(1)
+
 
 def for_each(
     database: Database, states: Collection[SnapshotState], work: Callable[[Session, Snapshot], bool]
@@ -56,9 +58,9 @@ def supervise(core: Core, since: datetime, session: Session, snapshot: Snapshot)
     return busy
 
 
-def _with_breaths(turn: Callable[[], bool]) -> bool:
+def _with_breaths(database: Database, turn: Callable[[], bool]) -> bool:
     """SQLite has no queue of writers, so one that never pauses would starve the pages and the agents."""
-    if busy := turn():
+    if busy := bool(database.glance(_ANY)) and turn():
         time.sleep(BREATH_SECONDS)
     return busy
 
@@ -78,6 +80,6 @@ def turns(core: Core, since: datetime) -> list[Callable[[], bool]]:
 
 def duties(core: Core) -> list[Duty]:
     return [
-        *(Duty(partial(_with_breaths, turn), 1) for turn in turns(core, now())),
+        *(Duty(partial(_with_breaths, core.database, turn), 1) for turn in turns(core, now())),
         Duty(partial(pass_on_bans, core.database), 3),
     ]

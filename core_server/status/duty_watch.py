@@ -10,6 +10,7 @@ from core_server.setbacks import lasting_setbacks
 from core_server.status.models import REPORT_SECONDS, Reporter
 from core_server.status.reports import changing_report, core_mark, core_name
 from core_server.workflow.duty import Duty
+from core_server.workflow.robots import Turn
 from harvestry_common import wording
 from harvestry_common.errors import HarvestryError
 from harvestry_common.log_secrets import without_secrets
@@ -24,7 +25,7 @@ class _Watched:
     began: float | None = None
     failure: str = ""
 
-    def turn(self) -> bool | None:
+    def turn(self) -> bool | Turn | None:
         self.began = time.monotonic()
         try:
             busy = self.duty.turn()

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from core_server.database import Database
-from core_server.workflow.robots import Robot, work_once
+from core_server.workflow.robots import Robot, Turn, work_once
 
 
 @dataclass(frozen=True)
 class Duty:
-    turn: Callable[[], bool | None]
+    turn: Callable[[], bool | Turn | None]
     """Returns True when there may be more to do at once. Several cores may take the same turn together."""
     rest_seconds: float
     slows: bool = True

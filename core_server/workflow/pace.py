@@ -1,4 +1,4 @@
-"""Repeating the duties: at their own pace while anything is happening, and slowly in a quiet core."""
+"""Repeating the duties: at their own pace after anything has happened, and ever more slowly from then on."""
 
 import logging
 import threading
@@ -10,10 +10,12 @@ from core_server.audit.models import AuditEntry
 from core_server.database import Database
 from core_server.workflow.duty import Duty
 from core_server.workflow.models import Step
+from core_server.workflow.robots import Turn
 from harvestry_common.errors import Unavailable
 
 WATCH_SECONDS = 0.2
-QUIET_AFTER_SECONDS = 10.0
+SLOWING = 0.5
+"""A duty rests for this share of the time since anything happened, if that is longer than its own rest."""
 QUIET_REST_SECONDS = 2.0
 """The longest that work is left unseen if it comes with neither an audit entry nor a step."""
 
@@ -27,7 +29,7 @@ class Pace:
         self._database = database
         self._stop = stop
         self._stirred = threading.Condition()
-        self._quiet_at = time.monotonic() + QUIET_AFTER_SECONDS
+        self._stirred_at = time.monotonic()
         self._newest: object = None
 
     def start(self, duties: list[Duty]) -> list[threading.Thread]:
@@ -44,19 +46,19 @@ class Pace:
         self._stir()
 
     def _look(self) -> None:
-        with self._database.reading() as session:
-            newest = session.execute(_NEWEST).one()
-        if newest != self._newest:
+        if (newest := self._database.glance(_NEWEST)) != self._newest:
             self._newest = newest
             self._stir()
 
     def _stir(self) -> None:
         with self._stirred:
-            self._quiet_at = time.monotonic() + QUIET_AFTER_SECONDS
+            self._stirred_at = time.monotonic()
             self._stirred.notify_all()
 
     def _repeat(self, duty: Duty) -> None:
+        busy_at = 0.0
         while not self._stop.is_set():
+            began = time.monotonic()
             try:
                 busy = duty.turn()
             except Exception as error:
@@ -67,8 +69,13 @@ class Pace:
                 self._stop.wait(1)
                 continue
             if busy:
-                self._stir()
+                busy_at = began
+                if busy is not Turn.UNFINISHED:
+                    self._stir()
             elif not self._stop.wait(duty.rest_seconds) and duty.slows:
                 with self._stirred:
-                    if time.monotonic() >= self._quiet_at:
-                        self._stirred.wait(max(QUIET_REST_SECONDS - duty.rest_seconds, 0))
+                    if self._stirred_at < began and not self._stop.is_set():
+                        quiet = time.monotonic() - max(self._stirred_at, busy_at)
+                        self._stirred.wait(
+                            max(min(quiet * SLOWING, QUIET_REST_SECONDS) - duty.rest_seconds, 0)
+                        )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import IntEnum
 from functools import cache, partial
 from typing import Any, Protocol
 from uuid import UUID, uuid4
@@ -56,6 +57,13 @@ class Underway:
     message: str
 
 
+class Turn(IntEnum):
+    IDLE = 0
+    ENDED = 1
+    UNFINISHED = 2
+    """The step will be taken again, and no other has become ready."""
+
+
 class Robot(Protocol):
     def __call__(self, assignment: Assignment, /) -> Completed | Underway:
         """Take one turn, well within the lease. Raise Unavailable to wait; other errors spend an attempt."""
@@ -90,9 +98,7 @@ def _ready(*names: str) -> Select[int]:
 
 def take_step(database: Database, names: list[str]) -> Assignment | None:
     moment = {"now": now()}
-    with database.reading() as session:
-        candidates = session.scalars(_ready(*names), moment).all()
-    for step_id in candidates:
+    for (step_id,) in database.glance(_ready(*names), **moment):
         token = uuid4()
         with database.writing() as session:
             claim = update(Step).where(Step.id == step_id, *FREE).execution_options(synchronize_session=False)
@@ -121,28 +127,29 @@ def _harvest_of(session: Session, step: Step) -> int | None:
     return harvest
 
 
-def work_once(database: Database, robots: Mapping[str, Robot], on_failure: OnFailure | None = None) -> bool:
-    """Returns False when no step was ready."""
+def work_once(database: Database, robots: Mapping[str, Robot], on_failure: OnFailure | None = None) -> Turn:
     assignment = take_step(database, list(robots))
     if assignment is None:
-        return False
+        return Turn.IDLE
     lease = keeping_lease(database, assignment.step_id, assignment.lease_token, LEASE)
     with about_harvest(assignment.harvest), lease:
-        _take_turn(database, robots, assignment, on_failure)
-    return True
+        return _take_turn(database, robots, assignment, on_failure)
 
 
 def _take_turn(
     database: Database, robots: Mapping[str, Robot], assignment: Assignment, on_failure: OnFailure | None
-) -> None:
+) -> Turn:
     try:
-        report(database, assignment, robots[assignment.name](assignment))
+        report(database, assignment, outcome := robots[assignment.name](assignment))
+        return Turn.UNFINISHED if isinstance(outcome, Underway) else Turn.ENDED
     except HarvestryError as error:
         report(database, assignment, error, on_failure)
+        return Turn.UNFINISHED if isinstance(error, Unavailable) else Turn.ENDED
     except Exception as error:
         log.exception("The step %s of %s failed.", assignment.name, assignment.subject)
         unexpected = HarvestryError(f"An unexpected error: {error!r}. The core's log has more.")
         report(database, assignment, unexpected, on_failure)
+        return Turn.ENDED
 
 
 def report(

@@ -62,7 +62,7 @@ class InstalledRobots:
         with self.core.database.reading() as session:
             names = defined_names(session, Doer.INSTALLED)
         robots = dict.fromkeys(names, self._work)
-        return bool(robots) and work_once(self.core.database, robots, tell_of_failure)
+        return bool(robots and work_once(self.core.database, robots, tell_of_failure))
 
     def _work(self, assignment: Assignment) -> Completed:
         name = assignment.name.partition(":")[2]

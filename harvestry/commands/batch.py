@@ -76,7 +76,7 @@ def _look(core: Core, actor: Actor, number: int) -> tuple[BatchRun, StepStatus |
 
 def _take_a_turn(core: Core) -> bool:
     """Like one more core, so that the command needs only the store."""
-    return work_once(core.database, {STEP: BatchRobot(core.database, core.store)})
+    return bool(work_once(core.database, {STEP: BatchRobot(core.database, core.store)}))
 
 
 def _collect(core: Core, actor: Actor, number: int, out: Path | None) -> int:
