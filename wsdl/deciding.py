@@ -158,19 +158,20 @@ class Access:
             return HIDDEN
         audiences = tuple(self._audiences[each] for each in rule.audiences if each in self._audiences)
         names = " or ".join(each.name for each in audiences)
-        until = f" until {rule.until.day} {rule.until:%B %Y}" if rule.until else ""
+        day = rule.until and f"{rule.until.day} {rule.until:%B %Y}"
+        it = f"Until {day}, this material" if day else "This material"
         if rule.level is Level.EMBARGO:
-            reason = f"This material is under embargo{until}."
+            reason = f"This material is under embargo until {day}." if day else f"{it} is under embargo."
         elif not audiences:
             where = "within the institution" if rule.level is Level.INSTITUTION else "on site"
             reason = (
-                f"This material can be read only {where}{until}, and no place has been set up for that yet. "
+                f"{it} can be read only {where}, and no place has been set up for that yet. "
                 "To see it, ask the institution that is named on the collection's page."
             )
         elif rule.level is Level.INSTITUTION:
-            reason = f"This material can be read only from the network of {names}{until}."
+            reason = f"{it} can be read only from the network of {names}."
         else:
-            reason = f"This material can be read only on site, in {names}{until}."
+            reason = f"{it} can be read only on site, in {names}."
         return Decision(Verdict.METADATA, rule.level, reason, audiences)
 
 
