@@ -1,13 +1,18 @@
 """Every test has a database of its own, and SQLAlchemy would compile each statement again for each."""
 
-from contextlib import closing
+import threading
+from contextlib import closing, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import Engine, event
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.util import LRUCache
+
+import core_server
+from harvestry_common.errors import HarvestryError
 
 
 def _kind(dialect):
@@ -39,3 +44,10 @@ def rehearse():
         library.heartbeat()
         library.dispatch()
         library.history(harvest)
+        for feature in sorted(Path(core_server.__file__).parent.glob("*/duties.py")):
+            for duty in import_module(f"core_server.{feature.parent.name}.duties").duties(library.core):
+                # There is no store.
+                with suppress(HarvestryError):
+                    duty.turn()
+        for thread in set(threading.enumerate()) - {threading.current_thread()}:
+            thread.join(60)

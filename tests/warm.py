@@ -144,6 +144,7 @@ def _load():
     import harvestry.cli
     import harvestry.commands
     from tests.compiled_sql import rehearse, share_compiled_sql
+    from webapp.pages import ROUTES
     from webapp.rendering import TEMPLATES
     from wsdl import client, server
     from wsdl.asset_store import ASSET_STORE
@@ -152,8 +153,6 @@ def _load():
 
     for module in pkgutil.iter_modules(harvestry.commands.__path__, "harvestry.commands."):
         import_module(module.name)
-    for duties in ROOT.glob("core_server/*/duties.py"):
-        import_module(f"core_server.{duties.parent.name}.duties")
     configure_mappers()
     share_compiled_sql()
     for contract in (ASSET_STORE, COORDINATOR, HARVEST_AGENT):
@@ -161,6 +160,8 @@ def _load():
         client._document(contract.published)
     for name in TEMPLATES.list_templates(["html"]):
         TEMPLATES.get_template(name)
+    for route in ROUTES:
+        route.arguments("")
     rehearse()
     assert threading.active_count() == 1
 
