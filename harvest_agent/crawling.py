@@ -165,15 +165,23 @@ class Crawling:
         if self._crashes < CRASHES_ALLOWED:
             job.crawl_trouble = f"The harvester crashed ({cause}), and is starting again."
             job.closing.wait(0.5)
-        elif (
-            job.wait_for(STARTER.start(harvest_process.salvage, job.folder, crawl.profile.harvester))
-            is not None
-        ):
+        elif self._salvage(crawl):
             self._end(
                 JobEnding.CRASHED,
                 f"The harvester crashed {CRASHES_ALLOWED} times without getting further; the last time, "
                 f"{cause.rstrip('.')}. What it had captured is kept. The agent's log has the details.",
             )
+
+    def _salvage(self, crawl: Crawl) -> bool:
+        """Returns False if the agent is closing."""
+        job = self._job
+        while True:
+            code = job.wait_for(STARTER.start(harvest_process.salvage, job.folder, crawl.profile.harvester))
+            if code != NOT_STARTED:
+                return code is not None
+            job.crawl_trouble = f"The process that saves its captures {describe_exit(code)}."
+            if job.closing.wait(2):
+                return False
 
     def _end(self, ending: JobEnding, explanation: str) -> None:
         self._job.update(ending=ending, explanation=explanation, totals=self._job.folder.read_progress())
