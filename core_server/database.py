@@ -69,7 +69,10 @@ class Database:
                 _commit(session)
 
     def glance(self, query: Select[*Ts], **values: object) -> Sequence[Row[*Ts]]:
-        """For duties that mostly find nothing. Make the query once: that, and a session, cost the most."""
+        """For duties that mostly find nothing. Make the query once: that, and a session, cost the most.
+
+        Order it as an index is, or PostgreSQL may expect an early hit and read the whole table.
+        """
         with self._reading(), self.engine.connect() as connection:
             return connection.execute(query, values).all()
 

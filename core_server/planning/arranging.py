@@ -24,7 +24,9 @@ SCHEDULES_PER_TURN = 100
 ADDED_AT_ONCE = 1000
 DROPPED_AT_ONCE = 10
 
-_ANY_MARKED = select(Schedule.id).where(Schedule.replan_from.is_not(None)).limit(1)
+_ANY_MARKED = (
+    select(Schedule.id).where(Schedule.replan_from.is_not(None)).order_by(Schedule.replan_from).limit(1)
+)
 _SETBACKS = Setbacks("planning", "A schedule of the target {} could not be planned")
 
 
@@ -44,10 +46,12 @@ def arrange(database: Database) -> bool:
     # Walking a large group takes a while, so that is done before the write lock is taken.
     with database.reading() as session:
         marked = select(Schedule).where(Schedule.replan_from.is_not(None)).order_by(Schedule.replan_from)
-        marked = marked.where(_SETBACKS.spares(database, Schedule.target_id)).limit(SCHEDULES_PER_TURN)
+        marked = marked.where(_SETBACKS.spares(database, Schedule.target_id, Schedule.id)).limit(
+            SCHEDULES_PER_TURN
+        )
         wanted = []
         for schedule in session.scalars(marked.options(joinedload(Schedule.target))).all():
-            with _SETBACKS.minding(database, schedule.target_id, in_part=True):
+            with _SETBACKS.minding(database, schedule.target_id, schedule.id):
                 if schedule.replan_from:
                     wanted.append(_wanted(session, schedule, schedule.replan_from))
     if not wanted:
@@ -55,7 +59,7 @@ def arrange(database: Database) -> bool:
     done = False
     with short_transaction(database) as (session, has_time):
         for each in wanted:
-            with _SETBACKS.minding(database, each.target_id):
+            with _SETBACKS.minding(database, each.target_id, each.schedule_id):
                 done |= _arrange(session, each)
                 session.flush()
             if not has_time():

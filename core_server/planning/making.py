@@ -31,7 +31,7 @@ def make_harvests(database: Database) -> bool:
     if not database.glance(_ANY_PLAN):
         return False
     keys = select(Plan.schedule_id, Plan.target_id).limit(PLANS_PER_TURN)
-    keys = keys.where(_SETBACKS.spares(database, Plan.target_id))
+    keys = keys.where(_SETBACKS.spares(database, Plan.target_id, Plan.schedule_id))
     with database.reading() as session:
         horizon = now() + timedelta(parameters(session).days_to_schedule)
         short = [
@@ -43,7 +43,7 @@ def make_harvests(database: Database) -> bool:
     done = False
     with short_transaction(database) as (session, has_time):
         for schedule_id, target_id in dict.fromkeys(short):
-            with _SETBACKS.minding(database, target_id):
+            with _SETBACKS.minding(database, target_id, schedule_id):
                 if plan := _claim(session, schedule_id, target_id):
                     done |= _extend(session, plan, horizon)
                     session.flush()

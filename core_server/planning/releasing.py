@@ -1,6 +1,6 @@
 """Moving Scheduled harvests into the queue when their time comes."""
 
-from sqlalchemy import ColumnElement, Exists, bindparam, or_, select
+from sqlalchemy import ColumnElement, Exists, bindparam, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from core_server.audit.services import audit
@@ -25,7 +25,10 @@ _WAITING = "It is waiting for the previous harvest"
 _AFTER_A_HELD_ONE = "It stands for an earlier firing, which was held."
 _SETBACKS = Setbacks("planning", "A harvest of the target {} could not be queued")
 _ANY_DUE = (
-    select(Harvest.id).where(Harvest.state == State.SCHEDULED, Harvest.due_at <= bindparam("now")).limit(1)
+    select(Harvest.id)
+    .where(Harvest.state == State.SCHEDULED, Harvest.due_at <= bindparam("now"))
+    .order_by(Harvest.due_at)
+    .limit(1)
 )
 
 
@@ -37,7 +40,11 @@ def release(database: Database) -> bool:
     due = (
         select(Harvest.target_id, Harvest.schedule_id)
         .outerjoin(Schedule, Schedule.id == Harvest.schedule_id)
-        .where(*_is_due(), Schedule.replan_from.is_(None), _SETBACKS.spares(database, Harvest.target_id))
+        .where(
+            *_is_due(),
+            Schedule.replan_from.is_(None),
+            _SETBACKS.spares(database, Harvest.target_id, func.coalesce(Harvest.schedule_id, 0)),
+        )
         .where(or_(Schedule.id.is_(None), ~still_waiting, ~target_is_busy()))
     )
     with database.reading() as session:
@@ -47,7 +54,7 @@ def release(database: Database) -> bool:
     done = False
     with short_transaction(database) as (session, has_time):
         for target_id, schedule_id in dict.fromkeys(series):
-            with _SETBACKS.minding(database, target_id):
+            with _SETBACKS.minding(database, target_id, schedule_id or 0):
                 if try_to_lock(session, target_id):
                     done |= _release(session, target_id, schedule_id)
                     session.flush()

@@ -37,7 +37,12 @@ AT_ONCE = 6
 CHECKER = Actor.system("Reachability check")
 
 _OVERTAKEN = "A later check took its place, or its target was deleted."
-_ANY_UNFINISHED = select(Check.id).where(Check.state.in_((CheckState.QUEUED, CheckState.RUNNING))).limit(1)
+_ANY_UNFINISHED = (
+    select(Check.id)
+    .where(Check.state.in_((CheckState.QUEUED, CheckState.RUNNING)))
+    .order_by(Check.state)
+    .limit(1)
+)
 
 
 def plan_for(session: Session, settings: CoreSettings, target: Target) -> ProbePlan:

@@ -30,24 +30,27 @@ from harvestry_common.log_context import about_harvest
 
 DUE_PER_TURN = 100
 
-_ANY_QUEUED = select(Harvest.id).where(Harvest.state == State.QUEUED).limit(1)
+_ANY_QUEUED = select(Harvest.id).where(Harvest.state == State.QUEUED).order_by(Harvest.due_at).limit(1)
 _ANY_UNSTARTED = select(Attempt.id).where(~Attempt.closed, Attempt.phase.is_(None)).limit(1)
 _SETBACKS = Setbacks("scheduling", "The harvest {} could not be given to an agent")
 
 
 def dispatch(
     database: Database, silence: timedelta, *, since: datetime | None = None, rechecks: Rechecks | None = None
-) -> None:
-    """`since` is when this core started: before that, as in an outage, it could hear no agent."""
+) -> bool:
+    """`since` is when this core started: before that, as in an outage, it could hear no agent.
+
+    Returns whether it gave out a patch, of which no audit entry would tell the other duties.
+    """
     if since is None or max(since, database.troubled_at) < now() - silence:
         _take_back_unstarted(database, silence)
     # Patches are short, and a reviewer is waiting for each.
-    give_out_patches(database, silence)
-    if not database.glance(_ANY_QUEUED):
-        return
-    _give_out(database, silence)
-    if (rechecks or Rechecks()).take_turn(database):
+    gave_patch = give_out_patches(database, silence)
+    if database.glance(_ANY_QUEUED):
         _give_out(database, silence)
+        if (rechecks or Rechecks()).take_turn(database):
+            _give_out(database, silence)
+    return gave_patch
 
 
 def _give_out(database: Database, silence: timedelta) -> None:

@@ -46,50 +46,54 @@ def vacancy_for_patch(session: Session, harvest: Harvest, silence: timedelta) ->
     return vacancy
 
 
-def give_out_patches(database: Database, silence: timedelta) -> None:
+def give_out_patches(database: Database, silence: timedelta) -> bool:
+    """Returns whether it gave out any."""
     if not database.glance(_ANY_OPEN):
-        return
+        return False
     with database.reading() as session:
         queued = select(PatchJob.id, PatchJob.harvest_id).where(
             ~PatchJob.closed, PatchJob.agent_id.is_(None), _SETBACKS.spares(database, PatchJob.harvest_id)
         )
         jobs = session.execute(queued.order_by(PatchJob.created_at)).all()
-    waiting: set[object] = set()
+    waiting, gave = set[object](), False
     for job_id, harvest_id in jobs:
         with _SETBACKS.minding(database, harvest_id):
-            _offer(database, silence, job_id, waiting)
+            gave |= _offer(database, silence, job_id, waiting)
+    return gave
 
 
-def _offer(database: Database, silence: timedelta, job_id: UUID, waiting: set[object]) -> None:
+def _offer(database: Database, silence: timedelta, job_id: UUID, waiting: set[object]) -> bool:
     """What keeps one waiting keeps its like waiting too, so `waiting` collects their kinds."""
     with database.reading() as session:
         harvest = fetch(session, PatchJob, job_id).harvest
         browser = needs_browser(session, harvest.target)
         like = harvest.agency_id, harvest.bandwidth_percent, harvest.channel, browser
         if harvest.hold or like in waiting:
-            return
+            return False
         agent = vacancy_for_patch(session, harvest, silence).agent
     if agent:
         with database.writing() as session:
-            _claim(session, job_id, agent.id)
-    else:
-        waiting.add(like)
+            return _claim(session, job_id, agent.id)
+    waiting.add(like)
+    return False
 
 
-def _claim(session: Session, job_id: UUID, agent_id: int) -> None:
+def _claim(session: Session, job_id: UUID, agent_id: int) -> bool:
     """With the same locks, in the same order, as for a harvest."""
     agent = fetch(session, Agent, agent_id, lock=True)
     withdrawn = agent.drained_at or agent.forgotten or halt_on_starting(session)
     if withdrawn or lack_of_room(agent, crawls_by_agent(session).get(agent.id, 0)):
-        return
+        return False
     job = fetch(session, PatchJob, job_id)
     if admission(session, lock=True).refusal(job.harvest.bandwidth_percent):
-        return
+        return False
     harvest = lock_harvest(session, job.harvest_id)
     if job.agent_id is None and not job.closed and not harvest.hold:
         _bring_into_line(session, job)
         if not job.closed:
             job.agent = agent
+            return True
+    return False
 
 
 def supervise_patches(database: Database) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from core_server.audit.models import AuditEntry
 from core_server.database import Database
+from core_server.setbacks import is_passed_over
 from core_server.workflow.duty import Duty
 from core_server.workflow.models import Step
 from core_server.workflow.robots import Turn
@@ -66,7 +67,7 @@ class Pace:
                     log.warning("The scheduler has to wait. %s", error)
                 else:
                     log.exception("The scheduler met an error, and keeps trying.")
-                self._stop.wait(1)
+                self._stop.wait(0 if is_passed_over(error) else 1)
                 continue
             if busy:
                 busy_at = began

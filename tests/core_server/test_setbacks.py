@@ -6,10 +6,12 @@ from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import select
 
 from core_server import setbacks
 from core_server.accounts.locking import lock_agency
 from core_server.authorisations.services import record_permission
+from core_server.harvests.models import Result
 from core_server.planning import arranging, making, releasing
 from core_server.scheduling import dispatch
 from core_server.status.duty_watch import watched
@@ -57,8 +59,9 @@ def test_the_queue_goes_on_behind_a_harvest_that_cannot_be_started(library, cloc
 
     for rest in (2, 4, 8):
         assert troubles_of(library) == []
-        with pytest.raises(KeyError):
+        with pytest.raises(KeyError) as raised:
             library.dispatch()
+        assert setbacks.is_passed_over(raised.value)
         clock.seconds += rest - 0.5
         library.dispatch()
         assert (library.state(bad), library.state(good)) == ("queued", "running")
@@ -69,6 +72,7 @@ def test_the_queue_goes_on_behind_a_harvest_that_cannot_be_started(library, cloc
         "KeyError: 'colour'"
     ]
     library.dispatch()
+    clock.seconds += setbacks.RETRIED_WITHIN_SECONDS
     assert (library.state(bad), troubles_of(library)) == ("running", [])
 
 
@@ -110,6 +114,30 @@ def test_planning_goes_on_behind_a_target_that_fails(
     clock.seconds += 2
     planner.work()
     assert len(planner.harvests(bad, "queued")) == 1
+
+
+def test_a_targets_sound_schedule_goes_on_beside_one_that_fails(library, clock, spoil, monkeypatch):
+    planner = Planner(library, monkeypatch)
+    target = planner.target()
+    sound, bad = planner.schedule(target), planner.schedule(target, "0 0 22 * * ?")
+    spoil(making, "_extend", lambda _, plan, __: plan.schedule_id == bad, [ValueError()])
+
+    with pytest.raises(ValueError):
+        planner.work()
+    planner.work()
+
+    assert {each.schedule_id for each in planner.harvests(target)} == {sound}
+
+
+def test_a_purge_is_passed_over_by_its_results_id(library, clock):
+    harvest, work = library.harvested(), setbacks.Setbacks("retention", "{}")
+    result = library.look(harvest, lambda it: it.results[0].id)
+
+    with pytest.raises(ValueError), work.minding(library.database, result):
+        raise ValueError
+
+    with library.database.reading() as session:
+        assert session.scalars(select(Result.id).where(work.spares(library.database, Result.id))).all() == []
 
 
 def test_two_who_added_to_an_agency_can_each_lock_it_on_postgresql(tmp_path, postgresql):
