@@ -136,14 +136,16 @@ def _wait_for(url: str, core: subprocess.Popen[bytes]) -> None:
 
 @contextmanager
 def watching_memory(core: psutil.Process) -> Iterator[list[int]]:
-    """Samples of the resident size of the core and its scheduler process together."""
+    """Samples of the core's processes together. They are forks, so a page that they share counts once."""
     samples, stop = [], threading.Event()
 
     def watch() -> None:
         while not stop.is_set():
             with suppress(psutil.Error):
-                samples.append(sum(each.memory_info().rss for each in (core, *core.children(recursive=True))))
-            stop.wait(0.25)
+                samples.append(
+                    sum(each.memory_full_info().pss for each in (core, *core.children(recursive=True)))
+                )
+            stop.wait(2)
 
     with ThreadPoolExecutor(1) as pool, ExitStack() as leaving:
         leaving.callback(stop.set)
