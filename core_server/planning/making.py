@@ -22,14 +22,11 @@ from core_server.targets.models import SCHEDULABLE
 PLANS_PER_TURN = 100
 HARVESTS_AT_ONCE = 500
 
-_ANY_PLAN = select(Plan.schedule_id).limit(1)
 _SETBACKS = Setbacks("planning", "A coming harvest of the target {} could not be made")
 
 
 def make_harvests(database: Database) -> bool:
     """Returns whether it did anything."""
-    if not database.glance(_ANY_PLAN):
-        return False
     keys = select(Plan.schedule_id, Plan.target_id).limit(PLANS_PER_TURN)
     keys = keys.where(_SETBACKS.spares(database, Plan.target_id, Plan.schedule_id))
     with database.reading() as session:

@@ -7,6 +7,8 @@ from digital_asset_store import jobs
 
 
 class _Thread(threading.Thread):
+    pid = None
+
     def __init__(self, perform, work, answer, _in_background, *rest):
         super().__init__(target=perform, args=(pickle.loads(pickle.dumps(work)), answer, False, *rest))
         self.start()

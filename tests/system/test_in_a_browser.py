@@ -64,7 +64,7 @@ def test_from_a_fresh_clone_to_an_archived_harvest(page, background, tmp_path):
         expect(page.locator("#situation")).to_contain_text("Running")
         expect(page.locator("#progress")).to_contain_text(site.url("/look.css"))
         fete.open()
-        page.get_by_role("link", name="Review").click()
+        page.locator("#actions").get_by_role("link", name="Review").click()
 
     capture = page.frame_locator("iframe.replay").frame_locator("#capture")
     expect(capture.get_by_role("heading")).to_have_css("color", "rgb(200, 0, 0)")
