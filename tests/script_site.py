@@ -64,7 +64,7 @@ class ScriptSite(MemberSite):
         return make_login(**given | changes)
 
     def secrets_in(self, content):
-        return super().secrets_in(content) + [PIN] * (b"4711-" in content)
+        return super().secrets_in(content) + [PIN] * (b"4711-k" in content)
 
     def _guard(self, request):
         cookies = {name: each.value for name, each in SimpleCookie(request.headers["Cookie"] or "").items()}

@@ -199,7 +199,7 @@ def test_cookies_are_uploaded_shown_by_their_expiry_alone_and_kept_on_editing(li
 
 def test_steps_wait_for_an_agent_with_a_browser_and_change_only_with_the_password(library, curator):
     harvest = library.queue()
-    steps = 'type the password into Word\ntype "4711" into PIN\nwait for Hello'
+    steps = 'type the password into Word\ntype "zq4711" into PIN\nwait for Hello'
     curator.press("/targets/1/logins/steps", steps=steps, **TYPED)
     refused = curator.post(
         "/targets/1/logins/1", **TYPED | {"steps": f"trust a.test\n{steps}", "password": ""}
@@ -208,7 +208,7 @@ def test_steps_wait_for_an_agent_with_a_browser_and_change_only_with_the_passwor
     library.dispatch()
 
     assert "Give the password again" in text_of(refused)
-    assert "4711" not in curator.get("/targets/1/history").text
+    assert "zq4711" not in curator.get("/targets/1/history").text
     assert "one has no browser, which the steps of a login need" in library.situation(harvest)
     library.register(has_browser=True)
     library.do(launch, harvest)

@@ -164,7 +164,7 @@ def test_a_step_that_is_held_up_just_after_a_robot_found_it_is_not_taken(library
         library.do(start_workflow, result, "standard")
         return library.database.writing()
 
-    assert take_step(SimpleNamespace(reading=library.database.reading, writing=writing), ["package"]) is None
+    assert take_step(SimpleNamespace(glance=library.database.glance, writing=writing), ["package"]) is None
 
 
 def test_skipping_a_link_lets_nothing_overtake_the_steps_before_it(library):
