@@ -129,12 +129,15 @@ def _queue_unless_busy(session: Session, harvest: Harvest, schedule: Schedule, o
 
 def _skip_held(session: Session, latest: Harvest) -> bool:
     """Or they would pile up, and all start together on release. The owner is told of the first in a row."""
-    held = session.scalars(
+    query = (
         select(Harvest)
         .where(Harvest.target_id == latest.target_id, Harvest.agency_id == latest.agency_id)
         .where(Harvest.state == State.QUEUED, ~Harvest.not_held(), ~Harvest.attempts.any())
-        .with_for_update()
-    ).all()
+    )
+    # There is seldom one, and MariaDB would lock other targets' harvests as it looked.
+    if session.scalar(query.limit(1)) is None:
+        return False
+    held = session.scalars(query.with_for_update()).all()
     earlier = [each for each in held if each.schedule_id == latest.schedule_id]
     for harvest in earlier:
         told = harvest.explanation == _AFTER_A_HELD_ONE

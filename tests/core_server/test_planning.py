@@ -1,5 +1,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date, timedelta
 
 import pytest
@@ -15,7 +16,7 @@ from core_server.schedules.models import WhenBusy
 from core_server.selection.groups import add_member, change_group, remove_members
 from core_server.selection.lifecycle import TargetAction
 from core_server.system.models import StoredParameters
-from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden
+from harvestry_common.errors import Conflict, EditedMeanwhile, Forbidden, Unavailable
 from tests.core_server.planner import DAILY, timetable
 
 MONTHLY = "0 0 21 15 * ?"
@@ -53,10 +54,16 @@ def test_the_next_firing_is_made_however_far_off(planner):
 def test_two_cores_make_and_queue_each_firing_once(any_planner):
     planner = any_planner
     targets = [planner.target(DAILY, "0 0 21 ? * *") for _ in range(4)]
+
+    def work(_):
+        # A core that loses a deadlock takes another turn.
+        with suppress(Unavailable):
+            planner.work()
+
     for days in (0, 1):
         planner.time += timedelta(days)
         with ThreadPoolExecutor(3) as cores:
-            list(cores.map(lambda _: planner.work(), range(3)))
+            list(cores.map(work, range(3)))
         planner.work()
 
     for target in targets:
