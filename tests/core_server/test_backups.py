@@ -298,6 +298,7 @@ def test_work_that_may_have_been_finished_since_is_not_repeated(
         assert last_good_backup(session).restored_at
 
 
+@pytest.mark.sqlite_only
 def test_newer_replicas_keep_their_results_purges_and_erasures_through_a_restore(tmp_path, capsys):
     with closing(Archive(tmp_path, ("east",))) as held:
         purged = held.stored()

@@ -136,7 +136,7 @@ def test_creating_can_be_repeated_and_a_stale_edit_is_refused(library):
         ({"description": "a" * 20_001}, {}, "description"),
         ({"agreement_url": "javascript:alert(1)"}, {}, "agreement_url"),
         ({}, {"co_curators": ["nobody"]}, "co_curators"),
-        ({}, {"label_names": map(str, range(101))}, "labels"),
+        ({}, {"label_names": list(map(str, range(101)))}, "labels"),
         ({}, {"image": b"<svg/>"}, "image"),
         ({}, {"image": b"GIF89a" + bytes(2 * 10**6)}, "image"),
     ],
