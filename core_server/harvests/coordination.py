@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
@@ -51,6 +52,7 @@ _FIGURES = (
     "saved",
 )
 FEW_EXCLUSIONS = 100
+LATEST_CALL = timedelta(minutes=2)
 MOST_EXCLUSIONS_IN_A_REPLY = 5000
 
 
@@ -142,6 +144,14 @@ def _exclusions_to_send(attempt: Attempt, report: JobReport, room: int) -> list[
     return excluded[held : held + room]
 
 
+def _note_absence(attempt: Attempt) -> None:
+    """One that was given up before the agent ever had it is over, once no call can be on its way there."""
+    attempt.missing_since = attempt.missing_since or now()
+    never_begun = attempt.phase is None and attempt.result.files is not None
+    if never_begun and attempt.missing_since < now() - LATEST_CALL:
+        attempt.closed = True
+
+
 def heartbeat(
     session: Session, settings: CoreSettings, name: str, identity: UUID, status: AgentStatus
 ) -> list[Order]:
@@ -157,8 +167,8 @@ def heartbeat(
             orders.append(replace(order_for(attempt, settings, with_plan=False), excluded_since=news))
         elif not attempt.abandoned and attempt.result.files is None:
             missing.append(partial(order_for, attempt, settings, with_plan=True))
-        elif attempt.pinned and attempt.missing_since is None:
-            attempt.missing_since = now()
+        else:
+            _note_absence(attempt)
     for job in open_patch_jobs(session, agent):
         if report := reports.get(job.id):
             take_patch_report(session, job, report)
