@@ -2,12 +2,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
+import pytest
 from sqlalchemy import select, update
 
 from core_server.agents.models import Agent
 from core_server.authorisations.models import Permission
 from core_server.columns import now
+from core_server.harvests.control import requeue
 from core_server.harvests.models import Attempt
+from core_server.harvests.transitions import lock_harvest
 from core_server.scheduling.dispatch import claim
 from harvestry_common.profile import Profile
 
@@ -106,3 +109,26 @@ def test_a_harvest_is_taken_back_from_an_agent_that_never_began_it(any_library):
     any_library.dispatch()
 
     assert any_library.look(harvest, lambda it: it.attempt.agent.name) == "two"
+
+
+@pytest.mark.parametrize("had_it", [False, True])
+def test_a_job_that_was_given_up_is_closed_only_if_its_agent_never_had_it(library, clock, had_it):
+    harvest = library.queue()
+    library.register()
+    library.start(harvest) if had_it else library.dispatch()
+    library.do(requeue_first, harvest)
+
+    def is_closed(**later):
+        clock.time += timedelta(**later)
+        library.heartbeat()
+        return library.look(harvest, lambda it: it.attempts[0].closed)
+
+    assert not is_closed() and not is_closed(minutes=1)
+    assert is_closed(minutes=2) is not had_it
+
+
+def requeue_first(session, actor, harvest_id):
+    """With its empty result sealed."""
+    harvest = lock_harvest(session, harvest_id)
+    requeue(session, actor, harvest, "is silent")
+    harvest.results[0].files = 0
