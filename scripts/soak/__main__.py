@@ -109,7 +109,8 @@ class Soak:
         size = sum(size for size, _ in files.values()) / MB
         report("acknowledged", f"{len(files):,} files, {size:.0f} MB", list(self.holdings.losses()))
         report("deposited", "once each", list(self.holdings.repeats(self.curating.schedules)))
-        if len(counts := self.creep.processes) > 2:
+        # A run that stood still has missed its last rest, and earlier ones would show warming up as creep.
+        if len(counts := self.creep.processes) > 2 and not stuck:
             growths = list(self.creep.growths())
             for growth in growths:
                 verdicts.report("at rest", str(growth), met=not growth.has_crept, target="no creep")

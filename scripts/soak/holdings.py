@@ -44,11 +44,14 @@ class Holdings:
                     yield json.loads(path.read_bytes()) | {"path": path}
 
     def losses(self) -> Iterator[str]:
+        deposited = {result for _, _, result, _ in self._deposited()}
         for (result, name), (_, sha256) in self.acknowledged.items():
             places = [
                 self._hosts[each].disk / "store/results" / result / name for each in ("store", "replica")
             ]
-            if name.startswith("warcs/"):
+            if name.startswith("warcs/") and result not in deposited:
+                yield f"{name} of the result {result} was never deposited"
+            elif name.startswith("warcs/"):
                 places.append(self._archive / "packages" / result / "data" / name)
             for path in places:
                 if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
