@@ -144,6 +144,14 @@ def _exclusions_to_send(attempt: Attempt, report: JobReport, room: int) -> list[
     return excluded[held : held + room]
 
 
+def hand_over(session: Session, attempt: Attempt) -> bool:
+    """Returns whether its plan may be sent, once this is committed."""
+    if not (attempt.handed_over or attempt.abandoned):
+        lock_harvest(session, attempt.harvest_id)
+        attempt.handed_over = not attempt.abandoned
+    return not attempt.abandoned
+
+
 def _note_absence(attempt: Attempt) -> None:
     """One that was given up before the agent ever had it is over, once no call can be on its way there."""
     attempt.missing_since = attempt.missing_since or now()
@@ -165,7 +173,7 @@ def heartbeat(
             news = _exclusions_to_send(attempt, report, room)
             room -= len(news) if len(attempt.excluded_since) > FEW_EXCLUSIONS else 0
             orders.append(replace(order_for(attempt, settings, with_plan=False), excluded_since=news))
-        elif not attempt.abandoned and attempt.result.files is None:
+        elif attempt.result.files is None and hand_over(session, attempt):
             missing.append(partial(order_for, attempt, settings, with_plan=True))
         else:
             _note_absence(attempt)

@@ -169,6 +169,8 @@ class Attempt(Base):
     """The sequence of the order that last resumed it."""
     login_lapse: Mapped[str] = mapped_column(default="")
     """Why it is paused, if a login is the cause."""
+    handed_over: Mapped[bool] = mapped_column(default=False)
+    """Recorded before its plan is sent. From then on the agent may be crawling, reported or not."""
     superseded: Mapped[bool] = mapped_column(default=False)
     abandoned: Mapped[bool] = mapped_column(default=False)
     """Its agent is not waited for: its result is whatever has reached the store."""

@@ -31,7 +31,8 @@ from harvestry_common.log_context import about_harvest
 DUE_PER_TURN = 100
 
 _ANY_QUEUED = select(Harvest.id).where(Harvest.state == State.QUEUED).order_by(Harvest.due_at).limit(1)
-_ANY_UNSTARTED = select(Attempt.id).where(~Attempt.closed, Attempt.phase.is_(None)).limit(1)
+_UNSTARTED = (~Attempt.closed, ~Attempt.superseded, ~Attempt.handed_over, Attempt.phase.is_(None))
+_ANY_UNSTARTED = select(Attempt.id).where(*_UNSTARTED).limit(1)
 _SETBACKS = Setbacks("scheduling", "The harvest {} could not be given to an agent")
 
 
@@ -155,14 +156,14 @@ def claim(session: Session, harvest_id: int, agent_id: int) -> Attempt | None:
 
 
 def _take_back_unstarted(database: Database, silence: timedelta) -> None:
-    """An agent that fell silent before it took up a job holds nothing worth waiting for."""
+    """An agent that fell silent before it was sent a job holds nothing worth waiting for."""
     if not database.glance(_ANY_UNSTARTED):
         return
     unstarted = (
         select(Attempt.harvest_id)
         .join(Attempt.agent)
         .join(Attempt.harvest)
-        .where(~Attempt.closed, ~Attempt.superseded, Attempt.phase.is_(None), Harvest.state == State.RUNNING)
+        .where(*_UNSTARTED, Harvest.state == State.RUNNING)
         .where(Agent.heard_at < now() - silence, Attempt.started_at < now() - silence)
     )
     with database.reading() as session:

@@ -7,12 +7,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core_server.core import Core
-from core_server.harvests.coordination import order_for, take_reply
+from core_server.database import fetch
+from core_server.harvests.coordination import hand_over, order_for, take_reply
 from core_server.harvests.models import Attempt
 from core_server.harvests.patch_jobs import patch_order
 from core_server.harvests.patch_models import PatchJob
 from harvestry_common.errors import HarvestryError
 from harvestry_common.log_context import about_harvest
+from wsdl.harvest_agent import HarvestAgent
 from wsdl.jobs import Order
 
 _ATTEMPTS = select(Attempt).where(
@@ -42,11 +44,20 @@ class Messenger:
                 and not each.agent.is_silent(core.settings.silence)
             ]
             self._sent = {(each.id, each.sequence) for each in jobs}
+            new = {each.id for each in jobs if isinstance(each, Attempt) and not each.handed_over}
         for name, url, order in calls:
             with suppress(HarvestryError), about_harvest(order.destination.harvest):
-                reply = core.agent(name, url).give_order(order)
-                with core.database.writing() as session:
-                    take_reply(session, order.attempt, reply.phase)
+                agent = core.agent(name, url)
+                if order.attempt not in new or self._hand_over(agent, order.attempt):
+                    reply = agent.give_order(order)
+                    with core.database.writing() as session:
+                        take_reply(session, order.attempt, reply.phase)
+
+    def _hand_over(self, agent: HarvestAgent, attempt_id: UUID) -> bool:
+        # An agent that has just died raises here, which leaves the harvest free to go to another.
+        agent.get_status()
+        with self._core.database.writing() as session:
+            return hand_over(session, fetch(session, Attempt, attempt_id))
 
     def _order(self, session: Session, job: Attempt | PatchJob) -> Order:
         if isinstance(job, PatchJob):

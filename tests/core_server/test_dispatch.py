@@ -1,8 +1,11 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import pytest
+from pydantic import SecretStr
 from sqlalchemy import select, update
 
 from core_server.agents.models import Agent
@@ -12,7 +15,13 @@ from core_server.harvests.control import requeue
 from core_server.harvests.models import Attempt
 from core_server.harvests.transitions import lock_harvest
 from core_server.scheduling.dispatch import claim
+from core_server.scheduling.messenger import Messenger
+from harvestry_common.errors import Unavailable
 from harvestry_common.profile import Profile
+from harvestry_common.serving import listening, routing
+from wsdl.harvest_agent import HARVEST_AGENT
+from wsdl.jobs import AgentStatus
+from wsdl.server import SoapEndpoint
 
 
 def claim_at_once(library, pairs):
@@ -97,18 +106,74 @@ def test_a_harvest_does_not_start_once_its_permission_has_ended(any_library):
     assert "its permission ended on 1 March 2020" in any_library.situation(harvest)
 
 
-def test_a_harvest_is_taken_back_from_an_agent_that_never_began_it(any_library):
+def agent_after_silence(library, harvest):
+    """Which has the harvest, once the first has fallen silent and a second is free."""
+    library.fall_silent()
+    library.execute(update(Attempt).values(started_at=now() - timedelta(minutes=5)))
+    library.register("two")
+    library.dispatch()
+    return library.look(harvest, lambda it: it.attempt.agent.name)
+
+
+@contextmanager
+def agent_whose_replies_are_lost(library, on_being_asked=lambda: None):
+    """Gives the orders that it has taken."""
+    orders, apps = [], {}
+
+    def get_status():
+        on_being_asked()
+        return AgentStatus(free_bytes=2**40, bytes_per_second=0, urls_per_second=0, jobs=[])
+
+    def give_order(order):
+        orders.append(order)
+        raise Unavailable("The link is cut.")
+
+    agent = SimpleNamespace(get_status=get_status, give_order=give_order)
+    library.settings.agent_secrets["one"] = SecretStr("a" * 24)
+    with listening(routing(apps), "127.0.0.1", 0) as port:
+        url = f"http://127.0.0.1:{port}"
+        apps[HARVEST_AGENT.path] = SoapEndpoint(HARVEST_AGENT, url, lambda credentials: agent)
+        library.register(url=url)
+        yield orders
+
+
+def test_a_harvest_is_taken_back_from_an_agent_that_died_before_it_was_called(any_library):
+    any_library.settings.agent_secrets["one"] = SecretStr("a" * 24)
     any_library.register("one")
     harvest = any_library.queue()
     any_library.dispatch()
-    any_library.fall_silent()
-    with any_library.database.writing() as session:
-        session.execute(update(Attempt).values(started_at=now() - timedelta(minutes=5)))
-    any_library.register("two")
+    Messenger(any_library.core).deliver_orders()
 
+    assert agent_after_silence(any_library, harvest) == "two"
+
+
+def test_a_harvest_whose_plan_went_in_a_heartbeats_reply_waits_for_its_agent(any_library):
+    any_library.register("one")
+    harvest = any_library.queue()
     any_library.dispatch()
+    [order] = any_library.heartbeat()
 
-    assert any_library.look(harvest, lambda it: it.attempt.agent.name) == "two"
+    assert order.plan and agent_after_silence(any_library, harvest) == "one"
+    assert "Or you can move it to another agent" in any_library.situation(harvest)
+
+
+def test_a_harvest_whose_plan_went_in_an_unanswered_call_waits_for_its_agent(any_library):
+    with agent_whose_replies_are_lost(any_library) as orders:
+        harvest = any_library.queue()
+        any_library.dispatch()
+        Messenger(any_library.core).deliver_orders()
+
+    assert [bool(each.plan) for each in orders] == [True]
+    assert agent_after_silence(any_library, harvest) == "one"
+
+
+def test_no_plan_is_sent_once_another_core_has_taken_the_harvest_back(any_library):
+    harvest = any_library.queue()
+    with agent_whose_replies_are_lost(any_library, lambda: any_library.do(requeue_first, harvest)) as orders:
+        any_library.dispatch()
+        Messenger(any_library.core).deliver_orders()
+
+    assert any_library.state(harvest) == "queued" and not orders
 
 
 @pytest.mark.parametrize("had_it", [False, True])

@@ -2022,6 +2022,7 @@ def upgrade() -> None:
         sa.Column("paused_with_all", sa.Boolean(), nullable=False),
         sa.Column("resumed_in", sa.Integer(), nullable=False),
         sa.Column("login_lapse", LONG_TEXT, nullable=False),
+        sa.Column("handed_over", sa.Boolean(), nullable=False),
         sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("abandoned", sa.Boolean(), nullable=False),
         sa.Column("closed", sa.Boolean(), nullable=False),
