@@ -77,7 +77,7 @@ class Agent(Revised, Base):
     urls_per_second: Mapped[float] = mapped_column(default=0)
     waiting: Mapped[str] = mapped_column(default="")
     unknown_jobs: Mapped[list[str]] = mapped_column(JsonText, default=list)
-    """Jobs that it holds and this database has no record of, as after a restore. They are left alone."""
+    """Jobs that it holds and this database has no record of, as after a restore, until they are delivered."""
 
     jobs: Mapped[int] = mapped_column(default=0)
     """How many others it holds, whether crawling, paused or being delivered."""

@@ -27,6 +27,7 @@ from core_server.harvests.patch_jobs import open_patch_jobs, patch_order, take_p
 from core_server.harvests.patch_models import PatchJob
 from core_server.harvests.receiving import begin_receiving
 from core_server.harvests.transitions import lock_harvest, take
+from core_server.harvests.unknown_jobs import offer_for_adoption, orders_to_stop
 from core_server.restrictions.editions import current_version
 from core_server.settings import CoreSettings
 from core_server.site_logins.sealing import logins_to_use, sealed_for
@@ -186,21 +187,24 @@ def heartbeat(
     if missing:
         # A plan can be large, so a reply carries one; any one, lest a job that cannot start block the rest.
         orders.append(random.choice(missing)())
-    agent.unknown_jobs = [
-        f"{report.name} ({report.attempt})"
-        for report in status.jobs
-        if not (session.get(Attempt, report.attempt) or session.get(PatchJob, report.attempt))
-    ]
-    agent.jobs = len(status.jobs) - len(agent.unknown_jobs)
-    return orders
+    unknown = [report for report in status.jobs if _job_of(session, report) is None]
+    agent.unknown_jobs = [f"{report.name} ({report.attempt})" for report in unknown]
+    agent.jobs = len(status.jobs) - len(unknown)
+    return orders + orders_to_stop(session, settings, unknown)
+
+
+def _job_of(session: Session, report: JobReport) -> Attempt | PatchJob | None:
+    return session.get(Attempt, report.attempt) or session.get(PatchJob, report.attempt)
 
 
 def complete_job(session: Session, name: str, report: JobReport) -> None:
-    attempt = session.get(Attempt, report.attempt) or session.get(PatchJob, report.attempt)
-    if attempt is None or attempt.agent is None or attempt.agent.name != name:
-        raise NotFound(f"The core has no record of giving the job {report.attempt} to {name}. Keep it.")
     if report.phase is not Phase.DONE or report.ending is None:
         raise Invalid("A completion has the phase `done` and an ending.")
+    if (attempt := _job_of(session, report)) is None:
+        offer_for_adoption(session, name, report)
+        return
+    if attempt.agent is None or attempt.agent.name != name:
+        raise NotFound(f"The core has no record of giving the job {report.attempt} to {name}. Keep it.")
     # The agent before the harvest, as in a heartbeat.
     fetch(session, Agent, attempt.agent.id, lock=True)
     if isinstance(attempt, PatchJob):

@@ -10,12 +10,14 @@ from core_server.harvests import control, coordination
 from core_server.harvests.finding import get_harvest, harvest_steps
 from core_server.harvests.lifecycle import Action
 from harvestry_common.errors import Conflict, NameTaken, NotFound
+from harvestry_common.grants import make_ticket
+from tests.core_server.selecting import told
 from wsdl.jobs import JobEnding, Phase
 
 
-def complete(library, report, name="one"):
+def complete(library, report, name="one", ending=JobEnding.FINISHED):
     with library.database.writing() as session:
-        coordination.complete_job(session, name, replace(report, phase=Phase.DONE, ending=JobEnding.FINISHED))
+        coordination.complete_job(session, name, replace(report, phase=Phase.DONE, ending=ending))
 
 
 def step_names(library, harvest):
@@ -84,14 +86,39 @@ def test_an_agent_cannot_report_on_anothers_job(library):
     assert library.state(harvest) == "running"
 
 
-def test_a_job_that_the_core_does_not_know_is_listed_and_left_alone(library):
+def test_a_job_that_the_core_does_not_know_is_listed_and_told_to_stop(library):
     _, report = library.running()
-    stranger = replace(report, attempt=uuid4(), name="harvest-99")
+    stranger = replace(report, attempt=uuid4(), result=uuid4(), name="harvest-99", sequence=7)
 
-    orders = library.heartbeat(report, stranger)
+    known, stop = library.heartbeat(report, stranger)
+    _, ended = library.heartbeat(report, replace(stranger, ending=JobEnding.ABORTED))
 
-    assert [each.attempt for each in orders] == [report.attempt]
+    assert (known.wanted, stop.attempt, stop.wanted) == ("run", stranger.attempt, "stop")
+    assert (stop.sequence, ended.sequence) == (8, 7)
+    secret = library.settings.store_secret.get_secret_value()
+    assert stop.destination.ticket == make_ticket(secret, stranger.result)
     assert library.do(list_agents)[0].unknown_jobs == [f"harvest-99 ({stranger.attempt})"]
+
+
+def test_an_unknown_job_gets_no_ticket_to_a_known_result_and_does_not_offer_it(library):
+    _, report = library.running()
+    stranger = replace(report, attempt=uuid4())
+
+    assert [each.attempt for each in library.heartbeat(report, stranger)] == [report.attempt]
+    complete(library, stranger)
+    assert told(library, library.admin) == []
+
+
+def test_an_unknown_jobs_result_is_offered_for_adoption_once_unless_it_was_aborted(any_library):
+    _, report = any_library.running()
+    stranger = replace(report, attempt=uuid4(), result=uuid4(), captured=12)
+
+    complete(any_library, stranger)
+    complete(any_library, stranger)
+    complete(any_library, replace(stranger, result=uuid4()), ending=JobEnding.ABORTED)
+
+    [offer] = told(any_library, any_library.admin)
+    assert "12 captures" in offer and f"harvestry import --result {stranger.result} " in offer
 
 
 def test_a_name_passes_to_another_agent_only_after_silence_and_its_harvests_are_queued_again(any_library):
