@@ -60,6 +60,7 @@ class Jobs:
         self._store = store
         self._folder = store / "jobs"
         self._jobs: dict[UUID, _Job] = {}
+        self._kept_from: set[object] = set()
         self._lock = threading.Lock()
         _clear_leavings(store)
 
@@ -78,7 +79,7 @@ class Jobs:
             running = [job for job in self._jobs.values() if job.answer is None]
             alike = sum(job.in_background == in_background and not job.apart for job in running)
             is_full = not apart and alike >= (MAX_IN_BACKGROUND if in_background else MAX_RUNNING)
-            if is_full or any(job.subject == subject for job in running):
+            if is_full or self._is_taken(subject):
                 return StoreJob(JobStatus.WAITING, "The store is busy with other jobs.")
             harvest = current_harvest() or harvest_named_in(self._store, str(subject))
             with about_harvest(harvest):
@@ -115,13 +116,23 @@ class Jobs:
         """No job works on these during the block. One that does is left to end, as it may be a deposit."""
         with self._lock:
             self._collect()
-            if any(job.subject in subjects and job.answer is None for job in self._jobs.values()):
+            if any(map(self._is_taken, subjects)):
                 raise Busy("The store is working on this result. Try again shortly.")
+            self._kept_from.update(subjects)
+        # Without the lock: the block may hang on a dead volume, and other subjects' jobs must go on.
+        try:
             yield
+        finally:
+            with self._lock:
+                self._kept_from.difference_update(subjects)
 
     def close(self) -> None:
         with self._lock:
             stop_all(job.child for job in self._jobs.values())
+
+    def _is_taken(self, subject: object) -> bool:
+        working = (job.subject for job in self._jobs.values() if job.answer is None)
+        return subject in self._kept_from or subject in working
 
     def _collect(self) -> None:
         now = time.monotonic()

@@ -81,12 +81,12 @@ def _paths(store: Path, start: str, count: int) -> Iterator[str]:
 def _names_from(store: Path, shelf: str, first: str, count: int) -> list[str]:
     """Reading a shelf of a million for each page would be quadratic, so one reading serves many pages.
 
-    A list that comes to a shelf reads it anew, and so sees all that was there when it began.
+    A list that comes to a shelf, or starts within one, reads it anew, and so sees all that was there then.
     """
     with _reading:
         ahead = _ahead.pop((store, shelf), [])
         at = bisect_left(ahead, first)
-        if not (at and at + count <= len(ahead)):
+        if not (at and at + count <= len(ahead) and ahead[at] == first):
             found = {
                 name
                 for place in places_of(store, shelf)

@@ -37,3 +37,10 @@ def test_a_list_has_what_came_after_another_list_began(folder):
 
     assert listed(folder) == sorted([*NAMES, "013.purged"])
     assert set(NAMES[3:]) <= set(listed(folder, abandoned.following))
+
+
+def test_a_list_that_starts_at_a_new_result_finds_it(folder):
+    listing.list_holdings(folder, "results/002", 1)
+    (folder / "results" / "013.purged").touch()
+
+    assert listing.list_holdings(folder, "results/013", 1).holdings[0].path == "results/013.purged"

@@ -14,7 +14,7 @@ from digital_asset_store.granted import catalogue_finder
 from digital_asset_store.jobs import MAX_RUNNING, Jobs
 from digital_asset_store.results import open_store
 from harvestry_common.cdxj import write_index
-from harvestry_common.errors import NotFound
+from harvestry_common.errors import Busy, NotFound
 from harvestry_common.grants import make_grant
 from tests.digital_asset_store.stores import SECRET, damage, job_starter
 from tests.processes import alive
@@ -127,6 +127,18 @@ def test_jobs_wait_for_their_subject_and_for_a_free_place(jobs):
 
     assert [start("same"), start("same")] == [JobStatus.RUNNING, JobStatus.WAITING]
     assert [start(n) for n in range(MAX_RUNNING)][-2:] == [JobStatus.RUNNING, JobStatus.WAITING]
+
+
+def test_work_that_keeps_jobs_from_one_subject_holds_up_no_other(jobs):
+    def start(subject):
+        return jobs.start(uuid4(), subject, partial(time.sleep, 60)).status
+
+    with jobs.kept_from(["purged"]):
+        assert [start("purged"), start("other")] == [JobStatus.WAITING, JobStatus.RUNNING]
+        with pytest.raises(Busy), jobs.kept_from(["purged"]):
+            pass
+
+    assert start("purged") is JobStatus.RUNNING
 
 
 def test_jobs_in_the_background_take_no_place_from_the_others(jobs):
