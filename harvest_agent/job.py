@@ -57,7 +57,9 @@ class Job:
                 )
             if order.sequence > self.record.sequence:
                 amended = order.amended or self.record.amended
-                self.update(sequence=order.sequence, wanted=order.wanted, amended=amended, login_lapse="")
+                # Only a restored core, which has forgotten the abort, would wish for something else.
+                wanted = Wanted.ABORT if self.record.wanted is Wanted.ABORT else order.wanted
+                self.update(sequence=order.sequence, wanted=wanted, amended=amended, login_lapse="")
             if order.sequence == self.record.sequence:
                 if self.record.digests is Digests.PREPARING:
                     self.update(digests=order.digests)

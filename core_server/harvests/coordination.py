@@ -1,10 +1,8 @@
 """Taking in what agents report, and working out their orders. Every call here can be repeated."""
 
 import random
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 from uuid import UUID
 
 from sqlalchemy import select
@@ -165,31 +163,45 @@ def heartbeat(
     session: Session, settings: CoreSettings, name: str, identity: UUID, status: AgentStatus
 ) -> list[Order]:
     agent = agents.record_heartbeat(session, name, identity, status, settings.silence)
+    agent.jobs = len(status.jobs)
     reports = {report.attempt: report for report in status.jobs}
-    orders, room = [], MOST_EXCLUSIONS_IN_A_REPLY
-    missing: list[Callable[[], Order]] = []
-    for attempt in _open_attempts(session, agent):
-        if report := reports.get(attempt.id):
+    attempts, patches = _open_attempts(session, agent), open_patch_jobs(session, agent)
+    # A plan can be large, so a reply carries one; any one, lest a job that cannot start block the rest.
+    missing = [job.id for job in (*attempts, *patches) if job.id not in reports and _is_to_be_sent(job)]
+    planned = random.choice(missing) if missing else None
+    orders, plans, room = [], [], MOST_EXCLUSIONS_IN_A_REPLY
+    for attempt in attempts:
+        if report := reports.pop(attempt.id, None):
             _take_report(session, attempt, report)
             news = _exclusions_to_send(attempt, report, room)
             room -= len(news) if len(attempt.excluded_since) > FEW_EXCLUSIONS else 0
             orders.append(replace(order_for(attempt, settings, with_plan=False), excluded_since=news))
-        elif attempt.result.files is None and hand_over(session, attempt):
-            missing.append(partial(order_for, attempt, settings, with_plan=True))
-        else:
+        elif attempt.id == planned and hand_over(session, attempt):
+            plans.append(order_for(attempt, settings, with_plan=True))
+        elif not _is_to_be_sent(attempt):
             _note_absence(attempt)
-    for job in open_patch_jobs(session, agent):
-        if report := reports.get(job.id):
+    for job in patches:
+        if report := reports.pop(job.id, None):
             take_patch_report(session, job, report)
             orders.append(patch_order(session, settings, job, with_plan=False))
-        elif not job.abandoned:
-            missing.append(partial(patch_order, session, settings, job, with_plan=True))
-    if missing:
-        # A plan can be large, so a reply carries one; any one, lest a job that cannot start block the rest.
-        orders.append(random.choice(missing)())
-    unknown = [report for report in status.jobs if _job_of(session, report) is None]
-    agent.unknown_jobs = [f"{report.name} ({report.attempt})" for report in unknown]
-    agent.jobs = len(status.jobs) - len(unknown)
+        elif job.id == planned:
+            plans.append(patch_order(session, settings, job, with_plan=True))
+    return orders + _orders_for_the_rest(session, settings, agent, list(reports.values())) + plans
+
+
+def _is_to_be_sent(job: Attempt | PatchJob) -> bool:
+    return not job.abandoned and (isinstance(job, PatchJob) or job.result.files is None)
+
+
+def _orders_for_the_rest(
+    session: Session, settings: CoreSettings, agent: Agent, reports: list[JobReport]
+) -> list[Order]:
+    """For jobs that the core does not know, and those whose plan arrived after it had given them up."""
+    jobs = [(report, _job_of(session, report)) for report in reports]
+    unknown = [report for report, job in jobs if job is None]
+    agent.unknown_jobs = [f"{report.name} (result {report.result})" for report in unknown]
+    late = [job for _, job in jobs if isinstance(job, Attempt) and job.agent is agent and not job.ending]
+    orders = [order_for(each, settings, with_plan=False) for each in late]
     return orders + orders_to_stop(session, settings, unknown)
 
 

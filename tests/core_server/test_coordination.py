@@ -4,15 +4,19 @@ from dataclasses import replace
 from uuid import uuid4
 
 import pytest
+from sqlalchemy import select
 
+from core_server.agents.models import Agent
 from core_server.agents.services import list_agents
 from core_server.harvests import control, coordination
 from core_server.harvests.finding import get_harvest, harvest_steps
 from core_server.harvests.lifecycle import Action
+from core_server.harvests.patch_models import PatchJob
+from core_server.scheduling.draining import drain_progress
 from harvestry_common.errors import Conflict, NameTaken, NotFound
 from harvestry_common.grants import make_ticket
 from tests.core_server.selecting import told
-from wsdl.jobs import JobEnding, Phase
+from wsdl.jobs import JobEnding, JobReport, Phase
 
 
 def complete(library, report, name="one", ending=JobEnding.FINISHED):
@@ -91,34 +95,52 @@ def test_a_job_that_the_core_does_not_know_is_listed_and_told_to_stop(library):
     stranger = replace(report, attempt=uuid4(), result=uuid4(), name="harvest-99", sequence=7)
 
     known, stop = library.heartbeat(report, stranger)
-    _, ended = library.heartbeat(report, replace(stranger, ending=JobEnding.ABORTED))
 
-    assert (known.wanted, stop.attempt, stop.wanted) == ("run", stranger.attempt, "stop")
-    assert (stop.sequence, ended.sequence) == (8, 7)
+    assert (known.wanted, stop.attempt, stop.wanted, stop.sequence) == ("run", stranger.attempt, "stop", 8)
     secret = library.settings.store_secret.get_secret_value()
     assert stop.destination.ticket == make_ticket(secret, stranger.result)
-    assert library.do(list_agents)[0].unknown_jobs == [f"harvest-99 ({stranger.attempt})"]
+    assert library.do(list_agents)[0].unknown_jobs == [f"harvest-99 (result {stranger.result})"]
 
 
-def test_an_unknown_job_gets_no_ticket_to_a_known_result_and_does_not_offer_it(library):
-    _, report = library.running()
-    stranger = replace(report, attempt=uuid4())
+def test_an_agent_is_not_safe_to_stop_while_it_delivers_an_unknown_job(library):
+    library.register()
+    library.heartbeat(
+        JobReport(attempt=uuid4(), result=uuid4(), name="a", sequence=1, phase=Phase.DELIVERING)
+    )
+
+    with library.database.reading() as session:
+        progress = drain_progress(session, session.scalar(select(Agent)), library.silence)
+
+    assert progress == "It is still delivering files."
+
+
+@pytest.mark.parametrize("of_a_patch", [False, True])
+def test_an_unknown_job_gets_no_ticket_to_a_known_jobs_files_and_does_not_offer_them(library, of_a_patch):
+    harvest, report = library.running()
+    with library.database.writing() as session:
+        session.add(
+            PatchJob(harvest_id=harvest, result_id=report.result, files=(files := uuid4()), name="a", plan={})
+        )
+    stranger = replace(report, attempt=uuid4(), result=files if of_a_patch else report.result, captured=3)
 
     assert [each.attempt for each in library.heartbeat(report, stranger)] == [report.attempt]
     complete(library, stranger)
     assert told(library, library.admin) == []
 
 
-def test_an_unknown_jobs_result_is_offered_for_adoption_once_unless_it_was_aborted(any_library):
+def test_an_unknown_jobs_result_is_offered_for_adoption_once_unless_it_is_empty(any_library):
     _, report = any_library.running()
-    stranger = replace(report, attempt=uuid4(), result=uuid4(), captured=12)
+    stranger = replace(
+        report, attempt=uuid4(), result=uuid4(), captured=12, explanation="The store lost 2 files."
+    )
 
     complete(any_library, stranger)
     complete(any_library, stranger)
     complete(any_library, replace(stranger, result=uuid4()), ending=JobEnding.ABORTED)
+    complete(any_library, replace(stranger, result=uuid4(), captured=0))
 
     [offer] = told(any_library, any_library.admin)
-    assert "12 captures" in offer and f"harvestry import --result {stranger.result} " in offer
+    assert "The store lost 2 files." in offer and f"harvestry import --result {stranger.result} " in offer
 
 
 def test_a_name_passes_to_another_agent_only_after_silence_and_its_harvests_are_queued_again(any_library):

@@ -20,7 +20,7 @@ from harvestry_common.errors import Unavailable
 from harvestry_common.profile import Profile
 from harvestry_common.serving import listening, routing
 from wsdl.harvest_agent import HARVEST_AGENT
-from wsdl.jobs import AgentStatus
+from wsdl.jobs import AgentStatus, JobReport, Phase
 from wsdl.server import SoapEndpoint
 
 
@@ -157,6 +157,17 @@ def test_a_harvest_whose_plan_went_in_a_heartbeats_reply_waits_for_its_agent(any
     assert "Or you can move it to another agent" in any_library.situation(harvest)
 
 
+def test_only_the_harvest_whose_plan_was_in_the_reply_waits_for_its_agent(any_library):
+    any_library.register("one")
+    harvests = [any_library.queue(f"https://{name}.example.org/") for name in "ab"]
+    any_library.dispatch()
+    [order] = any_library.heartbeat()
+    [other] = set(harvests) - {order.destination.harvest}
+
+    assert agent_after_silence(any_library, other) == "two"
+    assert any_library.look(order.destination.harvest, lambda it: it.attempt.agent.name) == "one"
+
+
 def test_a_harvest_whose_plan_went_in_an_unanswered_call_waits_for_its_agent(any_library):
     with agent_whose_replies_are_lost(any_library) as orders:
         harvest = any_library.queue()
@@ -190,6 +201,25 @@ def test_a_job_that_was_given_up_is_closed_only_if_its_agent_never_had_it(librar
 
     assert not is_closed() and not is_closed(minutes=1)
     assert is_closed(minutes=2) is not had_it
+
+
+def test_a_job_whose_plan_arrives_after_it_was_closed_is_told_to_stop(library, clock):
+    harvest = library.queue()
+    library.register()
+    library.dispatch()
+    [late] = library.heartbeat()
+    library.do(requeue_first, harvest)
+    library.heartbeat()
+    clock.time += timedelta(minutes=3)
+    library.heartbeat()
+    assert library.look(harvest, lambda it: it.attempts[0].closed)
+
+    report = JobReport(
+        attempt=late.attempt, result=late.destination.result, name="late", sequence=1, phase=Phase.CRAWLING
+    )
+    [stop] = library.heartbeat(report)
+
+    assert (stop.attempt, stop.wanted) == (late.attempt, "stop") and stop.sequence > late.sequence
 
 
 def requeue_first(session, actor, harvest_id):

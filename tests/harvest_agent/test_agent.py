@@ -87,6 +87,14 @@ def test_an_older_order_is_ignored_even_after_a_restart(start, order):
         assert len(agent.status().jobs) == 1
 
 
+def test_no_later_order_undoes_an_abort(start, order):
+    with start() as agent:
+        agent.obey(replace(order, wanted=Wanted.ABORT))
+        agent.obey(replace(order, sequence=3, wanted=Wanted.STOP))
+
+        assert agent.job(order.attempt).record.wanted is Wanted.ABORT
+
+
 def test_an_order_for_an_unknown_job_asks_for_its_plan(start, order):
     with start() as agent, pytest.raises(NotFound, match="Send its plan"):
         agent.obey(replace(order, plan=None))
