@@ -12,7 +12,8 @@ from harvestry.installation import Installation
 from harvestry_common.errors import Busy, HarvestryError
 from harvestry_common.files import lock, make_folder
 from harvestry_common.forking import Starter
-from harvestry_common.processes import Supervised, collect_garbage_seldom, describe_exit, stop_all
+from harvestry_common.memory import collect_garbage_seldom
+from harvestry_common.processes import Supervised, describe_exit, stop_all
 from harvestry_common.serving import check_port_free
 from harvestry_common.settings import ServiceSettings
 

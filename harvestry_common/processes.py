@@ -17,6 +17,7 @@ from typing import ParamSpec, Protocol
 from harvestry_common.errors import HarvestryError
 from harvestry_common.log_secrets import hide_secrets_of
 from harvestry_common.logs import child_environment, log_as_parent_does, log_last_words
+from harvestry_common.memory import FreedMemory
 
 P = ParamSpec("P")
 
@@ -25,11 +26,6 @@ NOT_STARTED = 71
 """The exit code of a child that the system had no room for. Its work is not at fault."""
 
 log = logging.getLogger(__name__)
-
-
-def collect_garbage_seldom() -> None:
-    """At Python's own pace, collections take a third of a service's start-up, and stall its pages."""
-    gc.set_threshold(20_000)
 
 
 def stop_event() -> threading.Event:
@@ -43,9 +39,7 @@ def stop_event() -> threading.Event:
 
 
 def wait_for_stop() -> None:
-    stop = stop_event()
-    while not stop.wait(0.5):
-        pass
+    supervise(stop_event())
 
 
 class Descriptor(int):
@@ -157,8 +151,11 @@ class Supervised:
 
 
 def supervise(stop: threading.Event, *supervised: Supervised) -> None:
+    """What the main thread of a lasting process does."""
+    freed = FreedMemory()
     try:
         while not stop.wait(0.2):
+            freed.give_back()
             for each in supervised:
                 each.tend()
     finally:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, FirstPort, NewData
-from harvestry_common.processes import collect_garbage_seldom
+from harvestry_common.memory import collect_garbage_seldom
 
 Seeds = Annotated[list[str], typer.Argument(metavar="URL...", help="The seeds.")]
 Assignments = Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from harvestry.cli.options import DEFAULT_DATA, USUAL_PORT, CoreConfig, Data, FirstPort, NewData
-from harvestry_common.processes import collect_garbage_seldom
+from harvestry_common.memory import collect_garbage_seldom
 
 Config = Annotated[Path, typer.Option(metavar="FILE", help="The service's settings, in TOML.")]
 

@@ -8,7 +8,8 @@ from core_server.core import Core
 from core_server.settings import CoreSettings
 from core_server.status.duty_watch import watched
 from core_server.workflow.pace import Pace
-from harvestry_common.processes import collect_garbage_seldom, stop_event
+from harvestry_common.memory import collect_garbage_seldom
+from harvestry_common.processes import stop_event, supervise
 
 FINISHING_SECONDS = 3
 
@@ -21,8 +22,7 @@ def work(settings: CoreSettings) -> None:
     core = Core(settings)
     duties = {found: import_module(f"core_server.{found}.duties").duties(core) for found in _FEATURES}
     threads = Pace(core.database, stop).start(watched(core, duties))
-    while not stop.wait(0.5):
-        pass
+    supervise(stop)
     # A robot that ends its turn gives up its lease, so the next start need not wait for that to lapse.
     deadline = time.monotonic() + FINISHING_SECONDS
     for thread in threads:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psycopg
 
+from harvestry_common.memory import TRIM_SECONDS
 from scripts.measuring import MB, Verdicts
 from scripts.soak import faults
 from scripts.soak.creep import Creep
@@ -67,7 +68,7 @@ class Soak:
                 calm = not (self.trouble.under_way or self.trouble.is_due(harvests / self.harvests))
                 if archived >= harvests and calm and not self.records.unfinished():
                     self._say("at rest")
-                    time.sleep(2)
+                    time.sleep(TRIM_SECONDS + 1)
                     self.creep.measure(harvests)
                     return True
         return False

@@ -1,0 +1,27 @@
+"""Keeping a process that runs for months near the memory that it needs now."""
+
+import ctypes
+import gc
+import time
+
+TRIM_SECONDS = 5.0
+
+# Only glibc has it, and only glibc keeps so much.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
+
+
+def collect_garbage_seldom() -> None:
+    """At Python's own pace, collections take a third of a service's start-up, and stall its pages."""
+    gc.set_threshold(20_000)
+
+
+class FreedMemory:
+    """The C library keeps what threads have freed, so each rush of work would leave the process larger."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def give_back(self) -> None:
+        if time.monotonic() >= self._due:
+            _trim(0)
+            self._due = time.monotonic() + TRIM_SECONDS
