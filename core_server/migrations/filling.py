@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from sqlalchemy import Connection, text
+
 from core_server.backups.copying import heading_of
 from core_server.backups.dumping import Fingerprints, schema_of, snapshot, tables_in
 from core_server.backups.loading import first_with_rows, load
@@ -15,6 +17,7 @@ def require_empty(database: Database, schema: str) -> None:
     with minding_outages():
         unfinished.clear_or_refuse(database, all_tables)
     with snapshot(database) as connection:
+        _require_unicode(connection)
         tables = tables_in(connection)
         if tables and (schema_of(connection) != schema or first_with_rows(connection, tables)):
             aside = " If nothing uses that file, move it aside." if database.engine.name == "sqlite" else ""
@@ -22,6 +25,17 @@ def require_empty(database: Database, schema: str) -> None:
                 f"The database {database.engine.url.database} is not empty, and nothing in it is "
                 f"overwritten. Name an empty one.{aside}"
             )
+
+
+def _require_unicode(connection: Connection) -> None:
+    """MariaDB's tables are given their own encoding."""
+    if connection.dialect.name != "postgresql":
+        return
+    if (found := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
+        raise Conflict(
+            f"The database {connection.engine.url.database} has the encoding {found}, which cannot hold "
+            "every name. Make one with `createdb -E UTF8 -T template0`, and name that."
+        )
 
 
 def fill(database: Database, lines: Iterator[bytes]) -> Fingerprints:

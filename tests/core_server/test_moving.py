@@ -9,7 +9,7 @@ from contextlib import closing
 from importlib.resources import files
 
 import pytest
-from sqlalchemy import inspect, select
+from sqlalchemy import NullPool, create_engine, inspect, make_url, select
 
 from core_server import migrations
 from core_server.accounts.models import Agency
@@ -104,6 +104,20 @@ def test_a_move_names_what_the_server_refuses_and_then_brings_every_record(confi
         assert flag.id == 701
         with moved.engine.connect() as connection:
             assert inspect(connection).get_foreign_keys("domains")
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_move_refuses_a_database_that_is_not_in_utf8(config, postgresql, encoding):
+    url, name = make_url(postgresql.empty()), f"moved_{encoding.lower()}"
+    with create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool).connect() as connection:
+        connection.exec_driver_sql(
+            f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' LOCALE_PROVIDER libc TEMPLATE template0"
+        )
+
+    with pytest.raises(Conflict, match=f"encoding {encoding}.*createdb -E UTF8"):
+        move_database.run(str(url.set(database=name)), config)
+
+    assert config.read_text() == SETTINGS
 
 
 @pytest.mark.sqlite_only
