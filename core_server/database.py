@@ -155,7 +155,8 @@ def minding_outages() -> Iterator[None]:
         if not is_outage(error):
             raise
         raise Unavailable(
-            f"The core cannot use its database just now ({_reason(error)}). Nothing was changed."
+            f"The core cannot use its database just now ({_reason(error)}), and nothing was changed. "
+            "Try again once the database answers."
         ) from error
 
 

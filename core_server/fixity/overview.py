@@ -24,6 +24,7 @@ from core_server.replication.models import Copy, CopyState, Replica
 from core_server.system.parameters import parameters
 from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.steps import steps_of
+from harvestry_common import wording
 from wsdl.auditing import PRIMARY
 
 NEEDING_A_PERSON = (*UNVERIFIED, DamageState.WAITING)
@@ -167,6 +168,14 @@ def _totals(session: Session) -> _Totals:
     if (taken := time.monotonic() - began) > SLOW_SECONDS:
         _slow_totals[session.get_bind()] = began + 100 * taken, totals
     return totals
+
+
+def unmended_in_words(session: Session) -> str:
+    """Empty unless some damage needs a person."""
+    results = select(func.count(Damage.result_id.distinct())).where(Damage.state.in_(NEEDING_A_PERSON))
+    if not (count := session.scalar(results)):
+        return ""
+    return f"Damage to {wording.counted(count, 'result')} is not mended. See it under Preservation."
 
 
 def list_damage(session: Session, actor: Actor, show: str, page: int, size: int = 50) -> Page[Damage]:

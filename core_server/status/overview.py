@@ -10,6 +10,8 @@ from core_server.agents.models import Agent
 from core_server.agents.services import known_agents
 from core_server.authority import Actor
 from core_server.columns import now
+from core_server.credentials.services import secrets_of
+from core_server.fixity.overview import unmended_in_words
 from core_server.settings import CoreSettings
 from core_server.status.dependencies import archive_part, backup_part, database_part, mail_part, replica_parts
 from core_server.status.models import STALE_AFTER, Reporter, ServiceReport
@@ -40,9 +42,10 @@ def overview(session: Session, actor: Actor, settings: CoreSettings) -> list[Par
     own_report = reports.get((Reporter.CORE, own_mark))
     parts.append(database_part(session, writes_fail=not is_new and bool(own_report and own_report.is_stale)))
     parts.append(store := _store(reports.get((Reporter.STORE, "store")), settings))
+    store.suffer(unmended_in_words(session))
     parts += (*_within(store), *replica_parts(session, store), archive_part(session, store))
     agents = known_agents(session)
-    parts += [_agent(each, reports.get((Reporter.AGENT, each.name)), settings) for each in agents]
+    parts += [_agent(session, each, reports.get((Reporter.AGENT, each.name)), settings) for each in agents]
     if not agents:
         parts.append(
             none := Part(kind="agent", note="None has registered. Start one with `harvestry agent`.")
@@ -139,13 +142,16 @@ def _volume(disk: Disk) -> Part:
     return part
 
 
-def _agent(agent: Agent, report: ServiceReport | None, settings: CoreSettings) -> Part:
+def _agent(session: Session, agent: Agent, report: ServiceReport | None, settings: CoreSettings) -> Part:
     part = _reported("agent", agent.name, report, f"/agents/{agent.id}", agent.version)
     part.times = {"Last heard": agent.heard_at}
     if agent.drained_at:
         part.note = agent.drain_notice()
     if agent.revocation:
         part.become(Health.DOWN, f"{agent.revocation} Issue it a new one, or forget the agent.", "Revoked")
+    elif secrets_of(session, settings, agent.name).unreadable:
+        why = "The core cannot decrypt its secret. Set previous_logins_secret to the old logins_secret."
+        part.become(Health.DOWN, why, "Refused")
     elif agent.is_silent(settings.silence):
         answers = report and not report.trouble and not report.is_stale
         why = "It answers, but its heartbeats do not arrive." if answers else "Its heartbeats have stopped."

@@ -14,6 +14,7 @@ from core_server.agents.services import known_agents
 from core_server.backups.finding import last_good_backup, latest_backup
 from core_server.columns import now
 from core_server.credentials.services import secrets_of
+from core_server.fixity.overview import unmended_in_words
 from core_server.mail.services import mails_that_are
 from core_server.mail.smtp import greet
 from core_server.profiles.models import HarvestProfile
@@ -144,6 +145,8 @@ def _directory(settings: CoreSettings) -> Findings:
 
 def _records(settings: CoreSettings, host: Host, session: Session) -> Findings:
     yield _backups(session).about(Area.SERVICES, "backups")
+    if damage := unmended_in_words(session):
+        yield told(Level.PROBLEM, damage, "").about(Area.DISKS, "fixity")
     if not settings.mail:
         waiting = session.scalar(select(func.count()).select_from(mails_that_are("waiting").subquery()))
         remedy = "Name a mail server under [mail] in the core's settings."

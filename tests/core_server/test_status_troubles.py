@@ -8,6 +8,9 @@ from sqlalchemy import select, update
 from core_server.agents.revoking import revoke
 from core_server.backups.models import Backup
 from core_server.columns import now
+from core_server.credentials.models import Holder
+from core_server.credentials.services import credential_of
+from core_server.fixity.models import Damage
 from core_server.harvests.models import Result
 from core_server.mail.models import SENDING
 from core_server.mail.services import send_test
@@ -17,8 +20,10 @@ from core_server.status.overview import overview
 from core_server.status.reports import changing_report, take_status
 from core_server.workflow.models import Step, StepStatus
 from core_server.workflow.steps import add_step
+from harvestry_common.keys import encrypt
 from harvestry_common.service_status import Disk, ServiceStatus, own_version
 from tests.core_server.library import Library
+from tests.harvestry.doctor.patients import examined
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 ATTENTION = "Needs attention"
@@ -79,6 +84,27 @@ def test_a_revoked_agent_is_not_taken_for_one_that_has_died(library):
     library.register()
     library.do(revoke, library.settings, "one", "Its machine was sold")
     check(library, "Agent one", "Revoked", "Its machine was sold")
+
+
+def test_an_agent_whose_secret_cannot_be_decrypted_is_not_taken_for_one_that_has_died(library):
+    library.register()
+    with library.database.writing() as session:
+        credential_of(session, Holder.AGENT, "one").sealed = encrypt("a secret that has gone", "a" * 24)
+    check(library, "Agent one", "Refused", "previous_logins_secret")
+
+
+def test_the_store_needs_attention_until_a_loss_is_accepted(library):
+    result = library.look(library.harvested(), lambda it: it.results[0].id)
+    hear(library)
+    with library.database.writing() as session:
+        session.add(Damage(result_id=result, place="primary", file="a", harm="missing", state="lost"))
+
+    check(library, "Store", ATTENTION, "Damage to 1 result is not mended")
+    examined(library.settings.folder, "core", database=library.settings.database_url).said(
+        "problem", "fixity", "1 result", "Preservation"
+    )
+    library.execute(update(Damage).values(state="accepted"))
+    check(library, "Store", "Working", "")
 
 
 def test_each_volume_is_judged_and_the_store_suffers_only_if_none_takes_files(library):
