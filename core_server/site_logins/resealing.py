@@ -17,6 +17,11 @@ _SEALED = (
 )
 
 
+def count_unreadable(session: Session, settings: CoreSettings) -> int:
+    sealed = [each for _, column in _SEALED for each in session.scalars(select(column)) if each]
+    return sum(decrypt(settings.logins_secrets, each) is None for each in sealed)
+
+
 def reseal(session: Session, actor: Actor, settings: CoreSettings) -> tuple[int, int]:
     """How many were encrypted under logins_secret, and how many that no secret opens were left alone."""
     record(session, actor, Holder.CORE, "core", "rotate_secret", "Encrypted all under the new logins_secret.")

@@ -65,9 +65,10 @@ def settings_in(backup: Kept) -> list[str]:
     return names
 
 
-def put_back(backup: Kept, data: Path) -> None:
-    """What is there already stays, so that it can name another database or other volumes."""
+def put_back(backup: Kept, data: Path) -> list[Path]:
+    """Returns what it wrote. What is there already stays, so that it can name another database or volumes."""
     make_folder(data)
+    written = []
     for name in settings_in(backup):
         if not (path := data / name).exists():
             for folder in reversed(Path(name).parents[:-1]):
@@ -75,3 +76,5 @@ def put_back(backup: Kept, data: Path) -> None:
             content = backup.part(name).read_bytes()
             is_public = path.suffix == ".pem" and b"PRIVATE KEY" not in content
             write_durably(path, content, mode=0o644 if is_public else 0o600)
+            written.append(path)
+    return written

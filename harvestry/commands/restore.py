@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from core_server.backups.places import DATABASE, Kept, Place, find_backup
@@ -12,6 +12,7 @@ from core_server.migrations import all_tables, current_schema, filling, latest_s
 from core_server.migrations.turns import taking_turns
 from core_server.recovery.resuming import RELEASING, Resumed, resume
 from core_server.settings import CoreSettings
+from core_server.site_logins.resealing import count_unreadable
 from digital_asset_store.backups import refilling
 from digital_asset_store.settings import StoreSettings
 from harvestry.commands.backup_files import Pool, files_of
@@ -79,23 +80,30 @@ def _verified(folder: Path) -> tuple[Place, Kept]:
 
 def run(folder: Path, data: Path, config: Path | None, store_config: Path | None) -> None:
     place, backup = _verified(folder)
-    if is_whole := not (config or store_config):
-        config, store_config = _lay_out(backup, data)
-    if store_config and not backup.has_store:
-        raise Invalid(f"{backup.folder} has only the database. Name another of the backups beside it.")
-    core, store = config and CoreSettings.load(config), store_config and StoreSettings.load(store_config)
+    is_whole = not (config or store_config)
     damaged, resumed = 0, None
     with ExitStack() as held:
-        # A backup could drop this one. On a disk that is read-only, none can.
-        with suppress(OSError):
-            held.enter_context(place.locked())
-        if store:
-            refilling.require_empty(store, str(backup.manifest.id))
-        database = held.enter_context(_empty_database(core, backup)) if core else None
+        with _laying_out(backup, data) if is_whole else nullcontext():
+            if is_whole:
+                config, store_config = data / CORE, _store_beside(backup, data)
+            if store_config and not backup.has_store:
+                raise Invalid(
+                    f"{backup.folder} has only the database. Name another of the backups beside it."
+                )
+            core = config and CoreSettings.load(config)
+            store = store_config and StoreSettings.load(store_config)
+            # A backup could drop this one. On a disk that is read-only, none can.
+            with suppress(OSError):
+                held.enter_context(place.locked())
+            if store:
+                refilling.require_empty(store, str(backup.manifest.id))
+            database = held.enter_context(_empty_database(core, backup)) if core else None
         if store:
             damaged = _restore_store(place, backup, store)
         if database:
             resumed = _restore_database(place, backup, database)
+        if core and database:
+            _mind_secrets(core, backup, database)
         if store:
             refilling.finish(store)
     _report(place, backup, resumed, with_database=core is not None)
@@ -123,8 +131,9 @@ def run(folder: Path, data: Path, config: Path | None, store_config: Path | None
         )
 
 
-def _lay_out(backup: Kept, data: Path) -> tuple[Path, Path | None]:
-    """Returns the core's settings, and the store's if it is to be restored on this machine."""
+@contextmanager
+def _laying_out(backup: Kept, data: Path) -> Iterator[None]:
+    """If the restore is refused, the settings go again: they may name a database or store that is in use."""
     allowed = {*_MAY_BE_THERE, *(Path(each).parts[0] for each in settings_in(backup))}
     names = (each.name for each in data.glob("*") if each.suffix not in (".pem", ".key", ".lock"))
     if others := sorted(each for each in names if each not in allowed):
@@ -134,18 +143,27 @@ def _lay_out(backup: Kept, data: Path) -> tuple[Path, Path | None]:
             f"The backup has no {CORE}. Put the settings in {data}, or restore each service by itself, with "
             "--config and --store-config."
         )
-    put_back(backup, data)
-    store = data / "store.toml"
-    return data / CORE, store if backup.has_store and _is_primary(store, data / CORE) else None
+    written = put_back(backup, data)
+    try:
+        yield
+    except BaseException:
+        for path in written:
+            path.unlink(missing_ok=True)
+        if written:
+            _say(
+                "Nothing is restored. To name another database or other folders than the backup's settings "
+                f"do, run this with --settings-only, edit them in {data}, and run it again as it is."
+            )
+        raise
 
 
-def _is_primary(store: Path, core: Path) -> bool:
-    """The store beside the core may be a replica."""
-    if not store.exists():
-        return False
+def _store_beside(backup: Kept, data: Path) -> Path | None:
+    """Its settings, if it is to be restored on this machine. The store beside the core may be a replica."""
+    if not (backup.has_store and (store := data / "store.toml").exists()):
+        return None
     settings = StoreSettings.load(store)
-    is_called = CoreSettings.load(core).store_secret in (settings.secret, settings.previous_secret)
-    return is_called or not settings.replica_secret
+    is_called = CoreSettings.load(data / CORE).store_secret in (settings.secret, settings.previous_secret)
+    return store if is_called or not settings.replica_secret else None
 
 
 @contextmanager
@@ -193,6 +211,18 @@ def _restore_database(place: Place, backup: Kept, database: Database) -> Resumed
         return resume(session, backup, str(place.folder))
 
 
+def _mind_secrets(settings: CoreSettings, backup: Kept, database: Database) -> None:
+    with database.reading() as session:
+        unreadable = count_unreadable(session, settings)
+    if unreadable:
+        kept = f", which is in {backup.folder / CORE}," if CORE in backup.manifest.parts else ""
+        _say(
+            f"Agents' secrets and site logins that the core cannot decrypt: {unreadable:,}. If logins_secret "
+            f"has changed since the backup, give each core the old one{kept} as previous_logins_secret, and "
+            "run `harvestry hosts rotate logins --finish`."
+        )
+
+
 def _report(place: Place, backup: Kept, resumed: Resumed | None, *, with_database: bool) -> None:
     manifest = backup.manifest
     _say(f"Restored the backup of {manifest.started_at:%Y-%m-%d at %H:%M:%S} UTC.")
@@ -209,8 +239,8 @@ def _report(place: Place, backup: Kept, resumed: Resumed | None, *, with_databas
         _say(f"The erasure {erasure} is in a later backup and not in this one. Its captures may be back.")
     if with_database:
         _say(
-            "Takedowns, erasures, opt-outs and changes of access from after that time are undone. Make them "
-            "again before readers are let in. Then run `harvestry audit`."
+            "Takedowns, erasures, opt-outs, and changes of access, passwords and agents' secrets from after "
+            "that time are undone. Make them again before anyone is let in. Then run `harvestry audit`."
         )
     else:
         _say(

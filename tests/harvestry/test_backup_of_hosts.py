@@ -8,7 +8,7 @@ import pytest
 
 from core_server.settings import CoreSettings
 from harvestry.commands import backup, move_database, restore
-from harvestry_common.errors import NotFound
+from harvestry_common.errors import Conflict, NotFound
 from tests.core_server.library import Library
 from tests.issuing import Operator
 
@@ -50,6 +50,36 @@ def test_the_settings_keys_and_authority_are_restored(operator, tmp_path):
     shutil.rmtree(safe)
     with pytest.raises(NotFound, match="Mount its disk"):
         backup.run(safe, operator.data, None, DATABASE_ONLY)
+
+
+def test_a_refused_restore_leaves_no_settings_that_name_the_live_database(operator, tmp_path, capsys):
+    config, safe, new = operator.data / "core.toml", tmp_path / "safe", tmp_path / "new"
+    config.write_text(f'database = "sqlite:///{operator.data}/core/core.sqlite"\n{config.read_text()}')
+    backup.run(safe, operator.data, None, DATABASE_ONLY)
+
+    with pytest.raises(Conflict, match="is not empty"):
+        restore.run(safe, new, None, None)
+
+    assert not papers(new) and "--settings-only" in capsys.readouterr().err
+    restore.settings_only(safe, new)
+    with pytest.raises(Conflict, match="is not empty"):
+        restore.run(safe, new, None, None)
+    assert papers(new) == papers(operator.data)
+
+
+def test_a_restore_from_before_a_rotation_says_how_to_open_the_secrets(operator, tmp_path, capsys):
+    config, safe = operator.data / "core.toml", tmp_path / "safe"
+    old = CoreSettings.load(config).logins_secret.get_secret_value()
+    backup.run(safe, operator.data, None, DATABASE_ONLY)
+    for options in ((), (), ("--finish",)):
+        operator("rotate", "logins", *options)
+    shutil.rmtree(operator.data / "core")
+
+    restore.run(safe, operator.data, config, None)
+
+    assert "cannot decrypt: 1." in capsys.readouterr().err
+    config.write_text(f'previous_logins_secret = "{old}"\n{config.read_text()}')
+    assert "Encrypted 1 record" in operator("rotate", "logins", "--finish")
 
 
 def test_a_move_takes_the_other_cores_along(operator, tmp_path, capsys):
