@@ -171,6 +171,9 @@ def _add_result(actor: Actor, accession: Accession, harvest: Harvest, totals: To
         explanation="It was imported"
         + (f", with {wording.counted(left_out, 'file')} left out." if left_out else "."),
     )
+    if accession.adopted_id:
+        attempt.ending = None
+        attempt.explanation += " A restore of the database may have cut its crawl short."
     harvest.attempts.append(attempt)
     harvest.results.append(result)
     return result

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import timedelta
+from uuid import UUID
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -48,14 +49,22 @@ class Offered:
 
 
 def begin_accession(
-    session: Session, actor: Actor, origin: str, *, target_id: int | None = None, key: str = ""
+    session: Session,
+    actor: Actor,
+    origin: str,
+    *,
+    target_id: int | None = None,
+    key: str = "",
+    adopts: UUID | None = None,
 ) -> Accession:
     actor.require(Privilege.IMPORT_HARVESTS)
     user = user_of(session, actor)
     target = target_to_import_under(session, actor, target_id) if target_id else None
     origin = text.line(origin, field="origin", called="where the files come from", required=True, limit=1000)
     agency_id = target.agency_id if target else user.agency_id
-    accession = Accession(agency_id=agency_id, user=user, target=target, origin=origin, key=key)
+    accession = Accession(
+        agency_id=agency_id, user=user, target=target, origin=origin, key=key, adopted_id=adopts
+    )
     session.add(accession)
     audit(session, actor, "create", accession, f"Began to import files from {origin}")
     return accession

@@ -41,6 +41,8 @@ class Accession(Base):
     origin: Mapped[str]
     key: Mapped[str] = mapped_column(String(64), default="", index=True)
     """By which the command finds it again."""
+    adopted_id: Mapped[UUID | None] = mapped_column(index=True)
+    """Of the result whose files these are, if a restored database lacked it."""
     revisits: Mapped[str] = mapped_column(default="")
     """Whether they have their originals, in words."""
     lone_revisits: Mapped[int] = mapped_column(BigInteger, default=0)

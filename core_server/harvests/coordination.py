@@ -166,8 +166,9 @@ def heartbeat(
     agent.jobs = len(status.jobs)
     reports = {report.attempt: report for report in status.jobs}
     attempts, patches = _open_attempts(session, agent), open_patch_jobs(session, agent)
+    jobs: list[Attempt | PatchJob] = [*attempts, *patches]
     # A plan can be large, so a reply carries one; any one, lest a job that cannot start block the rest.
-    missing = [job.id for job in (*attempts, *patches) if job.id not in reports and _is_to_be_sent(job)]
+    missing = [job.id for job in jobs if job.id not in reports and _is_to_be_sent(job)]
     planned = random.choice(missing) if missing else None
     orders, plans, room = [], [], MOST_EXCLUSIONS_IN_A_REPLY
     for attempt in attempts:

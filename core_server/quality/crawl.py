@@ -21,6 +21,7 @@ from wsdl.jobs import JobEnding
 
 _UNANSWERED = Selection(outcome=UrlOutcome.FAILED)
 _MOST_SEARCHED = 1000
+_GIVEN_UP = "The crawl was given up before it ended. The harvest's history says why."
 _IMPORTED = "The files were imported, and do not tell how their crawl went."
 
 
@@ -113,9 +114,9 @@ def limit_reached(review: Review) -> Measurement:
         attempt = result.attempt
         if result.harvest.is_test:
             return Measurement(None, "A test is meant to stop at its limit.")
-        if result.harvest.is_import:
+        if result.harvest.is_import and attempt.ending is JobEnding.FINISHED:
             return Measurement(None, _IMPORTED)
-        findings, explanation = Findings.from_dict(attempt.findings), attempt.explanation
+        findings, explanation = Findings.from_dict(attempt.findings), attempt.explanation or _GIVEN_UP
         cut_short, queued = attempt.abandoned or attempt.ending is not JobEnding.FINISHED, attempt.queued
     rules = [each for each in findings.rules if each.rule in LIMITS]
     if not (rules or cut_short):

@@ -7,6 +7,7 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from core_server.accessions.models import Accession, AccessionState
 from core_server.audit.services import audit
 from core_server.backups.models import Backup
 from core_server.columns import now
@@ -90,13 +91,15 @@ class Comparison:
             result = session.get(Result, key)
             if result is None:
                 is_patch = session.scalar(select(Repair.id).filter_by(fetched_id=key).limit(1))
+                adoption = select(Accession.id).filter_by(adopted_id=key, state=AccessionState.IMPORTED)
+                is_adopted = session.scalar(adoption.limit(1))
                 warcs = [each for each in holding.files if "/warcs/" in each.path]
             elif is_purged and not result.purged and not result.is_leaving:
                 order = is_remembered(result), may_need(session, result)
             elif result.manifest_sha256 not in holding.supersedes or _is_being_erased(session, key):
                 return None
         if result is None:
-            if not warcs or is_patch or store.describe_result(key).purged:
+            if not warcs or is_patch or is_adopted or store.describe_result(key).purged:
                 return None
             first, size = min(each.path for each in warcs), sum(each.size for each in warcs)
             sent = ", already sent to the archive" if self._was_deposited(key) else ""
@@ -150,9 +153,10 @@ def _conclude(session: Session, backup: Backup) -> None:
     backup.compared_at = now()
     body = (
         f"Whatever was done after {backup.started_at:%Y-%m-%d at %H:%M} UTC must be done again: takedowns, "
-        "erasures, opt-outs and changes of access first. Mail that was waiting has failed, as it may have "
-        "gone out since. Snapshots are paused, and harvests that were unfinished or have fallen due are "
-        f"held, as they may have been crawled and deposited since. {RELEASING}"
+        "erasures, opt-outs, and changes of access, passwords and agents' secrets first. Mail that was "
+        "waiting has failed, as it may have gone out since. Snapshots are paused, and harvests that were "
+        "unfinished or have fallen due are held, as they may have been crawled and deposited since. "
+        f"{RELEASING}"
     )
     if backup.unknown_count:
         body += (

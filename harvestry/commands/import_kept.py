@@ -37,7 +37,7 @@ def fetched(
             meter.advance(file.size)
     origin = request.origin or f"the result {key}, which was harvested after a backup that was then restored"
     found = [Found(folder / (name := Path(it.path).name), name, it.size) for it in files]
-    return replace(request, paths=[folder], origin=origin), found
+    return replace(request, paths=[folder], origin=origin, adopts=key), found
 
 
 def _warcs_of(core: Core, key: UUID, wait: Callable[[float], None]) -> list[HeldFile]:

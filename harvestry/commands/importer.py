@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from uuid import UUID
 
 from sqlalchemy.orm import Session
 
@@ -46,6 +47,7 @@ class Request:
     origin: str = ""
     basis: str = ""
     damaged: Damaged = Damaged.STOP
+    adopts: UUID | None = None
 
     @property
     def places(self) -> list[str]:
@@ -184,7 +186,7 @@ class Importer:
             origin = request.origin or f"{request.places[0]}{more} on {socket.gethostname()}"
             target_id = target.id if target else None
             self._id = bringing.begin_accession(
-                session, actor, origin, target_id=target_id, key=self._request.key
+                session, actor, origin, target_id=target_id, key=request.key, adopts=request.adopts
             ).id
 
     def _upload(self, offers: dict[Offered, Path]) -> None:

@@ -9,10 +9,11 @@ from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 from typer.testing import CliRunner
 
 from core_server.archiving.services import submit
+from core_server.backups.models import Backup
 from core_server.backups.places import Manifest
 from core_server.columns import now
 from core_server.harvests.holding import hold
@@ -132,6 +133,14 @@ def test_later_deposits_are_named_and_the_notifications_command_adopts_a_result(
         monkeypatch.setattr(import_archives, "_services", services)
 
         assert "Harvest 2 of" in run(command, unknown)
+        with library.database.writing() as session:
+            session.execute(
+                update(Backup).values(compared_at=None, compared_to="", unknown=[], unknown_count=0)
+            )
+        comparison = Comparison(library.core)
+        while comparison.turn():
+            pass
+        assert library.all(select(Backup.unknown_count)) == [0]
 
         assert library.look(2, lambda it: (it.state, it.target_id)) == ("harvested", 1)
         assert library.result(2, 1, lambda it: it.captures) == len(PAGES)

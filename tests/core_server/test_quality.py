@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from core_server.authority import Privilege, Scope
 from core_server.columns import now
 from core_server.comparing.baselines import choose_reference
 from core_server.database import fetch
-from core_server.harvests.models import Harvest
+from core_server.harvests.models import Attempt, Harvest
 from core_server.intray.models import Notification
 from core_server.quality import robots
 from core_server.quality.assessments import assess_again
@@ -134,6 +134,18 @@ def test_each_fault_is_found_with_its_evidence(library):
         (1, odd[place]) for place in (0, 1, 2, 2, 2)
     ]
     assert findings["error_codes"].value == 3
+
+
+def test_a_crawl_that_was_given_up_is_not_judged_by_its_last_heartbeat(library):
+    library.crawled(small_site(10))
+    harvest = library.crawled(small_site(10), again=True)
+    library.execute(
+        update(Attempt).filter_by(harvest_id=harvest).values(abandoned=True, captured=0, explanation="")
+    )
+
+    findings = library.assessed(harvest)
+
+    assert findings["shrink"].value is None and "given up" in findings["limit_reached"].words
 
 
 def test_a_harvest_is_set_beside_the_previous_one_and_the_reference(library):

@@ -89,3 +89,5 @@ def test_a_paused_job_from_after_the_backup_is_delivered_and_adopted(services, h
     harvestry("import", "--result", result, "--config", "core.toml")
     curator.wait_for(1, "Harvested")
     assert [url for url, _ in curator.captures(1)] == [site.url(f"/{page or ''}") for page in range(5)]
+    curator.wait_to_see("/harvests/1", "may have cut its crawl short")
+    curator.wait_to_see("/harvests/1", "Investigate")

@@ -1972,6 +1972,7 @@ def upgrade() -> None:
         sa.Column("state", sa.String(length=40), nullable=False),
         sa.Column("origin", LONG_TEXT, nullable=False),
         sa.Column("key", sa.String(length=64), nullable=False),
+        sa.Column("adopted_id", sa.Uuid(native_uuid=False), nullable=True),
         sa.Column("revisits", LONG_TEXT, nullable=False),
         sa.Column("lone_revisits", sa.BigInteger(), nullable=False),
         sa.Column("created_at", PRECISE_TIME, nullable=False),
@@ -1985,6 +1986,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("accessions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_accessions_adopted_id"), ["adopted_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_accessions_agency_id"), ["agency_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_accessions_harvest_id"), ["harvest_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_accessions_key"), ["key"], unique=False)
