@@ -58,6 +58,10 @@ def watched(core: Core, by_feature: Mapping[str, list[Duty]]) -> list[Duty]:
         }
         with changing_report(core.database, Reporter.SCHEDULER, mark, name) as report:
             report.heard_at, report.heard_by = now(), mark
-            report.content = {"started_at": started_at.isoformat(), "duties": troubles}
+            report.content = {
+                "started_at": started_at.isoformat(),
+                "duties": troubles,
+                "store_url": core.settings.store_url,
+            }
 
     return [*(replace(each.duty, turn=each.turn) for each in every), Duty(report_duties, REPORT_SECONDS)]

@@ -38,7 +38,9 @@ def overview(session: Session, actor: Actor, settings: CoreSettings) -> list[Par
         if kind is Reporter.CORE and mark != own_mark:
             parts.append(other := _other_core(report))
             if other.is_up:
-                parts.append(_scheduler(other, reports.get((Reporter.SCHEDULER, mark)), is_new=False))
+                theirs = reports.get((Reporter.SCHEDULER, mark))
+                other.suffer(_other_store(theirs, settings))
+                parts.append(_scheduler(other, theirs, is_new=False))
     own_report = reports.get((Reporter.CORE, own_mark))
     parts.append(database_part(session, writes_fail=not is_new and bool(own_report and own_report.is_stale)))
     parts.append(store := _store(reports.get((Reporter.STORE, "store")), settings))
@@ -87,6 +89,16 @@ def _other_core(report: ServiceReport) -> Part:
     part.suffer(lack_of_space(part.disk))
     part.report_id = None if part.is_up else report.id
     return part
+
+
+def _other_store(scheduler: ServiceReport | None, settings: CoreSettings) -> str:
+    """As when a trial's settings name the live database. Steps then fail on one of the two stores."""
+    if not scheduler or (url := scheduler.content["store_url"]) == settings.store_url:
+        return ""
+    return (
+        f"It uses the store at {url}, and this core the one at {settings.store_url}. Cores on one database "
+        "must share a store: stop the wrong one, and retry the steps that have failed."
+    )
 
 
 def _scheduler(core: Part, report: ServiceReport | None, *, is_new: bool) -> Part:

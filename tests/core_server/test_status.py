@@ -142,6 +142,18 @@ def test_several_cores_list_each_other_and_one_that_has_gone_can_be_forgotten(an
     assert title not in parts_of(library)
 
 
+def test_a_core_on_the_same_database_with_another_store_needs_attention(library):
+    def troubles(**changes):
+        other = second_core(library, **changes)
+        with closing(other.database):
+            report_core(other)
+            duty_watch.watched(other, {})[-1].turn()
+            return parts_of(library)[f"Core {core_name(other.settings)}"].troubles
+
+    assert troubles() == []
+    assert "must share a store" in troubles(store_url="http://127.0.0.1:9")[0]
+
+
 def test_a_scheduler_names_the_duties_that_fail_or_are_stuck(library, monkeypatch):
     troubles = [HarvestryError("No luck.")]
 
