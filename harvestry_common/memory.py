@@ -5,6 +5,7 @@ import gc
 import time
 
 TRIM_SECONDS = 5.0
+MOST_SHARE_OF_TIME = 0.02
 
 # Only glibc has it, and only glibc keeps so much.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
@@ -18,10 +19,17 @@ def collect_garbage_seldom() -> None:
 class FreedMemory:
     """The C library keeps what threads have freed, so each rush of work would leave the process larger."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_garbage: bool = False) -> None:
+        """Collecting garbage stalls every thread, so it is for a process that nobody waits for."""
+        self._with_garbage = with_garbage
         self._due = 0.0
 
     def give_back(self) -> None:
-        if time.monotonic() >= self._due:
-            _trim(0)
-            self._due = time.monotonic() + TRIM_SECONDS
+        if time.monotonic() < self._due:
+            return
+        began = time.thread_time()
+        # The second count is of young collections, and an idle process has few.
+        if self._with_garbage and gc.get_count()[1]:
+            gc.collect()
+        _trim(0)
+        self._due = time.monotonic() + max(TRIM_SECONDS, (time.thread_time() - began) / MOST_SHARE_OF_TIME)

@@ -1,4 +1,6 @@
+import gc
 import platform
+import weakref
 
 import psutil
 import pytest
@@ -15,3 +17,16 @@ def test_freed_memory_that_lies_between_live_blocks_goes_back_to_the_system():
     FreedMemory().give_back()
 
     assert before - psutil.Process().memory_info().rss > 10 * 2**20
+
+
+@pytest.mark.parametrize("with_garbage", [False, True])
+def test_cycles_that_outlived_a_young_collection_are_collected_only_on_request(with_garbage):
+    gc.collect()
+    error = type("Failure", (Exception,), {})()
+    error.itself, is_there = error, weakref.ref(error)
+    gc.collect(0)
+    del error
+
+    FreedMemory(with_garbage=with_garbage).give_back()
+
+    assert (is_there() is None) is with_garbage
