@@ -103,8 +103,9 @@ def shrink(review: Review) -> Measurement:
         if previous is None:
             return Measurement(None, "There is no previous harvest to compare it with.")
         ours, theirs = result.attempt, previous.attempt
-        if ours.abandoned:
-            return Measurement(None, "The crawl was given up, so its last figures are not known.")
+        if ours.abandoned or theirs.abandoned:
+            crawl = "The crawl" if ours.abandoned else f"The crawl of harvest {previous.harvest_id}"
+            return Measurement(None, f"{crawl} was given up, so its last figures are not known.")
         pairs = ((ours.captured, theirs.captured), (ours.bytes, theirs.bytes))
         fall = max(0, *(100 * (before - after) / max(before, 1) for after, before in pairs))
         words = f"It took {_haul(ours)}, and harvest {previous.harvest_id} took {_haul(theirs)}."

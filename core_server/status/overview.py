@@ -93,11 +93,12 @@ def _other_core(report: ServiceReport) -> Part:
 
 def _other_store(scheduler: ServiceReport | None, settings: CoreSettings) -> str:
     """As when a trial's settings name the live database. Steps then fail on one of the two stores."""
-    if not scheduler or (url := scheduler.content["store_url"]) == settings.store_url:
+    url = scheduler.content.get("store_url") if scheduler else None
+    if url in (None, settings.store_url):
         return ""
     return (
         f"It uses the store at {url}, and this core the one at {settings.store_url}. Cores on one database "
-        "must share a store: stop the wrong one, and retry the steps that have failed."
+        "must share a store, under one store_url. Correct or stop the wrong one, and retry failed steps."
     )
 
 

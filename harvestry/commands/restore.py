@@ -134,7 +134,7 @@ def run(folder: Path, data: Path, config: Path | None, store_config: Path | None
 @contextmanager
 def _laying_out(backup: Kept, data: Path) -> Iterator[None]:
     """If the restore is refused, the settings go again: they may name a database or store that is in use."""
-    allowed = {*_MAY_BE_THERE, *(Path(each).parts[0] for each in settings_in(backup))}
+    allowed = {*_MAY_BE_THERE, *(Path(each).parts[0] for each in settings_in(backup)), *_folders_in(data)}
     names = (each.name for each in data.glob("*") if each.suffix not in (".pem", ".key", ".lock"))
     if others := sorted(each for each in names if each not in allowed):
         raise Conflict(f"{data} is not empty: it has {others[0]}. Give --data an empty folder, or a new one.")
@@ -152,9 +152,20 @@ def _laying_out(backup: Kept, data: Path) -> Iterator[None]:
         if written:
             _say(
                 "Nothing is restored. To name another database or other folders than the backup's settings "
-                f"do, run this with --settings-only, edit them in {data}, and run it again as it is."
+                f"do, run this with --settings-only, edit them in {data}, and run it again as it is. "
+                "If only the settings were lost, --settings-only is all that you need."
             )
         raise
+
+
+def _folders_in(data: Path) -> list[str]:
+    """Those that the settings there name."""
+    folders = [CoreSettings.load(data / CORE).folder] if (data / CORE).exists() else []
+    if (data / "store.toml").exists():
+        store = StoreSettings.load(data / "store.toml")
+        folders += [store.folder, *(each.folder for each in store.volumes.values() if each.folder)]
+    data = data.resolve()
+    return [it.relative_to(data).parts[0] for it in map(Path.resolve, folders) if data in it.parents]
 
 
 def _store_beside(backup: Kept, data: Path) -> Path | None:

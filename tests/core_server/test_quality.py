@@ -146,6 +146,7 @@ def test_a_crawl_that_was_given_up_is_not_judged_by_its_last_heartbeat(library):
     findings = library.assessed(harvest)
 
     assert findings["shrink"].value is None and "given up" in findings["limit_reached"].words
+    assert library.assessed(library.crawled(small_site(2), again=True))["shrink"].value is None
 
 
 def test_a_harvest_is_set_beside_the_previous_one_and_the_reference(library):

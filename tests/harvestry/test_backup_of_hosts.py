@@ -1,5 +1,6 @@
 """An installation that `harvestry hosts` made comes back from its backup."""
 
+import re
 import shutil
 import stat
 from contextlib import closing
@@ -54,7 +55,9 @@ def test_the_settings_keys_and_authority_are_restored(operator, tmp_path):
 
 def test_a_refused_restore_leaves_no_settings_that_name_the_live_database(operator, tmp_path, capsys):
     config, safe, new = operator.data / "core.toml", tmp_path / "safe", tmp_path / "new"
-    config.write_text(f'database = "sqlite:///{operator.data}/core/core.sqlite"\n{config.read_text()}')
+    rest = re.sub("(?m)^folder = .*", "", config.read_text())
+    live = f'database = "sqlite:///{operator.data}/core/core.sqlite"\n'
+    config.write_text(f'{live}folder = "state"\n{rest}')
     backup.run(safe, operator.data, None, DATABASE_ONLY)
 
     with pytest.raises(Conflict, match="is not empty"):
@@ -65,6 +68,9 @@ def test_a_refused_restore_leaves_no_settings_that_name_the_live_database(operat
     with pytest.raises(Conflict, match="is not empty"):
         restore.run(safe, new, None, None)
     assert papers(new) == papers(operator.data)
+    (new / "core.toml").write_text(config.read_text().removeprefix(live))
+    restore.run(safe, new, None, None)
+    assert (new / "state/core.sqlite").exists()
 
 
 def test_a_restore_from_before_a_rotation_says_how_to_open_the_secrets(operator, tmp_path, capsys):
