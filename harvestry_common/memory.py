@@ -6,6 +6,7 @@ import time
 
 TRIM_SECONDS = 5.0
 MOST_SHARE_OF_TIME = 0.02
+IDLE_OBJECTS = 1000
 
 # Only glibc has it, and only glibc keeps so much.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
@@ -20,7 +21,7 @@ class FreedMemory:
     """The C library keeps what threads have freed, so each rush of work would leave the process larger."""
 
     def __init__(self, *, with_garbage: bool = False) -> None:
-        """Collecting garbage stalls every thread, so it is for a process that nobody waits for."""
+        """Collecting garbage stalls every thread, so it is not for a process that serves pages."""
         self._with_garbage = with_garbage
         self._due = 0.0
 
@@ -28,8 +29,8 @@ class FreedMemory:
         if time.monotonic() < self._due:
             return
         began = time.thread_time()
-        # The second count is of young collections, and an idle process has few.
-        if self._with_garbage and gc.get_count()[1]:
+        new_objects, young_collections, _ = gc.get_count()
+        if self._with_garbage and (young_collections or new_objects > IDLE_OBJECTS):
             gc.collect()
         _trim(0)
         self._due = time.monotonic() + max(TRIM_SECONDS, (time.thread_time() - began) / MOST_SHARE_OF_TIME)

@@ -150,9 +150,9 @@ class Supervised:
         log.warning("The %s %s; it starts again in %g s.", self.name, why, self._pause)
 
 
-def supervise(stop: threading.Event, *supervised: Supervised) -> None:
+def supervise(stop: threading.Event, *supervised: Supervised, with_garbage: bool = False) -> None:
     """What the main thread of a lasting process does."""
-    freed = FreedMemory()
+    freed = FreedMemory(with_garbage=with_garbage)
     try:
         while not stop.wait(0.2):
             freed.give_back()

@@ -8,8 +8,8 @@ from core_server.core import Core
 from core_server.settings import CoreSettings
 from core_server.status.duty_watch import watched
 from core_server.workflow.pace import Pace
-from harvestry_common.memory import FreedMemory, collect_garbage_seldom
-from harvestry_common.processes import stop_event
+from harvestry_common.memory import collect_garbage_seldom
+from harvestry_common.processes import stop_event, supervise
 
 FINISHING_SECONDS = 3
 
@@ -23,9 +23,7 @@ def work(settings: CoreSettings) -> None:
     duties = {found: import_module(f"core_server.{found}.duties").duties(core) for found in _FEATURES}
     threads = Pace(core.database, stop).start(watched(core, duties))
     # While the database is down, the duties' failed connections leave cycles by the thousand.
-    freed = FreedMemory(with_garbage=True)
-    while not stop.wait(0.5):
-        freed.give_back()
+    supervise(stop, with_garbage=True)
     # A robot that ends its turn gives up its lease, so the next start need not wait for that to lapse.
     deadline = time.monotonic() + FINISHING_SECONDS
     for thread in threads:

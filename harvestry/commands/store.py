@@ -102,7 +102,9 @@ def _serve(settings: StoreSettings, alone: bool) -> None:
             threading.Thread(target=Rebuilder(folder, jobs, stop).keep_up, daemon=True).start()
             threading.Thread(target=keep_sweeping, args=(folder, intake, jobs, stop), daemon=True).start()
             threading.Thread(target=keep_relieving, args=(folder, intake, jobs, stop), daemon=True).start()
-            supervise(stop, Supervised("replay process", lambda: STARTER.start(serve_replay, settings)))
+            replay = Supervised("replay process", lambda: STARTER.start(serve_replay, settings))
+            # Finished calls leave few cycles, but large ones.
+            supervise(stop, replay, with_garbage=True)
 
 
 def _viewers(settings: StoreSettings) -> Viewers:
